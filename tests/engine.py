@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingUnixStreamServer
 
-from ratetraps.lab.backends import local_redis
+from ratetraps.lab.redis.backends import local_redis
 
 
 class Engine(ThreadingUnixStreamServer):

@@ -13,7 +13,7 @@ import pytest
 
 from ratetraps.course import exercises, progress
 from ratetraps.course.traps import find_trap
-from ratetraps.lab.backends import local_redis
+from ratetraps.lab.redis.backends import local_redis
 from support import PYTEST, RATETRAPS, ROOT, needs_redis, run
 
 PAGES = {

@@ -8,7 +8,7 @@ from redis import Redis
 from redis.exceptions import ClusterCrossSlotError, NoScriptError
 
 from ratetraps.course.audit import Audit
-from ratetraps.lab.backends import free_port, local_redis
+from ratetraps.lab.redis.backends import free_port, local_redis
 from support import ROOT, needs_redis
 
 TOOL = runpy.run_path(str(ROOT / "tools/audit_published.py"))

@@ -19,7 +19,7 @@ from rich.text import Text
 
 from ratetraps.course.traps import find_trap
 from ratetraps.lab import Lab, choose_backend
-from ratetraps.lab.timeline import clock_face
+from ratetraps.lab.trace import clock_face
 
 PICTURES = Path(__file__).parents[1] / "docs/pictures"
 GREY, GREEN, RED = "#7d8590", "#2da44e", "#e5534b"

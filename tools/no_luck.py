@@ -13,7 +13,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from ratetraps.lab.leash import Leashed
+from ratetraps.lab.supervised import SupervisedProcess
 
 AT_ONCE = 8  # sooner done, and more of a crowd
 
@@ -36,7 +36,7 @@ def main(runs: int) -> int:
     for busy in (0, 8):
         with ExitStack() as load:
             for _ in range(busy):
-                load.callback(Leashed([sys.executable, "-c", "while True: pass"]).stop)
+                load.callback(SupervisedProcess([sys.executable, "-c", "while True: pass"]).stop)
             with ThreadPoolExecutor(AT_ONCE) as pool:
                 same = list(pool.map(show, ["local"] * runs)).count(first)
         print(f"beside {busy} busy processes: {same} of {runs} runs identical", flush=True)

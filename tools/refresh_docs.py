@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ratetraps.course.traps import all_traps, find_trap
 from ratetraps.lab import Lab, choose_backend
-from ratetraps.lab.timeline import timeline
+from ratetraps.report.timeline import timeline
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("traps/*/README.md")])

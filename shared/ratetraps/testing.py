@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ratetraps.course.audit import Audit
 from ratetraps.lab import Lab, choose_backend
-from ratetraps.lab.timeline import printable, timeline
+from ratetraps.report.timeline import printable, timeline
 
 
 def assert_keeps_promises(

@@ -14,7 +14,7 @@ import redis
 
 from ratetraps import limiter
 from ratetraps.lab import Lab, Program, choose_backend
-from ratetraps.lab.backends import local_redis
+from ratetraps.lab.redis.backends import local_redis
 
 KINDS = ["FixedWindow", "TokenBucket", "SlidingLog", "SlidingCounter", "LeakyBucket"]
 SERVER = """

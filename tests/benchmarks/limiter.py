@@ -17,7 +17,7 @@ import limits.aio.strategies
 import redis
 import throttled
 
-from ratetraps.lab.backends import local_redis
+from ratetraps.lab.redis.backends import local_redis
 from ratetraps.limiter import AsyncLimiter, Limiter, RateLimitMiddleware, TokenBucket
 
 LIMIT, PERIOD = 10_000, 3600

@@ -7,8 +7,8 @@ import pytest
 import redis
 
 from ratetraps.lab import CannotJudge, Fault
-from ratetraps.lab.backends import local_redis
 from ratetraps.lab.clock import SECOND, START
+from ratetraps.lab.redis.backends import local_redis
 from support import needs_redis
 
 EPOCH = START // SECOND

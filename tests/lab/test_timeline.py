@@ -1,7 +1,7 @@
 import pytest
 
-from ratetraps.lab.timeline import clock_face, timeline
 from ratetraps.lab.trace import Row
+from ratetraps.report.timeline import clock_face, timeline
 
 hypothesis = pytest.importorskip("hypothesis")
 st = hypothesis.strategies

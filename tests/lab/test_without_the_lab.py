@@ -11,7 +11,7 @@ import pytest
 import redis
 
 from ratetraps.course.traps import find_trap
-from ratetraps.lab.backends import local_redis
+from ratetraps.lab.redis.backends import local_redis
 from support import needs_redis
 
 pytestmark = needs_redis

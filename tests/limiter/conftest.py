@@ -2,7 +2,7 @@ import pytest
 import redis
 
 from ratetraps.lab import NoRedis
-from ratetraps.lab.backends import local_redis
+from ratetraps.lab.redis.backends import local_redis
 
 
 @pytest.fixture(scope="session")

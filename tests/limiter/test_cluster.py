@@ -10,7 +10,7 @@ from redis import Redis
 from redis.crc import key_slot
 
 from limiters import DAY, admits, admitted, at_once, both, opened, until
-from ratetraps.lab.backends import free_port, local_redis
+from ratetraps.lab.redis.backends import free_port, local_redis
 from ratetraps.limiter import AsyncLimiter, FixedWindow, Limiter, SlidingLog, TokenBucket
 from ratetraps.limiter.scripts import key_prefix
 from support import needs_redis

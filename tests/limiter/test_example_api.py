@@ -12,8 +12,8 @@ from http.client import HTTPConnection
 
 import pytest
 
-from ratetraps.lab.backends import free_port, local_redis
-from ratetraps.lab.leash import Leashed
+from ratetraps.lab.redis.backends import free_port, local_redis
+from ratetraps.lab.supervised import SupervisedProcess
 from support import ROOT, needs_redis, run
 
 pytest.importorskip("fastapi")
@@ -55,7 +55,7 @@ class Api:
         command = [*UVICORN, *patient, "--no-access-log", "--port", str(self.port)]
         env = {"REDIS_URL": f"redis://127.0.0.1:{self.redis_port}", "REDIS_TIMEOUT": "60"}
         with chdir(folder):
-            stack.callback(Leashed(command, env).stop)
+            stack.callback(SupervisedProcess(command, env).stop)
         self.processes = {}
         wait_for(self.meet_a_process)
         self.lines = list(self.processes.values())

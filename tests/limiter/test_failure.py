@@ -12,7 +12,7 @@ from redis import Redis
 
 from limiters import DAY, PATIENT, admits, admitted, both, opened, until
 from ratetraps.lab import Fault
-from ratetraps.lab.backends import free_port, local_redis
+from ratetraps.lab.redis.backends import free_port, local_redis
 from ratetraps.limiter import AsyncLimiter, Limiter, SlidingLog, TokenBucket
 from support import needs_redis, run
 

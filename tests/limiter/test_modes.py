@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ratetraps.lab.backends import local_redis
+from ratetraps.lab.redis.backends import local_redis
 from ratetraps.limiter import (
     AsyncConcurrencyLimiter,
     AsyncFleetShedder,

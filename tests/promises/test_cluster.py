@@ -8,8 +8,8 @@ from redis import Redis, ResponseError
 from redis.exceptions import ClusterCrossSlotError
 
 from ratetraps.course.audit import Audit
-from ratetraps.lab.backends import free_port, local_redis
-from ratetraps.promises.slots import _KEYS, keys_of, slot_of
+from ratetraps.lab.redis.backends import free_port, local_redis
+from ratetraps.promises.cluster import _KEYS, keys_of, slot_of
 from support import needs_redis
 
 pytestmark = needs_redis

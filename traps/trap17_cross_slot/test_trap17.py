@@ -1,5 +1,5 @@
 from ratetraps.promises import expect
-from ratetraps.promises.slots import keys_of, slot_of
+from ratetraps.promises.cluster import keys_of, slot_of
 
 
 def test_a_script_stays_in_one_slot(impl):

@@ -7,8 +7,8 @@ from ratetraps.cli.screen import console, draw, paragraph, say
 from ratetraps.course.play import Play
 from ratetraps.course.traps import Trap
 from ratetraps.lab import Lab, Server
-from ratetraps.lab.timeline import tidy
 from ratetraps.lab.trace import command_words, words
+from ratetraps.report.timeline import tidy
 
 
 def play(lab: Lab, trap: Trap, path: Path) -> None:

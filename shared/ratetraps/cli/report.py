@@ -11,8 +11,8 @@ from ratetraps.cli.screen import BADGES, draw, paragraph, say, verdict_row, verd
 from ratetraps.course.audit import Audit, traps_that_teach
 from ratetraps.course.traps import Trap, red_and_green
 from ratetraps.lab import Backend, Lab
-from ratetraps.lab.timeline import timeline
 from ratetraps.promises import Verdict, exit_status
+from ratetraps.report.timeline import timeline
 
 _OVERALL = ["kept", "broken", "unknown"]  # by exit status
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
-from ratetraps.lab.timeline import WIDTH, printable, timeline
 from ratetraps.lab.trace import Row
 from ratetraps.promises import Verdict
+from ratetraps.report.timeline import WIDTH, printable, timeline
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -8,7 +8,7 @@ from ratetraps.course import exercises, progress
 from ratetraps.course.progress import Progress
 from ratetraps.course.traps import Trap, all_traps
 from ratetraps.lab import Lab, choose_backend
-from ratetraps.lab.timeline import WIDTH
+from ratetraps.report.timeline import WIDTH
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 

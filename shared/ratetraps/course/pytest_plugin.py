@@ -10,8 +10,8 @@ import pytest
 from ratetraps.course.exercises import SIDES, side_of
 from ratetraps.course.traps import CourseError, Trap
 from ratetraps.lab import BACKENDS, Backend, CannotJudge, Lab, NoRedis, choose_backend
-from ratetraps.lab.timeline import printable, timeline
 from ratetraps.promises import Broken, Subject
+from ratetraps.report.timeline import printable, timeline
 
 _BACKEND = pytest.StashKey[Backend]()
 _TRAP_NAME = re.compile(r"\btrap0*(\d+)(?!\d)", re.IGNORECASE)

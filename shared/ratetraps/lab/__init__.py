@@ -3,13 +3,13 @@
 The lab knows nothing of rate limits. Start reading at lab.py.
 """
 
-from ratetraps.lab.backends import BACKENDS, Backend, choose_backend
 from ratetraps.lab.errors import CannotJudge, NoRedis, Runaway, Unanswered
 from ratetraps.lab.lab import Lab
-from ratetraps.lab.processes import Program
-from ratetraps.lab.server import Call, Server
-from ratetraps.lab.store import Key
-from ratetraps.lab.wire import Fault
+from ratetraps.lab.redis.backends import BACKENDS, Backend, choose_backend
+from ratetraps.lab.redis.proxy import Fault
+from ratetraps.lab.redis.store import Key
+from ratetraps.lab.servers.processes import Program
+from ratetraps.lab.servers.server import Call, Server
 
 __all__ = [
     "BACKENDS",

@@ -12,7 +12,7 @@ The clock ticks one microsecond for each request and each step. A frozen clock w
 limiters, such as a log whose members are TIME's microseconds.
 """
 
-from ratetraps.lab.store import Store
+from ratetraps.lab.redis.store import Store
 from ratetraps.lab.trace import Trace, words
 
 SECOND = 1_000_000  # the clock counts microseconds

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator
 from string import ascii_uppercase
 from typing import Self, TypeVar
 
-from ratetraps.lab.backends import Backend
 from ratetraps.lab.clock import SECOND, START, Clock
 from ratetraps.lab.errors import CannotJudge
-from ratetraps.lab.processes import Processes, Program
+from ratetraps.lab.redis.backends import Backend
+from ratetraps.lab.redis.proxy import Fault, Wire
+from ratetraps.lab.redis.store import Key, Store
 from ratetraps.lab.scheduler import Order, Turning, orders
-from ratetraps.lab.server import Server
-from ratetraps.lab.store import Key, Store
+from ratetraps.lab.servers.processes import Processes, Program
+from ratetraps.lab.servers.server import Server
 from ratetraps.lab.trace import Trace, words
-from ratetraps.lab.wire import Fault, Wire
 
 T = TypeVar("T")
 _MOST_TIMERS = 100  # background timers that fire in one wait; the rest fire late

@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ratetraps.lab.errors import CannotJudge
-from ratetraps.lab.server import Server
+from ratetraps.lab.servers.server import Server
 from ratetraps.lab.trace import words
 
 MOST_TURNS = 50_000  # in all the orders of one search

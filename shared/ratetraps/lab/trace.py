@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple
 
-from ratetraps.lab.resp import Command, name_of
+from ratetraps.lab.redis.resp import Command, name_of
 
 Kind = Literal["command", "inner", "wait", "output", "outcome", "summary", "note"]
 
@@ -48,6 +48,14 @@ class Trace:
             del self.rows[start:]
         finally:
             self.folding = was_folding
+
+
+def clock_face(seconds: float) -> str:
+    """0:59, 0:59.9 or 1:00:00."""
+    minutes, tenths = divmod(int(seconds * 10 + 1e-6), 600)
+    if minutes >= 60:
+        return f"{minutes // 60}:{minutes % 60:02}:{tenths // 10:02}"
+    return f"{minutes}:{tenths // 10:02}.{tenths % 10}".removesuffix(".0")
 
 
 def words(values: Iterable[Any]) -> str:

@@ -3,13 +3,13 @@
 from ratetraps.promises.api import Api, Asking, Request
 from ratetraps.promises.broken import Broken, expect
 from ratetraps.promises.cleanup import crash, expiry
+from ratetraps.promises.cluster import cluster
 from ratetraps.promises.counting import basics, edge
 from ratetraps.promises.failure import alert, lost_reply, outage, restart, stall
 from ratetraps.promises.fleet import race, shared, skew
 from ratetraps.promises.judge import Promise, Verdict, exit_status, judge, load
 from ratetraps.promises.pacing import idle, share, steady
 from ratetraps.promises.rate import Rate
-from ratetraps.promises.slots import cluster
 from ratetraps.promises.subject import Subject
 
 PROMISES: dict[str, Promise] = {

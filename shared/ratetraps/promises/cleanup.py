@@ -4,8 +4,7 @@ from itertools import product
 from typing import NamedTuple
 
 from ratetraps.lab import Key, Lab, Unanswered
-from ratetraps.lab.timeline import clock_face
-from ratetraps.lab.trace import words
+from ratetraps.lab.trace import clock_face, words
 from ratetraps.promises.api import Api
 from ratetraps.promises.broken import Broken
 from ratetraps.promises.rate import TEN_A_MINUTE, Rate

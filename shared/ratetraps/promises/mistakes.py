@@ -3,9 +3,9 @@
 import re
 
 from ratetraps.lab import Program
-from ratetraps.lab.resp import name_of
-from ratetraps.lab.rewrite import script_of
-from ratetraps.lab.wire import Step
+from ratetraps.lab.redis.proxy import Step
+from ratetraps.lab.redis.resp import name_of
+from ratetraps.lab.redis.rewrite import script_of
 
 _ADVICE = {
     r"near '!'": "Lua writes != as ~=",

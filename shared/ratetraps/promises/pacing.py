@@ -3,7 +3,7 @@
 import math
 
 from ratetraps.lab import Lab
-from ratetraps.lab.timeline import clock_face
+from ratetraps.lab.trace import clock_face
 from ratetraps.promises.api import Api
 from ratetraps.promises.broken import Broken
 from ratetraps.promises.rate import TEN_A_MINUTE, Rate

@@ -9,7 +9,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from ratetraps.lab.resp import Command, name_of
+from ratetraps.lab.redis.resp import Command, name_of
 
 CALL_LOG = "ratetraps:calls"
 SCRIPT_CALLS = {"EVAL", "EVAL_RO", "EVALSHA", "EVALSHA_RO", "FCALL", "FCALL_RO"}

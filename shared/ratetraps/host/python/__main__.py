@@ -9,7 +9,7 @@ import socket
 import sys
 from contextlib import suppress
 
-from ratetraps.host import clocks, output, sockets
+from ratetraps.host.python import clocks, output, sockets
 
 gc.disable()  # this process makes no garbage, and collecting slows its imports
 control = socket.socket(fileno=os.dup(1))
@@ -20,7 +20,7 @@ clocks.install()
 sockets.install()
 output.install()
 
-from ratetraps.host import program  # noqa: E402
+from ratetraps.host.python import program  # noqa: E402
 
 program.warm_up()
 signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # no zombies

@@ -17,15 +17,15 @@ from typing import Any, NoReturn
 import redis
 import redis.asyncio
 
-from ratetraps.host import clocks, guards, output
-from ratetraps.host.channel import channel
-from ratetraps.host.sockets import ADDRESS
+from ratetraps.host.python import clocks, guards, output
+from ratetraps.host.python.channel import channel
+from ratetraps.host.python.sockets import ADDRESS
 
 URL = "redis://{}:{}".format(*ADDRESS)
 _STATELESS = {*sys.stdlib_module_names, "redis", "hiredis"}
 _INSTALLED = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
-    str(Path(__file__).parents[1]),
+    str(Path(__file__).parents[2]),
 )
 _always_there: set[str] = set()  # modules that no file asked for
 _to_json = json.JSONEncoder(default=bool, skipkeys=True).encode

@@ -12,11 +12,11 @@ from typing import Any
 
 from ratetraps.lab.clock import SECOND, START, Clock
 from ratetraps.lab.errors import CannotJudge, Runaway, Unanswered
-from ratetraps.lab.processes import Process, Program
-from ratetraps.lab.resp import name_of
-from ratetraps.lab.rewrite import SCRIPT_CALLS
+from ratetraps.lab.redis.proxy import Fault, Step, Wire
+from ratetraps.lab.redis.resp import name_of
+from ratetraps.lab.redis.rewrite import SCRIPT_CALLS
+from ratetraps.lab.servers.processes import Process, Program
 from ratetraps.lab.trace import Trace
-from ratetraps.lab.wire import Fault, Step, Wire
 
 MOST_TURNS = 1000  # steps, handshakes and sleeps in one request
 

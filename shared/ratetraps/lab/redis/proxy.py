@@ -15,9 +15,9 @@ import hiredis
 
 from ratetraps.lab.clock import Clock
 from ratetraps.lab.errors import CannotJudge, Runaway, Unanswered
-from ratetraps.lab.resp import Command, Connection, Reply, name_of
-from ratetraps.lab.rewrite import CALL_LOG, OFF_CLOCK, SCRIPT_CALLS, restore, rewrite
-from ratetraps.lab.store import Store
+from ratetraps.lab.redis.resp import Command, Connection, Reply, name_of
+from ratetraps.lab.redis.rewrite import CALL_LOG, OFF_CLOCK, SCRIPT_CALLS, restore, rewrite
+from ratetraps.lab.redis.store import Store
 from ratetraps.lab.trace import describe, words
 
 _HANDSHAKES = {"HELLO", "AUTH", "CLIENT", "SELECT", "PING", "INFO", "COMMAND"}

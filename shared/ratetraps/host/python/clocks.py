@@ -8,7 +8,7 @@ import time
 from datetime import timedelta
 from typing import Any
 
-from ratetraps.host.channel import SECOND, channel
+from ratetraps.host.python.channel import SECOND, channel
 
 _entropy = random.Random(0)
 

@@ -12,7 +12,7 @@ from itertools import count
 from typing import Any
 from weakref import WeakValueDictionary
 
-from ratetraps.host.channel import SECOND, channel
+from ratetraps.host.python.channel import SECOND, channel
 
 ADDRESS = ("127.0.0.1", 1)  # the wire's. No Redis listens there, should anything get past us
 OWN_CONNECTION = (

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from ratetraps.lab.errors import NoRedis
-from ratetraps.lab.leash import Leashed
+from ratetraps.lab.supervised import SupervisedProcess
 
 BACKENDS = ("auto", "docker", "local", "fake")
 PYTHON = (sys.executable, "-P", "-m")  # -P: a redis.py in the current folder is not ours to import
@@ -75,7 +75,9 @@ def local_redis(*options: str) -> Iterator[int]:
         port = free_port()
         # No file has this name, so a dump.rdb in the current folder is not loaded.
         storage = ["--save", "", "--dbfilename", f"ratetraps-{port}.rdb"]
-        redis = Leashed([path, "--bind", "127.0.0.1", "--port", str(port), *storage, *options])
+        redis = SupervisedProcess(
+            [path, "--bind", "127.0.0.1", "--port", str(port), *storage, *options]
+        )
         try:
             if _read_until(redis, "Ready to accept connections"):
                 yield port
@@ -87,17 +89,19 @@ def local_redis(*options: str) -> Iterator[int]:
 
 @contextmanager
 def _fake() -> Iterator[int]:
-    redis = Leashed([*PYTHON, "ratetraps.lab.fake"])
+    redis = SupervisedProcess([*PYTHON, "ratetraps.lab.redis.fake"])
     try:
         line = _read_until(redis, "port ")
         if not line:
-            raise NoRedis("fakeredis did not start: run `python -m ratetraps.lab.fake` to see why")
+            raise NoRedis(
+                "fakeredis did not start: run `python -m ratetraps.lab.redis.fake` to see why"
+            )
         yield int(line.split()[-1])
     finally:
         redis.stop()
 
 
-def _read_until(program: Leashed, text: str) -> str | None:
+def _read_until(program: SupervisedProcess, text: str) -> str | None:
     """Wait for a line of output. Later output is dropped, so it can never fill the pipe."""
     program.socket.settimeout(_STARTUP_SECONDS)
     with program.socket, program.socket.makefile(errors="replace") as output:
@@ -122,7 +126,7 @@ def _container() -> Iterator[int]:
 def _keeper(job: str) -> Iterator[str]:
     """Run container.py, which cleans up when its input closes, and give its answer."""
     with subprocess.Popen(
-        [*PYTHON, "ratetraps.lab.container", job],
+        [*PYTHON, "ratetraps.lab.redis.container", job],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

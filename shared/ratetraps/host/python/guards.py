@@ -9,8 +9,8 @@ import threading
 import time
 from typing import Any, NoReturn
 
-from ratetraps.host.channel import channel
-from ratetraps.host.sockets import ADDRESS, OWN_CONNECTION
+from ratetraps.host.python.channel import channel
+from ratetraps.host.python.sockets import ADDRESS, OWN_CONNECTION
 
 CALL_SECONDS, LOAD_SECONDS = 2, 5  # of processor time, so that a busy machine changes nothing
 _BLOCKED_SECONDS = 2

@@ -3,9 +3,9 @@
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
-from ratetraps.lab.backends import Backend
 from ratetraps.lab.errors import CannotJudge
-from ratetraps.lab.resp import Connection
+from ratetraps.lab.redis.backends import Backend
+from ratetraps.lab.redis.resp import Connection
 
 _DELETE_DUE = """
 local gone = {}

@@ -4,10 +4,10 @@ import re
 from binascii import crc_hqx
 
 from ratetraps.lab import Lab
-from ratetraps.lab.resp import Command, name_of
-from ratetraps.lab.rewrite import SCRIPT_CALLS
+from ratetraps.lab.redis.proxy import Step
+from ratetraps.lab.redis.resp import Command, name_of
+from ratetraps.lab.redis.rewrite import SCRIPT_CALLS
 from ratetraps.lab.trace import words
-from ratetraps.lab.wire import Step
 from ratetraps.promises.broken import Broken
 from ratetraps.promises.rate import Rate
 from ratetraps.promises.subject import Subject

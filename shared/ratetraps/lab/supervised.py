@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 _SHELL = 'exec 3<&0 </dev/null; (exec >&- 2>&-; read _ <&3; kill -9 0) & exec "$@" 3<&-'
 
 
-class Leashed:
+class SupervisedProcess:
     """A running program. `socket` is the other end of its standard output, and works both ways."""
 
     def __init__(self, command: Sequence[str], env: Mapping[str, str] | None = None) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from ratetraps.lab.clock import SECOND, START
-from ratetraps.lab.trace import Kind, Row
+from ratetraps.lab.trace import Kind, Row, clock_face
 
 WIDTH = 80
 _MARGIN = 10  # for the time
@@ -49,14 +49,6 @@ def timeline(rows: Sequence[Row]) -> list[tuple[Kind, str]]:
 def printable(text: str) -> str:
     """Text from a program, with nothing left in it that a terminal would obey."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
-def clock_face(seconds: float) -> str:
-    """0:59, 0:59.9 or 1:00:00."""
-    minutes, tenths = divmod(int(seconds * 10 + 1e-6), 600)
-    if minutes >= 60:
-        return f"{minutes // 60}:{minutes % 60:02}:{tenths // 10:02}"
-    return f"{minutes}:{tenths // 10:02}.{tenths % 10}".removesuffix(".0")
 
 
 def tidy(text: str) -> str:

@@ -17,16 +17,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ratetraps.lab.backends import PYTHON
 from ratetraps.lab.errors import CannotJudge, Runaway
-from ratetraps.lab.leash import Leashed
+from ratetraps.lab.redis.backends import PYTHON
+from ratetraps.lab.supervised import SupervisedProcess
 
 Message = dict[str, Any]
 MOST_BYTES = 1_000_000
 _BACKSTOP = 30  # real seconds; a process's own watchdogs fire long before
 _ENVIRONMENT = {"PYTHONHASHSEED": "0", "TZ": "UTC"}
 _NODE_SUFFIXES = {".js", ".mjs", ".cjs", ".ts", ".mts", ".cts"}
-_NODE_HOST = Path(__file__).parents[1] / "host/node/main.cjs"
+_NODE_HOST = Path(__file__).parents[2] / "host/node/main.cjs"
 
 
 @dataclass(frozen=True)
@@ -78,8 +78,8 @@ class Process:
         self._channel.close()
 
 
-def _start_parent() -> Leashed:
-    return Leashed([*PYTHON, "ratetraps.host"], _ENVIRONMENT)
+def _start_parent() -> SupervisedProcess:
+    return SupervisedProcess([*PYTHON, "ratetraps.host.python"], _ENVIRONMENT)
 
 
 def _start_node() -> Process:
@@ -88,7 +88,7 @@ def _start_node() -> Process:
             "this file needs Node.js 20.6 or later: `brew install node`, `apt install nodejs npm`, "
             "or see https://nodejs.org"
         )
-    running = Leashed([node, "--no-warnings", str(_NODE_HOST)], _ENVIRONMENT)
+    running = SupervisedProcess([node, "--no-warnings", str(_NODE_HOST)], _ENVIRONMENT)
     return Process(running.socket, running.stop)
 
 

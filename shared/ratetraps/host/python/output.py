@@ -4,7 +4,7 @@ import io
 import logging
 import sys
 
-from ratetraps.host.channel import channel
+from ratetraps.host.python.channel import channel
 
 _MOST_EVENTS = 200  # in one report; a loop that prints must not fill the memory
 

@@ -1,0 +1,1 @@
+"""Verdicts and traces as text or JSON. Nothing here decides a verdict."""
