@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from ratetraps.lab import NoRedis, backends, choose_backend
+from ratetraps.lab import NoRedis, choose_backend
+from ratetraps.lab.redis import backends
 from support import RATETRAPS, needs_redis
 
 psutil = pytest.importorskip("psutil")
