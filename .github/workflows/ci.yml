@@ -14,7 +14,7 @@ jobs:
     outputs:
       traps: ${{ steps.find.outputs.traps }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - id: find
         working-directory: traps
         run: echo "traps=$(jq -cn '$ARGS.positional' --args trap*)" >> "$GITHUB_OUTPUT"
@@ -31,8 +31,8 @@ jobs:
     env:
       TRAP: ${{ matrix.trap }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - run: pip install .
@@ -51,8 +51,8 @@ jobs:
           - { name: lint, run: ruff check && ruff format --check && lint-imports }
           - { name: types, run: mypy }
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - run: pip install -e '.[dev]'
@@ -71,11 +71,11 @@ jobs:
           - { os: ubuntu-latest, python: "3.11", backend: fake }
           - { os: macos-latest, python: "3.x", backend: local }
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
-      - uses: actions/setup-node@v4
+      - uses: actions/setup-node@v7
         with:
           node-version: ${{ matrix.python == '3.11' && '20' || 'lts/*' }}
       - if: runner.os == 'Linux' && matrix.backend == 'local'
