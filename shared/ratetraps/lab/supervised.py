@@ -7,13 +7,14 @@ import socket
 import subprocess
 from collections.abc import Mapping, Sequence
 
-# Beside the program waits a shell, reading a pipe that only the lab holds open. However the lab
-# ends, the pipe closes, and the shell kills the process group: the program and all that it forked.
+# This script starts a background shell and then becomes the program. The background shell reads a
+# pipe that only the lab holds open. When the lab ends for any reason, the pipe closes, and the
+# shell kills the process group, which holds the program and everything that it forked.
 _SHELL = 'exec 3<&0 </dev/null; (exec >&- 2>&-; read _ <&3; kill -9 0) & exec "$@" 3<&-'
 
 
 class SupervisedProcess:
-    """A running program. `socket` is the other end of its standard output, and works both ways."""
+    """A running program. Its standard output is a two-way socket, and `socket` is our end."""
 
     def __init__(self, command: Sequence[str], env: Mapping[str, str] | None = None) -> None:
         self.socket, theirs = socket.socketpair()
