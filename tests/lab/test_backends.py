@@ -17,7 +17,7 @@ psutil = pytest.importorskip("psutil")
 def test_auto_ends_at_the_fake_and_a_named_backend_does_not(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setenv("DOCKER_HOST", "unix:///dev/null")
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/missing.sock")
     assert str(choose_backend("auto")) == (
         "fake (fakeredis; no Docker daemon answers; no redis-server or valkey-server on PATH)"
     )
@@ -42,7 +42,9 @@ def test_a_port_that_someone_else_took_is_never_used(monkeypatch):
             assert port != someone.getsockname()[1]
 
 
-@pytest.mark.parametrize("how", [None, signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "how", [pytest.param(None, marks=pytest.mark.slow), signal.SIGINT, signal.SIGKILL]
+)
 @pytest.mark.parametrize("name", ["fake", pytest.param("local", marks=needs_redis)])
 def test_no_process_is_left_even_in_an_endless_script(write, monkeypatch, name, how):
     path = write("""
@@ -59,7 +61,7 @@ def test_no_process_is_left_even_in_an_endless_script(write, monkeypatch, name, 
 
     command = [*RATETRAPS, "check", "2", path, "--backend", name]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as cli:
-        # Redis and the warm parent, each with its shell, and a server.
+        # Wait for Redis and the process that forks servers, a shell for each, and one server.
         while len(family := psutil.Process(cli.pid).children(recursive=True)) < 5:
             assert cli.poll() is None
         if how:

@@ -6,29 +6,34 @@ import shutil
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 
 from ratetraps.lab.errors import NoRedis
 from ratetraps.lab.supervised import SupervisedProcess
 
 BACKENDS = ("auto", "docker", "local", "fake")
-PYTHON = (sys.executable, "-P", "-m")  # -P: a redis.py in the current folder is not ours to import
+# With -P, a learner's redis.py in the current folder is not imported in place of the library.
+PYTHON = (sys.executable, "-P", "-m")
 _STARTUP_SECONDS = 30
+_AUTO_PORT_SECONDS = 4  # `auto` falls back when a running container is out of reach for this long.
 
 
 @dataclass(frozen=True)
 class Backend:
+    """A way to start Redis. It can be sent to other processes, and each starts its own."""
+
     name: str
-    why: str  # what it is and, under `auto`, what was passed over
+    why: str  # This names the server and, under `auto`, says why earlier backends were skipped.
 
     def __str__(self) -> str:
         return f"{self.name} ({self.why})"
 
     def start(self) -> AbstractContextManager[int]:
         """Run a fresh Redis, and give its port."""
-        return {"docker": _container, "local": local_redis, "fake": _fake}[self.name]()
+        return {"docker": _docker, "local": local_redis, "fake": _fake}[self.name]()
 
 
 def choose_backend(name: str | None = None) -> Backend:
@@ -36,20 +41,24 @@ def choose_backend(name: str | None = None) -> Backend:
     name = name or os.environ.get("RATETRAPS_BACKEND") or "auto"
     if name not in BACKENDS:
         raise NoRedis(f"there is no backend {name!r}: choose from {', '.join(BACKENDS)}")
-    passed_over: list[str] = []
-    for candidate, probe in [("docker", _docker_image), ("local", lambda: _redis_server()[1])]:
+    probes: dict[str, Callable[[], str]] = {
+        "docker": lambda: _probe_docker(can_fall_back=name == "auto"),
+        "local": lambda: _redis_server()[1],
+    }
+    reasons: list[str] = []
+    for candidate, probe in probes.items():
         if name in ("auto", candidate):
             try:
-                return Backend(candidate, "; ".join([probe(), *passed_over]))
+                return Backend(candidate, "; ".join([probe(), *reasons]))
             except NoRedis as reason:
                 if name != "auto":
-                    raise NoRedis(f"{reason}. Mend that, or try --backend auto") from None
-                passed_over.append(str(reason))
-    return Backend("fake", "; ".join(["fakeredis", *passed_over]))
+                    raise NoRedis(f"{reason}. Fix that, or try --backend auto") from None
+                reasons.append(str(reason))
+    return Backend("fake", "; ".join(["fakeredis", *reasons]))
 
 
 def _redis_server() -> tuple[str, str]:
-    """The path, and the name and version, of the first server on PATH that is new enough."""
+    """Find a recent enough server on PATH. Give its path, and its name with its version."""
     problem = "no redis-server or valkey-server on PATH"
     for name in ("redis-server", "valkey-server"):
         if path := shutil.which(name):
@@ -111,35 +120,58 @@ def _read_until(program: SupervisedProcess, text: str) -> str | None:
             return None
 
 
-def _docker_image() -> str:
-    with _keeper("image") as image:
-        return f"{image} through testcontainers"
+class _Container:
+    """A Redis container that has answered. container.py runs it, in a child process.
+
+    It is removed by `stop()`, or else when this object is dropped or the interpreter exits.
+    """
+
+    def __init__(self, *arguments: str) -> None:
+        with ExitStack() as cleanup:
+            process = subprocess.Popen(
+                [*PYTHON, "ratetraps.lab.redis.container", *arguments],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                text=True,
+                start_new_session=True,  # Ctrl-C must not interrupt its clean-up.
+            )
+            # Leaving this context closes the child's input, and waits while it cleans up.
+            cleanup.enter_context(process)
+            self.image, port = _read_result(process).split()
+            self.port = int(port)
+            self.stop = weakref.finalize(self, cleanup.pop_all().close)
 
 
-@contextmanager
-def _container() -> Iterator[int]:
-    with _keeper("run") as port:
-        yield int(port)
-
-
-@contextmanager
-def _keeper(job: str) -> Iterator[str]:
-    """Run container.py, which cleans up when its input closes, and give its answer."""
-    with subprocess.Popen(
-        [*PYTHON, "ratetraps.lab.redis.container", job],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        text=True,
-        start_new_session=True,  # Ctrl-C must not interrupt its clean-up
-    ) as keeper:
-        assert keeper.stdout
-        kind, text = "error", "testcontainers did not start"
-        for line in keeper.stdout:
-            kind, _, text = line.strip().partition(" ")
-            if kind != "note":
-                break
-            print(text, file=sys.stderr)
-        if kind != "ok":
+def _read_result(process: subprocess.Popen[str]) -> str:
+    """Show container.py's notes to the user, and give the text of its `ok` line."""
+    assert process.stdout
+    for line in process.stdout:
+        kind, _, text = line.strip().partition(" ")
+        if kind == "ok":
+            return text
+        if kind == "error":
             raise NoRedis(text)
-        yield text
+        print(text, file=sys.stderr)
+    raise NoRedis("testcontainers did not start")
+
+
+# Only a container that answers shows that Docker works. Starting one is slow, so the container
+# from the probe waits here for this process's next `start()`. A forked child must not share it.
+_unused_containers: list[_Container] = []
+os.register_at_fork(after_in_child=_unused_containers.clear)
+
+
+def _probe_docker(can_fall_back: bool) -> str:
+    container = _Container(str(_AUTO_PORT_SECONDS)) if can_fall_back else _Container()
+    _unused_containers[:] = [container]
+    return f"{container.image} through testcontainers"
+
+
+@contextmanager
+def _docker() -> Iterator[int]:
+    container = _unused_containers.pop() if _unused_containers else _Container()
+    try:
+        yield container.port
+    finally:
+        container.stop()
