@@ -1,6 +1,8 @@
 """Helpers for the tests that run ratetraps as a person would."""
 
+import ast
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -37,3 +39,9 @@ def ratetraps(*args, **options):
 def flat(text):
     """Undo the wrapping of long lines."""
     return " ".join(text.split())
+
+
+def broken_by(path):
+    """The promise that a sample's docstring says it breaks, or None if it says that it is sound."""
+    docstring = ast.get_docstring(ast.parse(path.read_bytes()))
+    return re.match(r"Sound:|Breaks ([\w-]+):", docstring)[1]

@@ -20,7 +20,7 @@ BLOCK = re.compile(r"(<!-- (timeline|diff|table) (\w+) -->\n).*?(<!-- end -->)",
 
 
 def bug_timeline(lab: Lab, name: str) -> list[str]:
-    bug = find_trap(name).spring(lab)
+    bug = find_trap(name).run_bug(lab)
     lines = [line for _, line in timeline(bug.trace)]
     return ["```text", f"{bug.verdict.upper()} {bug.name}: {bug.detail}", "", *lines, "```"]
 

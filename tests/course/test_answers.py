@@ -4,11 +4,11 @@ An answer's docstring starts with "Sound:" or with "Breaks PROMISE:", which is w
 """
 
 import ast
-import re
 
 import pytest
 
 from ratetraps.course.traps import all_traps
+from support import broken_by
 
 TRAPS = [pytest.param(trap, id=trap.name) for trap in all_traps()]
 ANSWERS = [
@@ -16,11 +16,6 @@ ANSWERS = [
     for trap in all_traps()
     for path in sorted(trap.folder.glob("answers/*.py"))
 ]
-
-
-def broken_by(path):
-    claim = re.match(r"Sound:|Breaks ([\w-]+):", ast.get_docstring(ast.parse(path.read_bytes())))
-    return claim[1]
 
 
 @pytest.mark.parametrize(("kata", "path"), ANSWERS)

@@ -54,3 +54,16 @@ def test_a_forgotten_await_is_not_taken_for_true(lab, write):
         def allow(redis, user, limit, period): return decide()
     """)
     assert "declare allow with `async def`" in verdict(lab, path, "basics").detail
+
+
+def test_any_function_may_be_async_and_gets_a_client_to_match(lab, program):
+    server = lab.server(
+        program("""
+            async def acquire(redis): return await redis.incr("k")
+            def release(redis): return redis.decr("k")
+        """)
+    )
+    for function, count in [("acquire", 1), ("release", 0)]:
+        call = server.start(function)
+        server.finish()
+        assert call.value == count

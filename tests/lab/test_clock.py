@@ -7,8 +7,9 @@ import pytest
 import redis
 
 from ratetraps.lab import CannotJudge, Fault
-from ratetraps.lab.clock import SECOND, START
+from ratetraps.lab.clock import START
 from ratetraps.lab.redis.backends import local_redis
+from ratetraps.protocol import SECOND
 from support import needs_redis
 
 EPOCH = START // SECOND
@@ -176,3 +177,45 @@ def test_a_command_that_the_clock_cannot_follow_has_no_verdict(lab, program):
     server.start("run")
     with pytest.raises(CannotJudge, match="cannot run HEXPIRE"):
         server.finish()
+
+
+def test_info_gives_the_labs_time(real_lab, program):
+    server = real_lab.server(
+        program("""
+            def read(redis):
+                in_lua = redis.eval("return redis.call('INFO'):match('time_usec:(%d+)')", 0)
+                return [int(t) // 10**6 for t in (redis.info()["server_time_usec"], in_lua)]
+        """)
+    )
+    real_lab.wait(90)
+    assert call(server, "read") == [EPOCH + 90] * 2
+
+
+def test_keys_come_sorted_and_a_crowded_scan_takes_several_pages(lab, program):
+    server = lab.server(
+        program("""
+            def find(redis):
+                redis.mset({f"k{n}": n for n in range(9)})
+                return redis.keys("k?"), list(redis.scan_iter("k?")), redis.scan(0, "k?", 999)[1]
+        """)
+    )
+    keys = [f"k{n}" for n in range(9)]
+    assert call(server, "find") == [keys, keys, keys]
+    lab.add_unrelated_keys()
+    assert call(server, "find") == [keys, keys, []]
+
+
+def test_one_calls_sleep_does_not_time_out_another_that_the_lab_holds(lab, program):
+    server = lab.server(program(IMPATIENT + "def nap(_): __import__('time').sleep(1)"))
+    held, sleeper = server.start("get"), server.start("nap")
+    assert sleeper.ready_at is None
+    server.finish()
+    assert (held.error, round(sleeper.ended)) == (None, 1)
+
+
+def test_connecting_to_an_unreachable_redis_hangs_until_the_timeout(lab, program):
+    server = lab.server(program(IMPATIENT.replace("retry=", "socket_connect_timeout=3, retry=")))
+    lab.break_redis(Fault.UNREACHABLE)
+    request = server.start("get")
+    server.finish()
+    assert ("TimeoutError" in request.error, round(request.ended)) == (True, 3)

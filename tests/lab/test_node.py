@@ -1,11 +1,13 @@
 """Node limiters, with the real ioredis from npm."""
 
+import re
 import socket
 import subprocess
 
 import pytest
 
 from ratetraps.course.audit import Audit
+from ratetraps.course.traps import find_trap
 from ratetraps.lab import Backend, Lab
 
 HEAD = "export async function allow(redis, user, limit, period) {\n"
@@ -24,7 +26,7 @@ def verdict(lab, path, promise="basics"):
 
 def test_the_bucket_keeps_every_promise(lab, node_examples):
     verdicts = list(Audit(node_examples / "node/bucket.ts").run(lab))
-    assert [v.verdict for v in verdicts] == ["kept"] * 16
+    assert [v.verdict for v in verdicts] == ["kept"] * len(verdicts)
 
 
 def test_the_counter_has_the_same_verdicts_on_fakeredis(lab, node_examples):
@@ -106,6 +108,8 @@ def test_a_bad_file_gets_a_reason(lab, module, body, kind, reason):
     [
         "await redis.duplicate({ port: PORT }).incr(user)",
         "new (await import('node:net')).Socket().connect(PORT, '127.0.0.1')",
+        "(await import('node:net')).connect(PORT, '127.0.0.1')",
+        "(await import('node:http')).get('http://127.0.0.1:PORT')",
     ],
 )
 def test_a_connection_of_its_own_never_happens(lab, module, attempt):
@@ -131,3 +135,38 @@ def test_what_is_missing_is_named_with_its_command(lab, write, node_examples, mo
 
     monkeypatch.setenv("PATH", "")
     assert "`brew install node`" in verdict(lab, write("", "other.js")).detail
+
+
+def test_a_pair_reaches_the_lab(lab, module):
+    kata = find_trap("early_retry")
+    script = re.search(r'(?s)"""\n(local.*?)"""', kata.fixed.read_text())[1]
+    path = module(
+        "export async function check(redis, user, limit, period) {\n"
+        f"  const [admitted, wait] = await redis.eval(`{script}`, 1, user, limit, period);\n"
+        "  return [admitted === 1, Math.ceil(wait)];\n}"
+    )
+    assert [(v.verdict, v.detail) for v in kata.grade(lab, path) if v.verdict != "kept"] == []
+
+
+def test_two_promises_in_one_process_can_race(lab, module):
+    path = module("""
+        let key;
+        export async function allow(redis, user, limit, period) {
+          key = user;
+          await redis.exists("maintenance");
+          return (await redis.incr(key)) <= limit;
+        }
+    """)
+    assert verdict(lab, path, "race:6").detail == "for ana, 1 request admitted with 0 tokens left"
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ("(await import('node:http')).createServer().listen(0) }", "listens on a port"),
+        ("return { allowed: false } }", "is ambiguous"),
+    ],
+)
+def test_what_the_lab_cannot_do_is_unknown(lab, module, body, reason):
+    found = verdict(lab, module(HEAD + body))
+    assert (found.verdict, reason in found.detail) == ("unknown", True)

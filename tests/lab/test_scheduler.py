@@ -54,6 +54,17 @@ def test_a_replay_string_that_does_not_fit_is_refused(lab, program):
         orders_that_redis_saw(lab, program(PUSH), (2, 3), 0)
 
 
+def test_calls_in_one_server_are_ordered_like_calls_in_two(lab, program):
+    file, seen = program(PUSH), set()
+    for order in lab.every_order(99):
+        server = lab.server(file)
+        server.start("push", "A", 2)
+        server.start("push", "B", 2)
+        order.run()
+        seen.add(b"".join(lab.stored()[0].content).decode())
+    assert seen == {"".join(order) for order in permutations("AABB")}
+
+
 @pytest.mark.parametrize(("transaction", "orders"), [(True, 2), (False, 6)])
 def test_a_transaction_is_one_step_and_a_plain_pipeline_is_many(lab, program, transaction, orders):
     file = program("""

@@ -1,5 +1,5 @@
 from ratetraps.lab import Call, Lab
-from ratetraps.promises import PROMISES, Asking, Broken, Rate, Subject
+from ratetraps.promises import PROMISES, Adapter, Broken, Rate, Subject
 
 LATENCY = 0.003  # no client comes back in the very same millisecond
 # A rate, the seconds from ana's first request to her burst, and from that to her refusal.
@@ -20,7 +20,7 @@ CASES = [
 def promise(lab: Lab, impl: Subject) -> str:
     """A client that waits exactly Retry-After is admitted, and has waited at most a second more
     than it had to."""
-    impl = impl.asked_by(Asking("check", admits=_admits))
+    impl = impl.through(Adapter("check", admits=_admits))
     for part in lab.each([PROMISES["basics"], _waits, _last_token]):
         part(lab, impl)
     return "never early, and at most a second late, at 5 rates"

@@ -1,14 +1,14 @@
 from dataclasses import replace
 
 from ratetraps.lab import Lab
-from ratetraps.promises import PROMISES, Api, Asking, Broken, Subject
+from ratetraps.promises import PROMISES, Adapter, Broken, ServerDriver, Subject
 
 ALL, SEARCH, UPLOAD = {"all": 10}, {"search": 3}, {"upload": 3}
 
 
 def promise(lab: Lab, impl: Subject) -> str:
     """A request is charged to all of its limits or to none, in every order of two servers."""
-    impl = impl.asked_by(Asking(arguments=lambda user, rate: (user, {"all": rate[0]}, rate[1])))
+    impl = impl.through(Adapter(arguments=lambda user, rate: (user, {"all": rate[0]}, rate[1])))
     for part in lab.each(
         [_route_refuses, _one_refuses, _last_token, _bystander, PROMISES["basics"]]
     ):
@@ -16,8 +16,8 @@ def promise(lab: Lab, impl: Subject) -> str:
     return f"a refusal spends nothing, in {lab.orders_tried} orders"
 
 
-def under(a: Api, limits: dict[str, int]) -> Api:
-    return replace(a, asking=Asking(arguments=lambda user, _: (user, limits, 60)))
+def under(a: ServerDriver, limits: dict[str, int]) -> ServerDriver:
+    return replace(a, adapter=Adapter(arguments=lambda user, _: (user, limits, 60)))
 
 
 def _route_refuses(lab: Lab, impl: Subject) -> None:

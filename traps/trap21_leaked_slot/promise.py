@@ -1,5 +1,5 @@
 from ratetraps.lab import Lab
-from ratetraps.promises import Api, Broken, Request, Subject
+from ratetraps.promises import Broken, Request, ServerDriver, Subject
 
 CAP, LEASE = 2, 30
 
@@ -14,17 +14,23 @@ def promise(lab: Lab, impl: Subject) -> str:
 
 
 def _acquire(
-    a: Api, request: str, user: str = "ana", cap: int = CAP, lease: int = LEASE
+    a: ServerDriver, request: str, user: str = "ana", cap: int = CAP, lease: int = LEASE
 ) -> Request:
     return a.request(request, "acquire", user, request, cap, lease)
 
 
-def _release(a: Api, request: str) -> None:
+def _release(a: ServerDriver, request: str) -> None:
     a.tell(f"{request} ends", "release", "ana", request)
 
 
 def _expect_free(
-    a: Api, name: str, free: int, when: str, user: str = "ana", cap: int = CAP, lease: int = LEASE
+    a: ServerDriver,
+    name: str,
+    free: int,
+    when: str,
+    user: str = "ana",
+    cap: int = CAP,
+    lease: int = LEASE,
 ) -> None:
     """Take every slot that there is, with requests called name1, name2 and so on."""
     taken = 0

@@ -1,7 +1,7 @@
 import math
 
 from ratetraps.lab import Call, Lab
-from ratetraps.promises import Api, Asking, Broken, Rate, Request, Subject
+from ratetraps.promises import Adapter, Broken, Rate, Request, ServerDriver, Subject
 
 SLACK = 0.005  # seconds, for answers that count in milliseconds
 
@@ -12,12 +12,12 @@ def promise(lab: Lab, impl: Subject) -> str:
     for rate, gaps in lab.each([(Rate(10, 60), 2.5), (Rate(4, 1), 6.5), (Rate(2, 3600), 0.5)]):
         max_wait = gaps * rate.interval
         for part in lab.each([_in_turn, _at_once]):
-            part(lab, impl.asked_by(_asking(max_wait)), rate, max_wait)
+            part(lab, impl.through(_adapter(max_wait)), rate, max_wait)
     return "evenly spaced, and refused past the bound, at 3 rates"
 
 
-def _asking(max_wait: float) -> Asking:
-    return Asking("enqueue", lambda user, rate: (user, *rate, max_wait), _queued)
+def _adapter(max_wait: float) -> Adapter:
+    return Adapter("enqueue", lambda user, rate: (user, *rate, max_wait), _queued)
 
 
 def _queued(call: Call) -> bool:
@@ -38,7 +38,7 @@ def _in_turn(lab: Lab, impl: Subject, rate: Rate, max_wait: float) -> None:
             free_at[user] = _expect_turn(a, a.start(user), free_at[user], max_wait)
 
 
-def _expect_turn(a: Api, request: Request, free_at: float, max_wait: float) -> float:
+def _expect_turn(a: ServerDriver, request: Request, free_at: float, max_wait: float) -> float:
     """Gives when the queue is next free."""
     wait, due = request.value, max(0, free_at - a.lab.now)
     if wait is None:

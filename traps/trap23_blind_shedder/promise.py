@@ -1,7 +1,7 @@
 from typing import NamedTuple
 
 from ratetraps.lab import Lab
-from ratetraps.promises import Api, Broken, Request, Subject
+from ratetraps.promises import Broken, Request, ServerDriver, Subject
 from ratetraps.promises.broken import count
 
 
@@ -9,17 +9,17 @@ class Fleet(NamedTuple):
     capacity: int
     reserve: int
 
-    def start(self, a: Api, request: str, critical: bool) -> Request:
+    def start(self, a: ServerDriver, request: str, critical: bool) -> Request:
         return a.request(request, "admit", request, critical, *self)
 
-    def flood(self, a: Api, name: str, requests: int) -> int:
+    def flood(self, a: ServerDriver, name: str, requests: int) -> int:
         """Ordinary requests that stay running. Gives how many got in."""
         with a.lab.trace.folded():
             admitted = sum(self.start(a, f"{name}{n}", False).admitted for n in range(requests))
         a.sum_up(f"{requests} listings arrive: {admitted} admitted")
         return admitted
 
-    def expect_payments(self, a: Api, name: str, requests: int, when: str = "") -> None:
+    def expect_payments(self, a: ServerDriver, name: str, requests: int, when: str = "") -> None:
         for number in range(requests):
             if not self.start(a, f"{name}{number + 1}", True).admitted:
                 raise Broken(f"a critical request is shed{when}, with a reserve of {self.reserve}")

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from ratetraps.lab import Lab
-from ratetraps.promises import PROMISES, Asking, Broken, Rate, Subject
+from ratetraps.promises import PROMISES, Adapter, Broken, Rate, Subject
 
 NO_LIMIT = 1000
 # When each burst comes, in sixtieths of a period, and from whom.
@@ -19,7 +19,7 @@ def promise(lab: Lab, impl: Subject) -> str:
 
 
 def _with_dark(impl: Subject, limit: int) -> Subject:
-    return impl.asked_by(Asking(arguments=lambda user, rate: (user, *rate, limit)))
+    return impl.through(Adapter(arguments=lambda user, rate: (user, *rate, limit)))
 
 
 def _compare(lab: Lab, impl: Subject) -> None:

@@ -103,7 +103,7 @@ def audit(
     json: bool,
     replay: str | None,
 ) -> None:
-    """Check all 16 promises against any limiter.
+    """Check every promise against any limiter.
 
     FILE is Python or Node, and defines allow(). Exits 0 when it keeps all that are not waived, 1
     when it breaks one, and 2 when the lab could not judge one.

@@ -42,7 +42,7 @@ def _screen(game: Play, path: Path, killing: bool) -> None:
         )
     if not lab.stored():
         say(("Redis   ", "bold"), "no keys")
-    for server in game.table.servers:
+    for server in game.scene.servers:
         paragraph(_next_step(server), (f"{server.name} next  ", "bold"))
     say()
 
@@ -50,7 +50,7 @@ def _screen(game: Play, path: Path, killing: bool) -> None:
         keys = "Kill which server, a or b?" if killing else "a/b step   k kill   u undo   q quit"
         say((keys, "cyan"))
         return
-    if how := game.table.win():
+    if how := game.scene.win():
         paragraph(f"You win: {how}.", style="bold green")
         say(f"Can you do it to the fix? ratetraps play {game.trap.number} --impl fixed")
     elif (verdict := game.search()).verdict == "kept":
@@ -63,4 +63,4 @@ def _screen(game: Play, path: Path, killing: bool) -> None:
 def _next_step(server: Server) -> str:
     if not server.busy:
         return "(done)" if server.alive else "(dead)"
-    return tidy("; ".join(map(command_words, server.wire.next_step))) or "(wakes up)"
+    return tidy("; ".join(map(command_words, server.calls[0].next_step))) or "(wakes up)"

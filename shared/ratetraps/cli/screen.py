@@ -21,7 +21,15 @@ BADGES = {
     "unknown": ("UNKNOWN", "bold yellow"),
     "waived": ("waived", "cyan"),
 }
-_ROW_STYLES = {"outcome": "bold", "note": "cyan", "inner": "dim", "wait": "dim", "output": "yellow"}
+_ROW_STYLES = {
+    "marked": "bold red",
+    "nested": "dim",
+    "outcome": "bold",
+    "note": "cyan",
+    "inner": "dim",
+    "wait": "dim",
+    "output": "yellow",
+}
 
 
 @cache

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ratetraps.course.traps import CourseError, Trap, all_traps
-from ratetraps.lab import CannotJudge, Lab
-from ratetraps.promises import PROMISES, Subject, Verdict, judge, load
+from ratetraps.lab import Lab
+from ratetraps.promises import PROMISES, Source, Subject, Verdict, judge
 
-MOST_LIMIT = 1000  # an audit makes about 400 requests for each unit of the limit
-MOST_PERIOD = 31 * 86400
+MAX_LIMIT = 1000  # an audit makes about 400 requests for each unit of the limit
+MAX_PERIOD = 31 * 86400
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class Audit:
 
     def __post_init__(self) -> None:
         for name, value, most in [
-            ("limit", self.limit, MOST_LIMIT),
-            ("period", self.period, MOST_PERIOD),
+            ("limit", self.limit, MAX_LIMIT),
+            ("period", self.period, MAX_PERIOD),
         ]:
             if value is not None and not (isinstance(value, int) and 1 <= value <= most):
                 raise CourseError(f"the {name} must be a whole number from 1 to {most}: {value!r}")
@@ -37,13 +37,8 @@ class Audit:
             yield replace(verdict, waived=verdict.name in self.waive)
 
     def _load(self, lab: Lab) -> Subject:
-        subject = load(lab, self.path, ["allow(redis, user, limit)"])
-        period = self.period
-        if subject.functions["allow"] == 3:
-            if period not in (None, 60):
-                raise CannotJudge(f"allow() takes no period, so it has 60 s and not {period}")
-            period = 60
-        return replace(subject, limit=self.limit, period=period)
+        signature = "allow(redis, user, limit)"
+        return Source.read(self.path, signature, limit=self.limit, period=self.period).load(lab)
 
 
 def traps_that_teach(promise: str) -> list[Trap]:

@@ -19,7 +19,7 @@ class Play:
 
     @property
     def over(self) -> bool:
-        return not any(server.busy for server in self.table.servers)
+        return not any(server.busy for server in self.scene.servers)
 
     def move(self, name: str, *, kill: bool = False) -> None:
         """Let a server take its next step, or kill it. Does nothing unless it is in a request."""
@@ -38,11 +38,11 @@ class Play:
         return verdict
 
     def _busy(self, name: str) -> Server | None:
-        return next((s for s in self.table.servers if s.name == name and s.busy), None)
+        return next((s for s in self.scene.servers if s.name == name and s.busy), None)
 
     def _replay(self) -> None:
         self.lab.begin()
-        self.table = self.game.deal(self.lab, self._impl)
+        self.scene = self.game.set_up(self.lab, self._impl)
         moves, self._moves = self._moves, []
         for name, kill in moves:
             self.move(name, kill=kill)

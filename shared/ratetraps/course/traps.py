@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from ratetraps.lab import CannotJudge, Lab
-from ratetraps.promises import PROMISES, Broken, Promise, Subject, Verdict, judge, load
+from ratetraps.promises import PROMISES, Broken, Promise, Source, Subject, Verdict, judge
 from ratetraps.promises.games import GAMES, Game
 
 _PACKAGE = Path(__file__).parents[1]
@@ -68,12 +68,12 @@ class Trap:
         return {name: PROMISES[name] for name in ["basics", self.promise, *self.also_keeps]}
 
     def load(self, lab: Lab, path: Path) -> Subject:
-        return load(lab, path, self.signatures)
+        return Source.read(path, *self.signatures).load(lab)
 
     def grade(self, lab: Lab, path: Path, replay: str | None = None) -> Iterator[Verdict]:
         return judge(lab, lambda: self.load(lab, path), self.required, replay)
 
-    def spring(self, lab: Lab, replay: str | None = None) -> Verdict:
+    def run_bug(self, lab: Lab, replay: str | None = None) -> Verdict:
         """Run the bug against the promise that it is meant to break."""
         own = {self.promise: self.required[self.promise]}
         return next(judge(lab, lambda: self.load(lab, self.buggy), own, replay))
@@ -104,7 +104,7 @@ def red_and_green(
         new = {name: check for name, check in trap.required.items() if (source, check) not in known}
         for verdict in judge(lab, partial(trap.load, lab, trap.fixed), new):
             known[source, new[verdict.name]] = verdict
-        yield trap.spring(lab, replay), [known[source, p] for p in trap.required.values()]
+        yield trap.run_bug(lab, replay), [known[source, p] for p in trap.required.values()]
 
 
 def all_traps() -> list[Trap]:

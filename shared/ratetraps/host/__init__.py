@@ -1,5 +1,4 @@
-"""The inside of the lab's server processes.
+"""Hosts: the code inside a server's process, which runs the file under test.
 
-It patches the interpreter that it runs in, so the lab starts it and never imports it. It imports
-nothing else of ratetraps, which keeps its start quick.
+There is one for Python and one for Node. Both speak the protocol of docs/protocol.md.
 """

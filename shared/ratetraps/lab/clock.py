@@ -4,18 +4,18 @@ It starts in the future, so every deadline that Redis stores is years away and R
 a key by itself. The lab deletes the keys that are due whenever it moves the clock. Three parts
 make everyone else read it:
 
-- clock.lua runs inside Redis. It makes expiries absolute, and answers TIME and TTL.
-- rewrite.py puts clock.lua in front of each script, and of each command that involves time.
-- ../host/clocks.py replaces `time`, `datetime` and `sleep` inside the servers.
+- redis/clock.lua runs inside Redis. It makes expiries absolute, and answers TIME and TTL.
+- redis/rewrite.py puts clock.lua in front of each script, and of each command that involves time.
+- Each host replaces the clocks and timers inside its server.
 
-The clock ticks one microsecond for each request and each step. A frozen clock would fail sound
-limiters, such as a log whose members are TIME's microseconds.
+The clock counts microseconds, and ticks one for each request and each step. A frozen clock would
+fail sound limiters, such as a log whose members are TIME's microseconds.
 """
 
 from ratetraps.lab.redis.store import Store
 from ratetraps.lab.trace import Trace, words
+from ratetraps.protocol import SECOND
 
-SECOND = 1_000_000  # the clock counts microseconds
 START = 2_106_000_000 * SECOND  # a midnight in 2036, before 32-bit time runs out
 
 

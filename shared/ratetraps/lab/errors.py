@@ -9,9 +9,17 @@ class NoRedis(CannotJudge):
     """A backend could not start its Redis."""
 
 
+class DoesNotLoad(CannotJudge):
+    """The file, or its `connect`, raised an exception."""
+
+
 class Runaway(CannotJudge):
     """A watchdog stopped the program, which took real seconds."""
 
 
 class Unanswered(CannotJudge):
     """A request waits, retries or sends without end."""
+
+
+class ProtocolError(CannotJudge):
+    """A server sent a message that docs/protocol.md does not specify."""

@@ -1,38 +1,41 @@
 """The lab: sets scenes, and owns the order, the time and the faults in them."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from string import ascii_uppercase
 from typing import Self, TypeVar
 
-from ratetraps.lab.clock import SECOND, START, Clock
+from ratetraps.lab.clock import START, Clock
 from ratetraps.lab.errors import CannotJudge
 from ratetraps.lab.redis.backends import Backend
-from ratetraps.lab.redis.proxy import Fault, Wire
+from ratetraps.lab.redis.faults import Fault
+from ratetraps.lab.redis.proxy import RedisProxy
 from ratetraps.lab.redis.store import Key, Store
-from ratetraps.lab.scheduler import Order, Turning, orders
-from ratetraps.lab.servers.processes import Processes, Program
+from ratetraps.lab.replay import Replay
+from ratetraps.lab.scheduler import Prefix, Schedule, schedules
+from ratetraps.lab.servers.processes import ProcessPool, Program
 from ratetraps.lab.servers.server import Server
 from ratetraps.lab.trace import Trace, words
+from ratetraps.protocol import ADDRESS, SECOND
 
 T = TypeVar("T")
-_MOST_TIMERS = 100  # background timers that fire in one wait; the rest fire late
+_MAX_TIMERS = 100  # background timers that fire in one wait; the rest fire late
 
 
 class Lab:
     """A *scene* starts at 0:00 with an empty Redis and no servers. `each` and `every_order` start
-    one for each pass of their loop, and where those loops stand is the string that replays it."""
+    one for each pass of their loop, and `replay` is the string that names the current one."""
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self.orders_tried = 0
-        self._processes = Processes()
+        self.servers: list[Server] = []
+        self._processes = ProcessPool()
         self._store = Store(backend)
         self._clock = Clock(self._store)
-        self._servers: list[Server] = []
-        self._fault: Fault | None = None
-        self._used = True
-        self._loops: list[int | Order] = []
-        self._replay: list[str] = []
+        self._fault: tuple[Fault | None, int] = None, 1
+        self._replay = Replay()
+        self._store_is_used, self._recording, self._same_uptime = True, True, False
 
     def __enter__(self) -> Self:
         try:
@@ -46,54 +49,58 @@ class Lab:
         self.close()
 
     def close(self) -> None:
-        self._dismiss_servers()
+        self._remove_servers()
         self._processes.stop()
         self._store.stop()
 
     # Scenes
 
-    def begin(self, replay: str = "") -> None:
-        """Start a run of scenes. With a replay string, its loops make only that one pass."""
-        self._loops, self._replay = [], replay.split(".") if replay else []
+    def begin(self, replay: str = "", *, recording: bool = True, same_uptime: bool = False) -> None:
+        """Start a run of scenes. With a replay string, its loops make only that one pass.
+
+        Scenes are faster without `recording` a trace. With `same_uptime`, the servers' monotonic
+        clocks agree, which shows whether a failure depends on their differing.
+        """
+        self._replay, self._recording, self._same_uptime = Replay(replay), recording, same_uptime
         self.orders_tried = 0
         self.reset()
 
     def reset(self) -> None:
-        self._dismiss_servers()
-        if self._used:
+        """Start a fresh scene."""
+        self._remove_servers()
+        if self._store_is_used:
             self._store.reset()
-        self._clock, self._fault, self._used = Clock(self._store), None, False
+        self._clock, self._fault, self._store_is_used = Clock(self._store), (None, 1), False
+        self.trace.recording = self._recording
 
     def each(self, cases: Iterable[T]) -> Iterator[T]:
-        """A fresh scene for each case. These loops may nest, but not follow one another."""
-        depth, numbered = len(self._loops), list(enumerate(cases))
-        if wanted := self._replay[depth : depth + 1]:
-            numbered = [(index, case) for index, case in numbered if str(index) == wanted[0]]
-            if not numbered:
-                raise CannotJudge("the replay string does not fit this file")
-        for index, case in numbered:
-            self._loops[depth:] = [index]
-            self.reset()
-            yield case
-        del self._loops[depth:]
+        """A fresh scene for each case."""
 
-    def every_order(self, preemptions: int = 2) -> Iterator[Order]:
-        """A fresh scene for each order: start some requests in it, then call `order.run()`."""
-        depth = len(self._loops)
-        wanted = self._replay[depth : depth + 1]
-        replayed = [Order(self._servers, Turning(0, turns, ())) for turns in wanted]
-        for order in replayed or orders(self._servers, preemptions):
-            self._loops[depth:] = [order]
-            self.orders_tried += 1
-            self.reset()
-            yield order
-        del self._loops[depth:]
+        def passes(wanted: str | None) -> Iterator[tuple[int, T]]:
+            numbered = [pair for pair in enumerate(cases) if wanted in (None, str(pair[0]))]
+            if wanted is not None and not numbered:
+                raise CannotJudge("the replay string does not fit this file")
+            for index, case in numbered:
+                self.reset()
+                yield index, case
+
+        return self._replay.loop(passes)
+
+    def every_order(self, preemptions: int = 2) -> Iterator[Schedule]:
+        """A fresh scene for each schedule: start some requests in it, then call its `run()`."""
+
+        def passes(wanted: str | None) -> Iterator[tuple[Schedule, Schedule]]:
+            replayed = [] if wanted is None else [Schedule(self.servers, Prefix.parse(wanted))]
+            for schedule in replayed or schedules(self.servers, preemptions):
+                self.orders_tried += 1
+                self.reset()
+                yield schedule, schedule
+
+        return self._replay.loop(passes)
 
     @property
     def replay(self) -> str:
-        """Where the loops stand, such as 0.2.ABBA."""
-        parts = (loop.turns if isinstance(loop, Order) else str(loop) for loop in self._loops)
-        return ".".join(parts).rstrip(".")
+        return str(self._replay)
 
     @property
     def trace(self) -> Trace:
@@ -101,14 +108,30 @@ class Lab:
 
     # Servers
 
-    def server(self, program: Program, skew: float = 0) -> Server:
-        """Start one more server on `program`. Its wall clock is `skew` seconds ahead."""
-        self._used = True
-        name = ascii_uppercase[len(self._servers)]
-        wire = Wire(name, self._store, self._clock, self._fault)
-        server = Server(name, program, self._processes.take(program), wire, self._clock, skew)
-        self._servers.append(server)
-        server.load()
+    def server(
+        self, program: Program, skew: float = 0, *, forked: bool = False, password: str = ""
+    ) -> Server:
+        """Start one more server on `program`, with its wall clock `skew` seconds ahead.
+
+        All `forked` servers are workers of one parent, which imported the file before it forked.
+        """
+        self._store_is_used = True
+        name, parent = ascii_uppercase[len(self.servers)], "Parent" if forked else None
+        proxy = RedisProxy(name, self._store, self._clock)
+        proxy.set_fault(*self._fault)
+        server = Server(name, program, self._processes.take(program), proxy, self._clock)
+        self.servers.append(server)
+
+        # A monotonic clock counts from the machine's start, so it means nothing on another one.
+        machine = "A" if self._same_uptime else parent or name
+        server.monotonic = ord(machine[0]) * 100_003 * SECOND + self._clock.now - START
+        server.skew = skew
+        if skew:
+            self.trace.note(f"{name}'s clock is {offset_words(skew)}")
+        if forked:
+            self.trace.note(f"{name} is forked from a parent that has imported the file")
+        credentials = f":{password}@" if password else ""
+        server.load("redis://{}{}:{}".format(credentials, *ADDRESS), parent)
         return server
 
     def inspect(self, program: Program) -> dict[str, int]:
@@ -116,15 +139,30 @@ class Lab:
         self.reset()
         server = self.server(program)
         if server.imports and not server.reusable:
-            self._processes.preload(server.imports)
+            self._processes.fork_server.preload(server.imports)
         self.reset()
         return server.functions
 
-    def _dismiss_servers(self) -> None:
-        while self._servers:
-            server = self._servers.pop()
+    @contextmanager
+    def at_once(self) -> Iterator[None]:
+        """The calls that are started in this block all arrive in the same microsecond."""
+        for server in self.servers:
+            server.deferring = True
+        yield
+        self._clock.tick()
+        for server in self.servers:
+            server.deferring = False
+            server.flush()
+
+    def step_clock(self, server: Server, seconds: float) -> None:
+        server.skew += seconds
+        self.trace.note(f"{server.name}'s clock steps, and is now {offset_words(server.skew)}")
+
+    def _remove_servers(self) -> None:
+        while self.servers:
+            server = self.servers.pop()
             if server.reusable and not server.busy:
-                server.wire.hang_up()
+                server.proxy.disconnect()
                 self._processes.give_back(server.program, server.process)
             elif server.alive:
                 server.stop()
@@ -140,11 +178,11 @@ class Lab:
 
     def wait_until(self, time: float) -> None:
         moment = START + round(time * SECOND)
-        for _ in range(_MOST_TIMERS):
-            timers = {s: s.ready_at for s in self._servers if not s.busy and s.ready_at}
-            server = min(timers, key=timers.__getitem__, default=None)
-            if server is None or timers[server] > moment:
+        for _ in range(_MAX_TIMERS):
+            timers = {s: due for s in self.servers if (due := s.background_timer) and due <= moment}
+            if not timers:
                 break
+            server = min(timers, key=timers.__getitem__)
             server.advance()
             server.finish()
         self._clock.move_to(moment)
@@ -162,22 +200,29 @@ class Lab:
         self.trace.note(f"the next step is late, and {words([key.name])} expires first")
         self._store.delete(key.name)
 
+    def add_unrelated_keys(self) -> None:
+        self.trace.note("Redis also holds many keys of other applications")
+        self._store_is_used = True
+        self._store.add_unrelated_keys()
+
     def forget_scripts(self) -> None:
         self.trace.note("Redis restarts: it keeps its data and forgets its scripts")
         self._store.forget_scripts()
 
-    def break_redis(self, fault: Fault) -> None:
-        self.trace.note(f"Redis {fault.value}")
-        self._set_fault(fault)
+    def break_redis(self, fault: Fault, every: int = 1) -> None:
+        """If the fault is an error reply, only one step in `every` gets it."""
+        self.trace.note(f"Redis {fault.value}" + (f", for 1 step in {every}" if every > 1 else ""))
+        self._set_fault(fault, every)
 
-    def mend_redis(self) -> None:
+    def restore_redis(self) -> None:
         self.trace.note("Redis is back")
-        self._set_fault(None)
+        self._set_fault(None, 1)
 
-    def _set_fault(self, fault: Fault | None) -> None:
-        self._fault = fault
-        for server in self._servers:
-            server.wire.fault = fault
-            if fault in (None, Fault.GONE):
-                server.hang_up(only_silent=fault is None)
-            server.wire.flow()
+    def _set_fault(self, fault: Fault | None, every: int) -> None:
+        self._fault = fault, every
+        for server in self.servers:
+            server.set_fault(fault, every)
+
+
+def offset_words(seconds: float) -> str:
+    return f"{abs(seconds):g} s {'ahead' if seconds > 0 else 'behind'}" if seconds else "right"

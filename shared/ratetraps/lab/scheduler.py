@@ -1,45 +1,56 @@
-"""Tries the orders in which servers can take their steps.
+"""Tries the orders in which calls can take their steps.
 
-An order is a string of server names, one for each turn: ABBA. To take the turn from a server that
-could go on is a *pre-emption*, and so is waking a sleeper out of turn. (If sleepers woke only when
-nobody else could run, a `sleep` would pass as the fix for a race.) Most races need one or two
-pre-emptions, while the number of all orders explodes. So orders are tried with the fewest
-pre-emptions first, up to a bound.
+A schedule is a string of the calls' names, one for each turn: ABBA for two servers, or AA2A2A for
+two calls in one. To take the turn from a call that could go on is a *pre-emption*, and so is waking
+a sleeper out of turn. (If sleepers woke only when nobody else could run, a `sleep` would pass as
+the fix for a race.) Most races need one or two pre-emptions, while the number of all schedules
+explodes. So schedules are tried with the fewest pre-emptions first, up to a bound.
 
-Nothing is saved and restored. Each order is a fresh scene that repeats a known beginning, turns
-off it once, and then avoids pre-emptions. The turnings that it passes become later orders.
+Nothing is saved and restored. Each schedule runs in a fresh scene. It follows a given prefix, and
+after that it avoids pre-emptions. Each choice that it does not take becomes a later prefix.
 """
 
 import heapq
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ratetraps.lab.errors import CannotJudge
-from ratetraps.lab.servers.server import Server
+from ratetraps.lab.servers.call import Call
+from ratetraps.lab.servers.server import Server, soonest
 from ratetraps.lab.trace import words
 
-MOST_TURNS = 50_000  # in all the orders of one search
+MAX_TURNS = 50_000  # in all the schedules of one scene
 
 
-class Turning(NamedTuple):
-    """A beginning that no order has tried yet."""
+class Prefix(NamedTuple):
+    """The first turns of a schedule that has not been tried yet."""
 
     preemptions: int
-    turns: str
-    seen: tuple[str, ...]  # what was waiting before each turn
+    turns: tuple[str, ...]
+    seen: tuple[str, ...]  # what was waiting before each turn, to check that the scene repeats
+
+    @classmethod
+    def parse(cls, text: str) -> "Prefix":
+        if not re.fullmatch(r"([A-Z]\d*)*", text):
+            raise CannotJudge("the replay string does not fit this file")
+        return cls(0, tuple(re.findall(r"[A-Z]\d*", text)), ())
 
 
-class Order:
-    def __init__(self, servers: Sequence[Server], beginning: Turning) -> None:
-        self._servers, self._beginning = servers, beginning
-        self.turns = ""
-        self.turnings: list[Turning] = []
+class Schedule:
+    def __init__(self, servers: Sequence[Server], prefix: Prefix) -> None:
+        self._servers, self._prefix = servers, prefix
+        self.turns: list[str] = []
+        self.alternatives: list[Prefix] = []
+
+    def __str__(self) -> str:
+        return "".join(self.turns)
 
     def run(self) -> None:
-        """Run the requests that have been started, one turn at a time, to their ends."""
-        preemptions, planned, expected = self._beginning
+        """Run the calls that have been started, one turn at a time, to their ends."""
+        preemptions, planned, expected = self._prefix
         seen: list[str] = []
-        while busy := {server.name: server for server in self._servers if server.busy}:
+        while busy := {call.name: call for server in self._servers for call in server.calls}:
             turn, costs = len(self.turns), _costs(list(busy.values()), self.turns[-1:])
             seen.append(", ".join(map(_waiting, busy.values())))
             if turn < len(expected) and seen[turn] != expected[turn]:
@@ -49,41 +60,42 @@ class Order:
                 )
             if turn < len(planned):
                 name = planned[turn]
-                if name not in busy:
-                    raise CannotJudge(f"the order {planned} does not fit this file")
+                if name not in costs:
+                    raise CannotJudge(f"the order {''.join(planned)} does not fit this file")
             else:
                 name = min(costs, key=costs.__getitem__)
-                self.turnings += [
-                    Turning(preemptions + cost, self.turns + other, tuple(seen))
+                self.alternatives += [
+                    Prefix(preemptions + cost, (*self.turns, other), tuple(seen))
                     for other, cost in costs.items()
                     if other != name
                 ]
-            self.turns += name
+            self.turns.append(name)
             busy[name].advance()
 
 
-def orders(servers: Sequence[Server], preemptions: int) -> Iterator[Order]:
-    """Every order within the bound. The caller sets the scene and runs each before the next."""
-    untried, turns = [Turning(0, "", ())], 0
+def schedules(servers: Sequence[Server], preemptions: int) -> Iterator[Schedule]:
+    """Every schedule within the bound. The caller sets the scene and runs each before the next."""
+    untried, turns = [Prefix(0, (), ())], 0
     while untried:
-        if turns > MOST_TURNS:
+        if turns > MAX_TURNS:
             raise CannotJudge(f"nothing broke in {turns:,} steps, but there are more orders to try")
-        order = Order(servers, heapq.heappop(untried))
-        yield order
-        for turning in order.turnings:
-            if turning.preemptions <= preemptions:
-                heapq.heappush(untried, turning)
-        turns += len(order.turns)
+        schedule = Schedule(servers, heapq.heappop(untried))
+        yield schedule
+        for prefix in schedule.alternatives:
+            if prefix.preemptions <= preemptions:
+                heapq.heappush(untried, prefix)
+        turns += len(schedule.turns)
 
 
-def _costs(busy: list[Server], last: str) -> dict[str, int]:
-    """The pre-emptions, 0 or 1, that it takes to give each server the next turn."""
-    able = [server for server in busy if server.ready_at is not None] or busy
-    awake = [server.name for server in able if server.awake]
-    first_to_wake = min(able, key=lambda server: server.ready_at or 0).name
-    free = [last] if last in awake else awake or [first_to_wake]
-    return {server.name: int(server.name not in free) for server in able}
+def _costs(busy: list[Call], last: list[str]) -> dict[str, int]:
+    """The pre-emptions, 0 or 1, that it takes to give each call the next turn."""
+    # If none can go on, the first is given a turn all the same, and reports why it cannot.
+    able = [call for call in busy if call.ready_at is not None] or busy[:1]
+    awake = [call.name for call in able if call.awake]
+    free = [name for name in last if name in awake] or awake or [soonest(able).name]
+    return {call.name: int(call.name not in free) for call in able}
 
 
-def _waiting(server: Server) -> str:
-    return f"{server.name}: {words((server.wire.next_command or [b'asleep'])[:2])[:60]}"
+def _waiting(call: Call) -> str:
+    [command, *_] = call.next_step or [[b"asleep"]]
+    return f"{call.name}: {words(command[:2])[:60]}"

@@ -1,53 +1,90 @@
-"""What happened, in order and in the servers' own commands. timeline.py lays it out."""
+"""What happened, in order and in the servers' own commands. report/timeline.py lays it out."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from typing import Any, Literal, NamedTuple
 
 from ratetraps.lab.redis.resp import Command, name_of
 
-Kind = Literal["command", "inner", "wait", "output", "outcome", "summary", "note"]
+# "inner" is what a script or a transaction did, and "nested" what a script in a transaction did.
+Kind = Literal["command", "inner", "nested", "wait", "output", "outcome", "summary", "note"]
 
 
 class Row(NamedTuple):
     time: float
-    server: str | None  # None for what the lab itself does
+    column: str | None  # the name of a call, or None for what the lab itself does
     kind: Kind
     text: str
+    call: int = 0
+    folded: bool = False
+    marked: bool = False  # as the row at which it went wrong
 
 
 class Trace:
     def __init__(self, now: Callable[[], float]) -> None:
+        self.recording = True
+        self.new_call_id = count(1).__next__
         self._now = now
-        self.rows: list[Row] = []
-        self.folding = False
+        self._rows: list[Row] = []
+        self._folding = False
 
-    def add(self, server: str | None, kind: Kind, text: str) -> None:
-        self.rows.append(Row(self._now(), server, kind, text))
+    def add(self, column: str | None, kind: Kind, text: str, call: int = 0) -> None:
+        if self.recording:
+            self._rows.append(Row(self._now(), column, kind, text, call, self._folding))
 
     def note(self, text: str) -> None:
         self.add(None, "note", text)
 
     @contextmanager
     def folded(self) -> Iterator[None]:
-        """Drop the rows of set-up and long repeats, for the caller to sum up in one.
-
-        If the block fails, the rows from its last request on stay, since they show why.
-        """
-        start, was_folding, self.folding = len(self.rows), self.folding, True
+        """Hide the rows of set-up and long repeats, for the caller to sum up in one."""
+        was_folding, self._folding = self._folding, True
         try:
             yield
-        except BaseException:
-            rows = self.rows[start:-1]
-            ends = [start + i + 1 for i, row in enumerate(rows) if row.kind == "outcome"]
-            if ends:
-                self.rows[start : ends[-1]] = [Row(rows[0].time, None, "note", "earlier requests")]
-            raise
-        else:
-            del self.rows[start:]
         finally:
-            self.folding = was_folding
+            self._folding = was_folding
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for row in self._rows if not row.folded]
+
+    def rows_of_failure(self, call: int = 0) -> list[Row]:
+        """The rows, with those of the call that went wrong unfolded and its last one marked.
+        Without a call, it is the last row of all that went wrong."""
+        if not self._rows:
+            return []
+        call = call or self._rows[-1].call
+        own = [i for i, row in enumerate(self._rows) if call and row.call == call]
+        own = own or [len(self._rows) - 1]
+        outcomes = [i for i in own if self._rows[i].kind == "outcome"]
+        marked = (outcomes or own)[-1]
+        shown: list[Row] = []
+        hidden: list[Row] = []  # since the last row that was shown
+        for index, row in enumerate(self._rows):
+            if row.folded and index not in own:
+                hidden.append(row)
+                continue
+            if row.folded and index in (own[0], marked):
+                shown += _sum_up(hidden)
+            shown.append(row._replace(marked=index == marked))
+            hidden = []
+        return shown
+
+
+def _sum_up(hidden: list[Row]) -> list[Row]:
+    """One row for the calls among `hidden`, and then the notes that follow the last of them."""
+    ends = [index for index, row in enumerate(hidden) if row.kind == "outcome"]
+    notes = [row for row in hidden[ends[-1] if ends else 0 :] if row.kind == "note"]
+    if not ends:
+        return notes[-3:]
+    outcomes = Counter(hidden[index].text for index in ends)
+    parts = [f"{text}, {times} times" if times > 1 else text for text, times in outcomes.items()]
+    text = "; ".join(parts) if len(parts) <= 2 else f"{len(ends)} more requests"
+    last = hidden[ends[-1]]
+    return [Row(last.time, last.column, "summary", f"... {text}"), *notes[-3:]]
 
 
 def clock_face(seconds: float) -> str:

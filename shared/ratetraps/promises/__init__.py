@@ -1,16 +1,18 @@
 """What a limiter must do. Each promise judges behaviour only, and accepts any sound algorithm."""
 
-from ratetraps.promises.api import Api, Asking, Request
 from ratetraps.promises.broken import Broken, expect
 from ratetraps.promises.cleanup import crash, expiry
 from ratetraps.promises.cluster import cluster
 from ratetraps.promises.counting import basics, edge
+from ratetraps.promises.decision import Decision
+from ratetraps.promises.driver import Adapter, Request, ServerDriver
 from ratetraps.promises.failure import alert, lost_reply, outage, restart, stall
-from ratetraps.promises.fleet import race, shared, skew
-from ratetraps.promises.judge import Promise, Verdict, exit_status, judge, load
+from ratetraps.promises.fleet import shared, skew
+from ratetraps.promises.judge import Promise, Verdict, exit_status, judge
 from ratetraps.promises.pacing import idle, share, steady
+from ratetraps.promises.race import race
 from ratetraps.promises.rate import Rate
-from ratetraps.promises.subject import Subject
+from ratetraps.promises.subject import Source, Subject
 
 PROMISES: dict[str, Promise] = {
     "basics": basics,
@@ -33,16 +35,17 @@ PROMISES: dict[str, Promise] = {
 
 __all__ = [
     "PROMISES",
-    "Api",
-    "Asking",
+    "Adapter",
     "Broken",
+    "Decision",
     "Promise",
     "Rate",
     "Request",
+    "ServerDriver",
+    "Source",
     "Subject",
     "Verdict",
     "exit_status",
     "expect",
     "judge",
-    "load",
 ]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from ratetraps.lab import Key, Lab, Unanswered
 from ratetraps.lab.trace import clock_face, words
-from ratetraps.promises.api import Api
 from ratetraps.promises.broken import Broken
+from ratetraps.promises.driver import ServerDriver
 from ratetraps.promises.rate import TEN_A_MINUTE, Rate
 from ratetraps.promises.subject import Subject
 
@@ -41,7 +41,7 @@ def crash(lab: Lab, impl: Subject) -> str:
 
 def _prepare(
     lab: Lab, impl: Subject, rate: Rate, spent: int, rest: float
-) -> tuple[Api, set[bytes]]:
+) -> tuple[ServerDriver, set[bytes]]:
     """Gives a server, and the keys that are not ana's: another user's, or shared by all."""
     a = impl.server(rate)
     with lab.trace.folded():
@@ -52,7 +52,7 @@ def _prepare(
     return a, others
 
 
-def _suffer(lab: Lab, a: Api, accident: Accident) -> None:
+def _suffer(lab: Lab, a: ServerDriver, accident: Accident) -> None:
     request = a.start("ana")
     a.advance(accident.turn)
     for key in lab.stored():
@@ -65,7 +65,7 @@ def _suffer(lab: Lab, a: Api, accident: Accident) -> None:
         a.server.kill()
 
 
-def _expect_recovery(lab: Lab, b: Api, others: set[bytes]) -> None:
+def _expect_recovery(lab: Lab, b: ServerDriver, others: set[bytes]) -> None:
     with lab.trace.folded():
         lab.wait(b.rate.few_periods)
     left = [key for key in lab.stored() if key.name not in others]
@@ -98,7 +98,7 @@ def expiry(lab: Lab, impl: Subject) -> str:
     return "nothing is left after 5 idle periods and a minute"
 
 
-def _after_idling(lab: Lab, a: Api) -> list[Key]:
+def _after_idling(lab: Lab, a: ServerDriver) -> list[Key]:
     """Ben stays active: a key that all users share must not keep ana's part alive."""
     began, requests = lab.now, int(a.rate.few_periods / a.rate.period / 0.9) + 1
     lab.trace.note("ana leaves, and ben asks now and then")

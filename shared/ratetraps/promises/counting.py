@@ -4,8 +4,8 @@ import math
 
 from ratetraps.lab import Lab
 from ratetraps.lab.trace import clock_face
-from ratetraps.promises.api import Api
 from ratetraps.promises.broken import Broken, count
+from ratetraps.promises.driver import ServerDriver
 from ratetraps.promises.rate import TEN_A_MINUTE, Rate
 from ratetraps.promises.subject import Subject
 
@@ -50,7 +50,7 @@ def edge(lab: Lab, impl: Subject) -> str:
     return "no burst gets more than the limit and the refill"
 
 
-def _find_reset(lab: Lab, a: Api, start: float) -> float:
+def _find_reset(lab: Lab, a: ServerDriver, start: float) -> float:
     """When a drained user's quota comes back all at once; failing that, the edge on the clock."""
     lab.wait_until(start)
     step = a.rate.period / 60

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from itertools import chain, product
 
 from ratetraps.lab import Fault, Lab, Unanswered
-from ratetraps.promises.api import Api, Request
 from ratetraps.promises.broken import Broken
+from ratetraps.promises.driver import Request, ServerDriver
 from ratetraps.promises.rate import TEN_A_MINUTE, Rate
 from ratetraps.promises.subject import Subject
 
@@ -45,6 +45,19 @@ def stall(lab: Lab, impl: Subject) -> str:
                 slowest = max(slowest, waited := lab.now - request.call.started)
                 if waited > DEADLINE_SECONDS + 0.001:
                     raise Broken(f"a request waits {waited:.3g} s, not at most {DEADLINE_SECONDS}")
+    for users in lab.each([["ana"] * min(8, rate.limit), [f"user{n}" for n in range(8)]]):
+        a = _warm(impl.server(rate))
+        lab.break_redis(Fault.STALLED)
+        with _must_answer(Fault.STALLED):
+            with lab.at_once():
+                requests = [a.start(user) for user in users]
+            for request in requests:
+                if not request.admitted:
+                    raise Broken("a user under the limit is refused", at=request.call)
+                if (waited := (request.call.ended or 0) - request.call.started) > 0.501:
+                    raise Broken(
+                        f"a request waits {waited:.3g} s, not at most 0.5", at=request.call
+                    )
     return f"admits within {slowest:.2f} s when Redis stops answering"
 
 
@@ -115,13 +128,13 @@ def _onsets(impl: Subject, rate: Rate) -> list[int | None]:
     return [*range(max(1, _warm(impl.server(rate)).turns("ana"))), None]
 
 
-def _warm(a: Api) -> Api:
+def _warm(a: ServerDriver) -> ServerDriver:
     """Connect, and load any script."""
     a.spend("ben", 1)
     return a
 
 
-def _interrupt(lab: Lab, a: Api, fault: Fault, turn: int | None) -> Request:
+def _interrupt(lab: Lab, a: ServerDriver, fault: Fault, turn: int | None) -> Request:
     """Start a request for ana that meets `fault` at the given turn."""
     if turn is not None:
         _warm(a)
@@ -134,7 +147,7 @@ def _interrupt(lab: Lab, a: Api, fault: Fault, turn: int | None) -> Request:
     return request
 
 
-def _trickle(lab: Lab, a: Api, seconds: int) -> list[bool]:
+def _trickle(lab: Lab, a: ServerDriver, seconds: int) -> list[bool]:
     """Light traffic, each request from a new user."""
     began, answers = lab.now, []
     for request in range(1, 13):
@@ -143,8 +156,8 @@ def _trickle(lab: Lab, a: Api, seconds: int) -> list[bool]:
     return answers
 
 
-def _expect_limiting_again(lab: Lab, impl: Subject, a: Api) -> None:
-    lab.mend_redis()
+def _expect_limiting_again(lab: Lab, impl: Subject, a: ServerDriver) -> None:
+    lab.restore_redis()
     with lab.trace.folded():
         _trickle(lab, a, RESUME_SECONDS)
     began, when = lab.now, f"{RESUME_SECONDS} s after Redis came back"

@@ -1,71 +1,12 @@
 """Promises about several servers with one Redis."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from ratetraps.lab import Lab
-from ratetraps.promises.api import Api
-from ratetraps.promises.broken import Broken, count
+from ratetraps.promises.broken import Broken
+from ratetraps.promises.driver import ServerDriver
 from ratetraps.promises.rate import TEN_A_MINUTE, Rate
 from ratetraps.promises.subject import Subject
-
-
-class Race(NamedTuple):
-    servers: int
-    left: int | None  # tokens before the race; None for a user whom Redis has never seen
-    rest: int | None = None  # then wait this many periods, and a token and a half
-    apart: float = 0  # seconds between the requests, so that a later one can overtake
-
-
-RACES = [
-    Race(2, left=1, apart=0.002),
-    Race(2, left=None),
-    Race(2, left=3),
-    Race(2, left=0, rest=0),
-    Race(2, left=0, rest=1),
-    Race(3, left=2),
-]
-# All orders of three servers are out of reach. Each of these bounds finds bugs the other misses.
-PREEMPTIONS = {2: 2, 3: 1}
-
-
-def race(lab: Lab, impl: Subject) -> str:
-    """In every order, servers that ask at once get what there is, and what is left adds up."""
-    rate = impl.rate(Rate(4, 3600))  # slow, or a sleep would earn the token that it overspends
-    for case in lab.each(RACES):
-        tokens = rate.limit if case.left is None else min(case.left, rate.limit)
-        if case.rest is not None:  # what a rest earns depends on the algorithm, so ask it
-            tokens = min(rate.limit, _prepare(lab, impl.server(rate), case).drain("ana"))
-        for order in lab.every_order(PREEMPTIONS[case.servers]):
-            servers = impl.servers(case.servers, rate)
-            a, began = _prepare(lab, servers[0], case), lab.now
-            requests = []
-            for server in servers:
-                requests.append(server.start("ana"))
-                lab.wait(case.apart)
-            order.run()
-
-            admitted = sum(request.admitted for request in requests)
-            told = f"{count(admitted, 'request')} admitted with {count(tokens, 'token')} left"
-            if admitted < min(case.servers, tokens):
-                raise Broken(f"{told}, though {case.servers} asked")
-            if admitted > tokens + rate.earned_meanwhile(lab.now - began):
-                raise Broken(told)
-            later = a.drain("ana")
-            if not 0 <= admitted + later - tokens <= rate.earned_meanwhile(lab.now - began):
-                raise Broken(f"{told}, and then {later} more")
-    return f"{lab.orders_tried} orders of 2 or 3 servers, with up to 2 pre-emptions"
-
-
-def _prepare(lab: Lab, a: Api, case: Race) -> Api:
-    if case.left is None or case.left >= a.rate.limit:
-        with lab.trace.folded():
-            a.ask("ben")  # loads any script, which is no part of the race
-    else:
-        a.spend("ana", a.rate.limit - case.left)
-    if case.rest is not None:
-        lab.wait(case.rest * a.rate.period + 1.5 * a.rate.interval)
-    return a
 
 
 def shared(lab: Lab, impl: Subject) -> str:
@@ -89,7 +30,7 @@ def _rounds(
     older = [impl.server(rate)] if age else []
     began: float = age * rate.period
     lab.wait_until(began)
-    servers, admitted = list[Api](), 0
+    servers, admitted = list[ServerDriver](), 0
     for turn in range(4):
         if turn < size:  # as in a deploy, a server joins after others have counted
             servers.append(older.pop() if older and turn == size - 1 else impl.server(rate))

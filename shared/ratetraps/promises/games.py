@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from ratetraps.lab import Lab, Server
 from ratetraps.lab.trace import words
+from ratetraps.promises.driver import is_admitted
 from ratetraps.promises.subject import Subject
 
 
-class Table(NamedTuple):
-    """A scene with requests under way."""
+class Scene(NamedTuple):
+    """Servers with requests under way."""
 
     servers: list[Server]
     win: Callable[[], str | None]  # once all have ended: how the promise broke, if it did
@@ -17,22 +18,22 @@ class Table(NamedTuple):
 
 class Game(NamedTuple):
     goal: str
-    deal: Callable[[Lab, Subject], Table]
+    set_up: Callable[[Lab, Subject], Scene]
 
 
-def _race(lab: Lab, impl: Subject) -> Table:
+def _race(lab: Lab, impl: Subject) -> Scene:
     a, b = impl.servers(2)
     a.spend("ana", 9)
     requests = [a.start("ana"), b.start("ana")]
 
     def win() -> str | None:
-        both = all(request.call.truth for request in requests)
+        both = all(r.call.ended and not r.call.error and is_admitted(r.call) for r in requests)
         return "2 requests admitted with 1 token left" if both else None
 
-    return Table([a.server, b.server], win)
+    return Scene([a.server, b.server], win)
 
 
-def _crash(lab: Lab, impl: Subject) -> Table:
+def _crash(lab: Lab, impl: Subject) -> Scene:
     a, b = impl.servers(2)
     a.start("ana")
     b.start("ana")
@@ -41,7 +42,7 @@ def _crash(lab: Lab, impl: Subject) -> Table:
         immortal = [key.name for key in lab.stored() if key.deadline is None]
         return f"{words(immortal[:1])} has no TTL, and never will" if immortal else None
 
-    return Table([a.server, b.server], win)
+    return Scene([a.server, b.server], win)
 
 
 GAMES = {

@@ -1,12 +1,10 @@
 """Turns a run of each promise into a verdict: kept, broken or unknown."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Literal
 
-from ratetraps.lab import CannotJudge, Lab, Program, Runaway, Unanswered
+from ratetraps.lab import CannotJudge, Lab, Runaway, Unanswered
 from ratetraps.lab.trace import Row
 from ratetraps.promises.broken import Broken
 from ratetraps.promises.subject import Subject
@@ -23,17 +21,6 @@ class Verdict:
     trace: list[Row] = field(default_factory=list)
     replay: str | None = None
     waived: bool = False
-
-
-def load(lab: Lab, path: Path, signatures: Iterable[str]) -> Subject:
-    """Check that the file loads, and has each function with room for its arguments."""
-    program = Program.read(path)
-    found = lab.inspect(program)
-    for signature in signatures:
-        function, parameters, *_ = re.split("[()]", signature)
-        if found.get(function, 0) < len(parameters.split(",")):
-            raise CannotJudge(f"{path.name} must define {signature}")
-    return Subject(lab, program, found)
 
 
 def judge(
@@ -55,7 +42,7 @@ def judge(
         for name, promise in promises.items():
             verdict = _check(lab, impl, name, promise, scene)
             waiting.remove(name)
-            yield replace(verdict, trace=lab.trace.rows) if replay else verdict
+            yield replace(verdict, trace=verdict.trace or lab.trace.rows) if replay else verdict
     except CannotJudge as error:
         yield from (Verdict(name, "unknown", str(error)) for name in waiting)
 
@@ -66,7 +53,8 @@ def _check(lab: Lab, impl: Subject, name: str, promise: Promise, scene: str) -> 
         tried = promise(lab, impl)
         return Verdict(name, "kept", "in the one scene replayed" if scene else tried)
     except Broken as error:
-        return Verdict(name, "broken", str(error), lab.trace.rows, f"{name}:{lab.replay}")
+        rows = lab.trace.rows_of_failure(error.call_id)
+        return Verdict(name, "broken", str(error), rows, f"{name}:{lab.replay}")
     except CannotJudge as error:
         if isinstance(error, Runaway | Unanswered) and name == "basics":
             raise  # every promise does what basics does, and each would take as long to stop

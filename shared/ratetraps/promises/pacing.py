@@ -4,8 +4,8 @@ import math
 
 from ratetraps.lab import Lab
 from ratetraps.lab.trace import clock_face
-from ratetraps.promises.api import Api
 from ratetraps.promises.broken import Broken
+from ratetraps.promises.driver import ServerDriver
 from ratetraps.promises.rate import TEN_A_MINUTE, Rate
 from ratetraps.promises.subject import Subject
 
@@ -45,7 +45,7 @@ def steady(lab: Lab, impl: Subject) -> str:
     return "never refused at half or 90% of the limit"
 
 
-def _expect_admitted(lab: Lab, a: Api, times: list[float], per_period: float) -> None:
+def _expect_admitted(lab: Lab, a: ServerDriver, times: list[float], per_period: float) -> None:
     for time in times:
         lab.wait_until(time)
         if not a.ask("ana"):
@@ -76,7 +76,7 @@ def share(lab: Lab, impl: Subject) -> str:
     return "about the limit at 1.1 to 10 times it, in flat storage"
 
 
-def _ask_for_a_period(lab: Lab, a: Api, period: int, load: float) -> int:
+def _ask_for_a_period(lab: Lab, a: ServerDriver, period: int, load: float) -> int:
     per_period, answers = load * a.rate.limit, list[bool]()
     numbers = range(math.ceil(period * per_period), math.ceil((period + 1) * per_period))
 

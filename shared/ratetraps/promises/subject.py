@@ -1,9 +1,11 @@
 """The limiter under test, from which promises start their servers."""
 
+import re
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-from ratetraps.lab import Lab, Program
-from ratetraps.promises.api import Api, Asking
+from ratetraps.lab import CannotJudge, Lab, Program
+from ratetraps.promises.driver import Adapter, ServerDriver
 from ratetraps.promises.rate import TEN_A_MINUTE, Rate
 
 
@@ -13,13 +15,12 @@ class Subject:
 
     lab: Lab
     program: Program
-    functions: dict[str, int]  # the file's, with how many arguments each takes
     limit: int | None = None
     period: int | None = None
-    asking: Asking = field(default_factory=Asking)
+    adapter: Adapter = field(default_factory=Adapter)
 
-    def asked_by(self, asking: Asking) -> "Subject":
-        return replace(self, asking=asking)
+    def through(self, adapter: Adapter) -> "Subject":
+        return replace(self, adapter=adapter)
 
     def rate(self, usual: Rate) -> Rate:
         return Rate(self.limit or usual.limit, self.period or usual.period)
@@ -27,8 +28,47 @@ class Subject:
     def rates(self, *usual: Rate) -> list[Rate]:
         return list(dict.fromkeys(map(self.rate, usual)))
 
-    def server(self, rate: Rate = TEN_A_MINUTE, skew: float = 0) -> Api:
-        return Api(self.lab, self.lab.server(self.program, skew), rate, self.asking)
+    def server(
+        self,
+        rate: Rate = TEN_A_MINUTE,
+        skew: float = 0,
+        *,
+        forked: bool = False,
+        password: str = "",
+    ) -> ServerDriver:
+        server = self.lab.server(self.program, skew, forked=forked, password=password)
+        return ServerDriver(self.lab, server, rate, self.adapter)
 
-    def servers(self, number: int, rate: Rate = TEN_A_MINUTE) -> list[Api]:
+    def servers(self, number: int, rate: Rate = TEN_A_MINUTE) -> list[ServerDriver]:
         return [self.server(rate) for _ in range(number)]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file as it was read, and what it must define. Any lab can load it as a subject."""
+
+    program: Program
+    signatures: tuple[str, ...]
+    limit: int | None = None
+    period: int | None = None
+
+    @classmethod
+    def read(
+        cls, path: Path, *signatures: str, limit: int | None = None, period: int | None = None
+    ) -> "Source":
+        names = [signature.partition("(")[0] for signature in signatures]
+        return cls(Program.read(path, *names), signatures, limit, period)
+
+    def load(self, lab: Lab) -> Subject:
+        """Check that the file loads, and has each function with room for its arguments."""
+        found = lab.inspect(self.program)
+        for signature in self.signatures:
+            function, parameters, *_ = re.split("[()]", signature)
+            if found.get(function, 0) < len(parameters.split(",")):
+                raise CannotJudge(f"{self.program.path.name} must define {signature}")
+        period = self.period
+        if found.get("allow") == 3:
+            if period not in (None, 60):
+                raise CannotJudge(f"allow() takes no period, so it has 60 s and not {period}")
+            period = 60
+        return Subject(lab, self.program, self.limit, period)

@@ -1,42 +1,48 @@
-// This server's one line to the lab: the same protocol as ../channel.py, on standard output.
-const fs = require("node:fs");
+// This server's connection to the lab, on standard output. docs/protocol.md specifies it.
+const { AsyncLocalStorage } = require("node:async_hooks");
+const { readSync, writeSync } = require("node:fs");
 const path = require("node:path");
 
-const channel = { wall: 0, monotonic: 0, refusing: false, events: [], file: "", place: "" };
+const channel = { wall: 0, monotonic: 0, outbox: [], file: "" };
 
-/** Remember the line that the file has reached: the first of its own in `error`'s stack. */
-channel.mark = (error = new Error()) => {
+/** The call that the running code works for, as `{ id }`. Promises and timers inherit it. */
+channel.currentCall = new AsyncLocalStorage();
+channel.callId = () => channel.currentCall.getStore()?.id ?? 0;
+
+/** Queue a message about the current call. */
+channel.send = (type, fields) => channel.outbox.push({ type, call: channel.callId(), ...fields });
+
+/** The innermost line of the file under test in `error`'s stack, or just the file's name. */
+channel.place = (error = new Error()) => {
   const name = path.basename(channel.file);
   const frames = String(error?.stack).replace(/\?\S*?(?=:\d)/g, "").split("\n");
   const frame = frames.find((text) => text.includes(`/${name}:`) || text.includes(`/${encodeURI(name)}:`));
   const line = frame?.match(/:(\d+)(:\d+\)?)?$/)?.[1];
-  return (channel.place = line ? `${name}, line ${line}` : name);
+  return line ? `${name}, line ${line}` : name;
 };
 
 channel.report = (timer) => {
-  const report = { events: channel.events.splice(0), timer, place: channel.place, reusable: true };
-  fs.writeFileSync(1, Buffer.from(JSON.stringify(report) + "\n"));
+  const line = Buffer.from(JSON.stringify({ messages: channel.outbox.splice(0), timer, reusable: true }) + "\n");
+  for (let sent = 0; sent < line.length; ) sent += writeSync(1, line, sent);
 };
 
-/** Block until the lab speaks. Nothing else may run meanwhile, so this is synchronous. */
+/** Block until the lab's next turn, and return its messages. Nothing else may run meanwhile. */
 channel.listen = () => {
   const chunks = [];
   do {
     const chunk = Buffer.allocUnsafe(4000);
-    const length = fs.readSync(1, chunk);
+    const length = readSync(1, chunk);
     if (length === 0) process.reallyExit(0);
     chunks.push(chunk.subarray(0, length));
   } while (chunks.at(-1).at(-1) !== 10);
-  const message = JSON.parse(Buffer.concat(chunks));
-  const { wall, monotonic, refusing } = message;
-  Object.assign(channel, { wall, monotonic, refusing });
-  return message;
+  const { wall, monotonic, messages } = JSON.parse(Buffer.concat(chunks));
+  Object.assign(channel, { wall, monotonic });
+  return messages;
 };
 
 /** End without a verdict. This throws nothing, since a limiter that fails open would swallow it. */
 channel.quit = (reason) => {
-  channel.mark();
-  channel.events = [["quit", reason, false]];
+  channel.outbox = [{ type: "quit", place: channel.place(), reason, slow: false }];
   channel.report(null);
   process.reallyExit(0);
 };

@@ -1,6 +1,4 @@
-// Makes Date and the timers follow the lab's clock, and randomness follow a seed.
-const crypto = require("node:crypto");
-const os = require("node:os");
+// Makes Date and the timers follow the lab's clock.
 const timersModule = require("node:timers");
 const timersPromises = require("node:timers/promises");
 const { promisify } = require("node:util");
@@ -11,6 +9,7 @@ const pending = new Set();
 class Timer {
   constructor(repeats, callback, delay, ...args) {
     Object.assign(this, { repeats, run: () => callback(...args), delay: Math.max(1, +delay || 0) });
+    this.call = channel.currentCall.getStore();
     this.refresh();
   }
   refresh() {
@@ -25,8 +24,11 @@ class Timer {
 
 const earliest = () => [...pending].reduce((a, b) => (a && a.due <= b.due ? a : b), null);
 
-/** Microseconds until the next timer, or null. */
-exports.nextTimer = () => (pending.size ? Math.max(0, earliest().due - channel.monotonic) : null);
+/** For the report. Node cannot tell a sleep from a timeout, so it calls none a sleep. */
+exports.nextTimer = () => {
+  const timer = earliest();
+  return timer && { call: timer.call?.id ?? 0, after: timer.due - channel.monotonic, sleep: false };
+};
 
 /** Run one timer that is due, if there is one. */
 exports.runTimer = () => {
@@ -34,21 +36,11 @@ exports.runTimer = () => {
   if (!timer || timer.due > channel.monotonic) return false;
   if (timer.repeats) timer.refresh();
   else pending.delete(timer);
-  timer.run();
+  channel.currentCall.run(timer.call, timer.run);
   return true;
 };
 
-let draws = 0;
-let server = "";
-const draw = (size) =>
-  crypto.createHash("shake256", { outputLength: size }).update(server + draws++).digest();
-
-/** Each server has its own identity and random numbers, and the same ones in every run. */
-exports.become = (name) => {
-  [server, draws] = [name, 0];
-  pending.clear();
-  Object.defineProperty(process, "pid", { value: 1000 + name.charCodeAt(0), configurable: true });
-};
+exports.reset = () => pending.clear();
 
 exports.install = () => {
   const timers = {
@@ -80,11 +72,6 @@ exports.install = () => {
     const micros = channel.monotonic - seconds * 1e6 - nanos / 1000;
     return [Math.floor(micros / 1e6), (micros % 1e6) * 1000];
   };
-  process.hrtime.bigint = () => BigInt(channel.monotonic) * 1000n;
-
-  Math.random = () => draw(6).readUIntBE(0, 6) / 2 ** 48;
-  crypto.randomBytes = (size, callback) => (callback ? process.nextTick(callback, null, draw(size)) : draw(size));
-  crypto.randomUUID = globalThis.crypto.randomUUID = () =>
-    draw(16).toString("hex").replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
-  os.hostname = () => `server-${server.toLowerCase()}`;
+  // Time stands still during a turn, but two requests never read the same nanosecond.
+  process.hrtime.bigint = () => BigInt(channel.monotonic) * 1000n + BigInt(channel.callId() % 1000);
 };

@@ -1,62 +1,59 @@
-// A server for a Node limiter on ioredis: runs the file and calls its functions, as the lab orders.
-const { createRequire, register, syncBuiltinESMExports } = require("node:module");
+// The host for Node files. Each call is a promise, and any number can be pending at once.
+const { syncBuiltinESMExports } = require("node:module");
 const path = require("node:path");
-const { pathToFileURL } = require("node:url");
 const channel = require("./channel.cjs");
 const clocks = require("./clocks.cjs");
 const guards = require("./guards.cjs");
+const identity = require("./identity.cjs");
+const loader = require("./loader.cjs");
+const output = require("./output.cjs");
+const results = require("./results.cjs");
 const sockets = require("./sockets.cjs");
 
 let limiter, client, crash;
-let scenes = 0;
 
-/** The path of a package in the file's own node_modules. */
-function need(name) {
-  try {
-    return createRequire(channel.file).resolve(name);
-  } catch {
-    channel.quit(`needs ${name}: run \`npm install ${name}\` in ${path.dirname(channel.file)}`);
-  }
-}
-
-async function importAfresh(file, _source, server) {
-  channel.file = file;
-  channel.mark();
-  crash = null;
-  clocks.become(server);
-  sockets.forget();
-  if (scenes++ === 0) {
-    if (!register) channel.quit("needs Node.js 20.6 or later: see https://nodejs.org");
-    need("ioredis");
-    if (/\.[mc]?ts$/.test(file) && !process.features.typescript) {
-      await import(pathToFileURL(need("tsx")));
+/** Run `job` for a call, and send the message that it returns, or else its error. */
+function answer(id, job) {
+  channel.currentCall.run({ id }, async () => {
+    try {
+      const [type, fields] = await job();
+      if (crash) throw crash;
+      channel.send(type, fields);
+    } catch (error) {
+      channel.send("error", results.error(error));
     }
-    register(pathToFileURL(path.join(__dirname, "afresh.mjs")));
-  }
-  for (const name of Object.keys(require.cache)) {
-    if (!name.includes("/node_modules/")) delete require.cache[name];
-  }
-  const exported = await import(`${pathToFileURL(file)}?scene=${scenes}`);
-  limiter = { ...exported.default, ...exported };
+  });
 }
 
-async function connect() {
-  const { host, port } = sockets.ADDRESS;
-  const Redis = require(need("ioredis"));
-  client = await (limiter.connect?.(`redis://${host}:${port}`) ?? new Redis(port, host));
-  const functions = Object.entries(limiter).filter(([, value]) => typeof value === "function");
-  return [Object.fromEntries(functions.map(([name, value]) => [name, value.length || 99])), []];
-}
-
-async function obey(job) {
-  try {
-    const result = await job();
-    if (crash) throw crash;
-    channel.events.push(["end", Boolean(result), job === connect ? result : null, null]);
-  } catch (error) {
-    channel.events.push(["end", false, null, `${channel.mark(error)}: ${String(error).slice(0, 400)}`]);
-  }
-}
+const handlers = {
+  async load({ call, path: file, url, server, parent }) {
+    [channel.file, crash] = [file, null];
+    identity.become(server, parent);
+    clocks.reset();
+    sockets.reset();
+    // Importing does real I/O in another thread, which `settle` cannot see. So wait for it here.
+    const imported = channel.currentCall.run({ id: call }, loader.importAfresh, file);
+    await imported.catch(() => {});
+    answer(call, async () => {
+      limiter = await imported;
+      client = await (limiter.connect?.(url) ?? loader.stockClient());
+      const functions = Object.entries(limiter).filter(([, value]) => typeof value === "function");
+      const arities = functions.map(([name, value]) => [name, value.length || 99]);
+      return ["loaded", { functions: Object.fromEntries(arities), imports: [] }];
+    });
+  },
+  call({ call, function: name, args }) {
+    answer(call, async () => ["result", results.result(await limiter[name](client, ...args))]);
+  },
+  locate({ call }) {
+    // A pending promise has no stack, so there is no line to give.
+    channel.send("located", { call, place: path.basename(channel.file), deadlock: false });
+  },
+  opened: sockets.deliver,
+  refused: sockets.deliver,
+  data: sockets.deliver,
+  closed: sockets.deliver,
+};
 
 /** Run promises, file reads and due timers until only the lab can move things on. */
 async function settle() {
@@ -67,20 +64,21 @@ async function settle() {
 
 async function serve() {
   for (;;) {
-    const { mail, load, call } = channel.listen();
-    guards.beginTurn(load);
-    sockets.deliver(mail);
-    if (load) await importAfresh(...load).then(() => void obey(connect), (error) => obey(() => Promise.reject(error)));
-    if (call) obey(() => limiter[call[0]](client, ...call[1]));
+    const messages = channel.listen();
+    guards.beginTurn(messages.some(({ type }) => type === "load"));
+    for (const message of messages) {
+      if (!Object.hasOwn(handlers, message.type)) channel.quit(`the host does not know the message ${message.type}`);
+      if (message.type === "load") await handlers.load(message);
+      else handlers[message.type](message);
+    }
     await settle();
     guards.endTurn();
     channel.report(clocks.nextTimer());
   }
 }
 
-guards.install();
-clocks.install();
-sockets.install();
+// Output comes first. The watchdog's thread would otherwise open the real stdout, which is the channel.
+for (const part of [output, guards, clocks, identity, sockets]) part.install();
 syncBuiltinESMExports();
 // In production, either of these would end the process. Here it fails every call from then on.
 process.on("uncaughtException", (error) => (crash = error));

@@ -1,34 +1,42 @@
-// Sockets whose bytes travel over the channel, as in ../sockets.py.
+// Sockets whose bytes travel over the channel, and whose timeouts run on the lab's clock.
 const dgram = require("node:dgram");
 const net = require("node:net");
 const { Duplex } = require("node:stream");
 const channel = require("./channel.cjs");
 
 const ADDRESS = (exports.ADDRESS = { host: "127.0.0.1", port: 1 });
+const SENTINEL_PORT = 26379;
 const connected = new Map();
 let numbers = 0;
 
-class WiredSocket extends Duplex {
+class SimulatedSocket extends Duplex {
   connecting = true;
   number = numbers++;
+  call = channel.currentCall.getStore();
 
   constructor() {
     super({ allowHalfOpen: false });
-    setImmediate(() => {
-      if (this.destroyed) return;
-      if (channel.refusing) {
-        channel.events.push(["refused"]);
-        return this.destroy(Object.assign(new Error("connect ECONNREFUSED"), { code: "ECONNREFUSED" }));
-      }
-      connected.set(this.number, this);
-      channel.events.push(["open", this.number]);
+    connected.set(this.number, this);
+    this.cork(); // writes wait for the connection
+    channel.send("open", { socket: this.number });
+  }
+  handle({ type, data }) {
+    this.idleTimer?.refresh();
+    if (type === "opened") {
       this.connecting = false;
+      this.uncork();
       this.emit("connect");
-    });
+      this.emit("ready");
+    } else if (type === "refused") {
+      this.destroy(Object.assign(new Error("connect ECONNREFUSED"), { code: "ECONNREFUSED" }));
+    } else {
+      this.push(type === "data" ? Buffer.from(data, "latin1") : null);
+    }
   }
   _read() {}
   _write(data, _encoding, done) {
-    channel.events.push(["send", this.number, data.toString("latin1")]);
+    this.idleTimer?.refresh();
+    if (connected.has(this.number)) channel.send("send", { socket: this.number, data: data.toString("latin1") });
     done();
   }
   _final(done) {
@@ -36,39 +44,60 @@ class WiredSocket extends Duplex {
     this.push(null);
   }
   _destroy(error, done) {
-    if (connected.delete(this.number)) channel.events.push(["close", this.number]);
+    this.setTimeout(0);
+    if (connected.delete(this.number)) channel.send("close", { socket: this.number });
     done(error);
+  }
+  setTimeout(delay, callback) {
+    clearTimeout(this.idleTimer);
+    this.idleTimer = delay > 0 ? setTimeout(() => this.emit("timeout"), delay) : null;
+    if (callback && delay > 0) this.once("timeout", callback);
+    return this;
   }
   setNoDelay() { return this; }
   setKeepAlive() { return this; }
-  setTimeout() { return this; }
   ref() { return this; }
   unref() { return this; }
 }
 
-function refuse(options) {
-  const where = options?.path ?? (options?.port ? `${options.host}:${options.port}` : "elsewhere");
-  channel.quit(
-    `opens a connection of its own, to ${where}. ` +
-      "Use the `redis` argument, or build a client from the url in `connect(url)`",
-  );
+/** `connect` takes options, a path, or a port and a host. Node passes these on inside an array. */
+function addressOf(args) {
+  const [first, second] = args.flat();
+  if (typeof first === "object" && first !== null) return first;
+  if (Number.isNaN(Number(first))) return { path: String(first) };
+  return { port: first, host: typeof second === "string" ? second : undefined };
 }
 
-exports.deliver = (mail) => {
-  for (const [number, data] of mail) {
-    connected.get(number)?.push(data === null ? null : Buffer.from(data, "latin1"));
-  }
+function forbidConnection({ path, host = "localhost", port }) {
+  const advice =
+    Number(port) === SENTINEL_PORT
+      ? "The lab has no Sentinel. Build a plain client from the url in `connect(url)`"
+      : "Use the `redis` argument, or build a client from the url in `connect(url)`";
+  channel.quit(`opens a connection of its own, to ${path || (port ? `${host}:${port}` : "elsewhere")}. ${advice}`);
+}
+
+function connect(...args) {
+  const address = addressOf(args);
+  // tsx looks for a parent tsx on a pipe. It gets a socket that never connects.
+  if (/tsx-.*\.pipe$/.test(address.path)) return new net.Socket();
+  if (address.host !== ADDRESS.host || Number(address.port) !== ADDRESS.port) forbidConnection(address);
+  const socket = new SimulatedSocket();
+  if (typeof args.at(-1) === "function") socket.once("connect", args.at(-1));
+  return socket;
+}
+
+exports.deliver = (message) => {
+  const socket = connected.get(message.socket);
+  if (socket) channel.currentCall.run(socket.call, () => socket.handle(message));
 };
 
 /** The last scene's client is abandoned without being told, or it would reconnect. */
-exports.forget = () => connected.clear();
+exports.reset = () => connected.clear();
 
 exports.install = () => {
-  net.createConnection = net.connect = (options) => {
-    if (options.host === ADDRESS.host && +options.port === ADDRESS.port) return new WiredSocket();
-    // tsx looks for a parent tsx on a pipe. It gets a socket that never connects.
-    return /tsx-.*\.pipe$/.test(options) ? new net.Socket() : refuse(options);
-  };
-  net.Socket.prototype.connect = (options) => refuse([options].flat()[0]);
-  dgram.Socket.prototype.send = () => refuse();
+  net.createConnection = net.connect = connect;
+  net.Socket.prototype.connect = (...args) => forbidConnection(addressOf(args));
+  net.Server.prototype.listen = () =>
+    channel.quit("listens on a port, which the lab cannot control. Call the limiter directly");
+  dgram.Socket.prototype.send = () => forbidConnection({});
 };

@@ -1,5 +1,5 @@
-"""The inside of the lab's server processes.
+"""The host for Python files. Start reading at program.py.
 
-It patches the interpreter that it runs in, so the lab starts it and never imports it. It imports
-nothing else of ratetraps, which keeps its start quick.
+It patches the interpreter that it runs in, so the lab starts it and never imports it. Of ratetraps
+it imports only the protocol, which keeps its start quick.
 """

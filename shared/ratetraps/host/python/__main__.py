@@ -1,4 +1,8 @@
-"""The warm parent: imports what every server needs, then forks one for each channel it is sent."""
+"""The fork server: imports what every server needs once, then forks a process for each server.
+
+The lab sends one byte for each request. `f` comes with a socket: fork a server that talks on it,
+and answer with its process id. `i` is followed by a line of JSON: import those modules too.
+"""
 
 import gc
 import importlib
@@ -9,34 +13,38 @@ import socket
 import sys
 from contextlib import suppress
 
-from ratetraps.host.python import clocks, output, sockets
+from ratetraps.host.python import clocks, identity, locks, output, sockets
 
 gc.disable()  # this process makes no garbage, and collecting slows its imports
 control = socket.socket(fileno=os.dup(1))
 os.dup2(2, 1)  # to /dev/null
 
-# Before redis-py is imported, since it binds `sleep` and others by name.
+# Before redis-py and asyncio are imported, since they bind `sleep`, `Lock` and others by name.
+locks.install()
 clocks.install()
+identity.install()
 sockets.install()
 output.install()
 
-from ratetraps.host.python import program  # noqa: E402
+from ratetraps.host.python import event_loop, program  # noqa: E402
 
+event_loop.install()
 program.warm_up()
 signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # no zombies
 while True:
     gc.freeze()  # a collection in a fork would copy every page
-    kind, channels, _, _ = socket.recv_fds(control, 1, 1)
+    kind, descriptors, _, _ = socket.recv_fds(control, 1, 1)
     if kind == b"i":
         # Unbuffered, or it would read past the line and drop the descriptor that follows.
         for name in json.loads(control.makefile("rb", buffering=0).readline()):
             with suppress(Exception):  # the server will import it, and say what is wrong
                 importlib.import_module(name)
-    elif not channels:
+    elif not descriptors:
         sys.exit()
-    elif os.fork() == 0:
+    elif pid := os.fork():
+        os.close(descriptors[0])
+        control.sendall(b"%d\n" % pid)
+    else:
         control.close()
         gc.enable()
-        program.serve(channels[0])
-    else:
-        os.close(channels[0])
+        program.serve(descriptors[0])

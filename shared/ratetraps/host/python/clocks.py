@@ -1,16 +1,15 @@
-"""Makes `time`, `datetime` and `sleep` follow the lab's clock, and randomness follow a seed."""
+"""Makes `time`, `datetime` and `sleep` follow the lab's clock."""
 
-import os
-import random
-import socket
+import queue
 import sys
+import threading
 import time
-from datetime import timedelta
-from typing import Any
 
-from ratetraps.host.python.channel import SECOND, channel
+from ratetraps.host.python import threads
+from ratetraps.host.python.channel import channel
+from ratetraps.protocol import SECOND
 
-_entropy = random.Random(0)
+_readers: dict[int, int] = {}  # the calls that have read a clock in this turn, numbered from 0
 
 
 def install() -> None:
@@ -20,46 +19,28 @@ def install() -> None:
 
     del sys.modules["pytest"], sys.modules["dateutil"]
 
+    # It patches `time` and `datetime` in C, and they all ask this method.
     traveller = time_machine.travel(channel.wall // SECOND, tick=False).start()
-    channel.on_message.append(
-        lambda message: traveller.shift(timedelta(microseconds=message["wall"] - channel.wall))
-    )
-    time.monotonic = time.perf_counter = lambda: channel.monotonic / SECOND
-    time.monotonic_ns = time.perf_counter_ns = lambda: channel.monotonic * 1000
+    traveller.time_ns = lambda: (channel.wall + _offset()) * 1000  # type: ignore[method-assign]
+    channel.on_turn.append(_readers.clear)
+
+    time.monotonic = time.perf_counter = _monotonic
+    time.monotonic_ns = time.perf_counter_ns = lambda: channel.monotonic * 1000 + _offset()
+    threading._time = queue.time = _monotonic  # type: ignore[attr-defined]
     time.sleep = _sleep  # type: ignore[assignment]
 
-    os.urandom = random._urandom = _entropy.randbytes  # type: ignore[attr-defined]
-    seed = random.Random.seed
 
-    def seed_from_entropy(self: random.Random, a: Any = None, version: int = 2) -> None:
-        seed(self, _entropy.random() if a is None else a, version)
-
-    random.Random.seed = seed_from_entropy  # type: ignore[method-assign]
-    random.seed = random._inst.seed
+def _monotonic() -> float:
+    return channel.monotonic / SECOND
 
 
-def become(name: str) -> None:
-    """Each server has its own identity and random numbers, and the same ones in every run."""
-    _entropy.seed(name)
-    random.seed()
-    os.getpid = lambda: 1000 + ord(name)
-    socket.gethostname = lambda: f"server-{name.lower()}"
-
-
-def random_state() -> object:
-    return _entropy.getstate(), random.getstate()
-
-
-def salted_hash(value: object) -> int:
-    """`hash` for the learner's file: real servers hash strings differently, but forks do not."""
-    return hash((os.getpid(), value)) if isinstance(value, str | bytes) else hash(value)
+def _offset() -> int:
+    """Time stands still during a turn, but two requests in one real process never read the same
+    instant. So each reads a little later than the one before."""
+    return _readers.setdefault(threads.call_id(), len(_readers))
 
 
 def _sleep(seconds: float) -> None:
     if seconds < 0:
         raise ValueError("sleep length must be non-negative")
-    until = channel.monotonic + round(seconds * SECOND)
-    channel.mark()
-    channel.wait(seconds)
-    while channel.monotonic < until:
-        channel.wait((until - channel.monotonic) / SECOND)
+    threads.block(lambda: False, seconds, "sleep")

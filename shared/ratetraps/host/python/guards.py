@@ -1,18 +1,18 @@
 """Stops a file from doing what the lab cannot judge. This catches accidents; it is no sandbox."""
 
-import _thread
 import io
 import os
 import signal
 import sys
-import threading
 import time
 from typing import Any, NoReturn
 
+from ratetraps.host.python import threads
 from ratetraps.host.python.channel import channel
-from ratetraps.host.python.sockets import ADDRESS, OWN_CONNECTION
+from ratetraps.host.python.sockets import forbid_connection
+from ratetraps.protocol import ADDRESS
 
-CALL_SECONDS, LOAD_SECONDS = 2, 5  # of processor time, so that a busy machine changes nothing
+TURN_SECONDS, LOAD_SECONDS = 2, 5  # of processor time, so that a busy machine changes nothing
 _BLOCKED_SECONDS = 2
 
 _setitimer = signal.setitimer
@@ -41,36 +41,35 @@ def install() -> None:
     sys.dont_write_bytecode = True
     sys.stdin = NoKeyboard()
     sys.addaudithook(_audit)
-    threading.Thread.start = _thread.start_new_thread = _no_threads  # type: ignore[method-assign]
 
-    used: list[float] = []  # processor time at each alarm since the lab last spoke
-    channel.on_message.append(lambda _: used.clear())
+    used: list[float] = []  # processor time at each alarm in this turn
+    channel.on_turn += [used.clear, lambda: allow_seconds(TURN_SECONDS)]
 
     def check_progress(*_: object) -> None:
         if not channel.listening:
             used.append(time.process_time())
             if len(used) > 1 and used[-1] - used[-2] < 0.002:
-                channel.quit("is blocked: a lock that nobody will release?", slow=True)
+                _stop("is blocked in a system call or an extension, outside the lab's control")
 
-    signal.signal(signal.SIGPROF, lambda *_: channel.quit("an endless loop?", slow=True))
+    signal.signal(signal.SIGPROF, lambda *_: _stop("an endless loop?"))
     signal.signal(signal.SIGALRM, check_progress)
     _setitimer(signal.ITIMER_REAL, _BLOCKED_SECONDS, _BLOCKED_SECONDS)
     signal.setitimer = signal.alarm = _no_alarms
 
 
 def allow_seconds(seconds: int) -> None:
-    """Give the next load or call this much processor time."""
+    """Give the rest of this turn so much processor time."""
     _setitimer(signal.ITIMER_PROF, seconds)
     # Inside C code no Python handler runs. This timer has none, so it kills the process.
     _setitimer(signal.ITIMER_VIRTUAL, seconds + 1)
 
 
+def _stop(reason: str) -> NoReturn:
+    channel.quit(reason, slow=True, frames=threads.running.frames())
+
+
 def _no_alarms(*_: object) -> NoReturn:
     channel.quit("sets a signal timer, which is not on the lab's clock")
-
-
-def _no_threads(*_: object, **__: object) -> NoReturn:
-    channel.quit("starts a thread, whose order the lab cannot control")
 
 
 def _audit(event: str, args: tuple[Any, ...]) -> None:
@@ -85,6 +84,6 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
     ):
         channel.quit(_DISK)
     elif event == "socket.getaddrinfo" and args[:2] != ADDRESS:
-        channel.quit(OWN_CONNECTION.format("{}:{}".format(*args)))
+        forbid_connection(args[:2])
     elif event in ("socket.connect", "socket.sendto"):  # by a socket that is not one of ours
-        channel.quit(OWN_CONNECTION.format(args[1]))
+        forbid_connection(args[1] if isinstance(args[1], tuple) else str(args[1]))

@@ -1,54 +1,94 @@
-"""Sends what the file prints and logs to the timeline. Standard error counts as a warning."""
+"""Sends what the file prints and logs to the lab. Standard error counts as a warning."""
 
 import io
 import logging
+import os
 import sys
+import traceback
+from typing import Any
 
+from ratetraps.host.python import threads
 from ratetraps.host.python.channel import channel
 
-_MOST_EVENTS = 200  # in one report; a loop that prints must not fill the memory
+_MAX_MESSAGES = 500  # in one report; a loop that prints must not fill the memory
+_MAX_LENGTH = 2000
+_USUAL_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
+_real_write = os.write
 
 
-class Lines(io.TextIOBase):
-    def __init__(self, kind: str) -> None:
-        self._kind = kind
+class Stream(io.RawIOBase):
+    """What is under `sys.stdout` or `sys.stderr`."""
 
-    def write(self, text: str) -> int:
-        if text.strip():
-            say(self._kind, text)
-        return len(text)
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
 
+    def fileno(self) -> int:
+        return self._descriptor
 
-def say(kind: str, text: str) -> None:
-    if len(channel.events) < _MOST_EVENTS:
-        channel.events.append([kind, text.strip()[:300]])
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        return _write(self._descriptor, data)
 
 
 def install() -> None:
-    sys.stdout = sys.__stdout__ = Lines("print")  # type: ignore[misc, assignment]
-    sys.stderr = sys.__stderr__ = Lines("warn")  # type: ignore[misc, assignment]
-    # Handlers never run, so a rehearsed outage reaches nobody's log file or pager.
+    stdout, stderr = (
+        io.TextIOWrapper(Stream(descriptor), "utf-8", "backslashreplace", line_buffering=True)  # type: ignore[type-var]
+        for descriptor in (1, 2)
+    )
+    sys.stdout = sys.__stdout__ = stdout  # type: ignore[misc, assignment]
+    sys.stderr = sys.__stderr__ = stderr  # type: ignore[misc, assignment]
+    os.write = _write
+    # Handlers never run, so a simulated outage reaches nobody's log file or pager.
     logging.Logger.callHandlers = _log  # type: ignore[method-assign, assignment]
     logging.FileHandler._open = lambda self: io.StringIO()  # type: ignore[method-assign, assignment, return-value]
 
 
-def forget() -> None:
+def flush() -> None:
+    """Send text that did not end in a newline."""
+    for stream in (sys.__stdout__, sys.__stderr__):
+        if stream and not stream.closed:
+            stream.flush()
+
+
+def reset_loggers() -> None:
     """Loggers outlive a run of the file, and a filter may remember what it has let through."""
     for logger in [logging.root, *logging.root.manager.loggerDict.values()]:
         if isinstance(logger, logging.Logger):
             logger.filters.clear()
 
 
+def _send(text: str, *, warning: bool) -> None:
+    if (text := text.strip()[:_MAX_LENGTH]) and len(channel.outbox) < _MAX_MESSAGES:
+        channel.outbox.append(
+            {"type": "output", "call": threads.call_id(), "text": text, "warning": warning}
+        )
+
+
+def _write(descriptor: int, data: Any, /) -> int:
+    if descriptor not in (1, 2):
+        return _real_write(descriptor, data)
+    _send(bytes(data).decode(errors="backslashreplace"), warning=descriptor == 2)
+    return len(data)
+
+
 def _log(logger: logging.Logger, record: logging.LogRecord) -> None:
+    """Send all that a handler could show: the message, its extra fields and its exception."""
     try:
-        text = record.getMessage()
+        parts = [record.getMessage()]
     except (TypeError, ValueError):  # as in logging itself, a bad format is no reason to raise
-        text = str(record.msg)
-    say("warn" if record.levelno >= logging.WARNING and not _muted(logger) else "print", text)
+        parts = [str(record.msg)]
+    parts += [
+        f"{name}={value}" for name, value in vars(record).items() if name not in _USUAL_FIELDS
+    ]
+    if record.exc_info and record.exc_info[1]:
+        parts += traceback.format_exception_only(record.exc_info[1])
+    _send(" ".join(parts), warning=record.levelno >= logging.WARNING and not _muted(logger))
 
 
 def _muted(logger: logging.Logger | None) -> bool:
-    """Cut off from the application's handlers, with only a NullHandler of its own."""
+    """Whether it is cut off from the application's handlers, with only a NullHandler of its own."""
     handlers: list[logging.Handler] = []
     while logger:
         handlers += logger.handlers

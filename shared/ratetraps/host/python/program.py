@@ -1,162 +1,191 @@
-"""Runs the learner's file and calls its functions, as the lab orders."""
+"""Handles the lab's `load`, `call` and `locate` messages.
+
+Calls of an `async def` are tasks on one event loop, which has a thread of its own. Calls of a plain
+`def` each have a thread: the standing worker if it is free, and otherwise a new one. The main
+thread loads the file, and starts the other threads.
+"""
 
 import asyncio
 import inspect
-import json
 import os
 import socket
 import sys
-import sysconfig
-import traceback
-from collections.abc import Callable
-from functools import cache
-from pathlib import Path
-from types import CodeType, ModuleType
+import threading
+from collections import deque
+from collections.abc import Callable, Coroutine
+from contextvars import Context
+from functools import partial
+from types import ModuleType
 from typing import Any, NoReturn
 
 import redis
 import redis.asyncio
 
-from ratetraps.host.python import clocks, guards, output
-from ratetraps.host.python.channel import channel
-from ratetraps.host.python.sockets import ADDRESS
+from ratetraps.host.python import event_loop, guards, identity, loader, output, threads
+from ratetraps.host.python.channel import channel, current_call
+from ratetraps.host.python.results import error_message, result_message
+from ratetraps.protocol import ADDRESS, Call, Load, Locate, ToLab
 
-URL = "redis://{}:{}".format(*ADDRESS)
-_STATELESS = {*sys.stdlib_module_names, "redis", "hiredis"}
-_INSTALLED = (
-    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
-    str(Path(__file__).parents[2]),
-)
-_always_there: set[str] = set()  # modules that no file asked for
-_to_json = json.JSONEncoder(default=bool, skipkeys=True).encode
+Job = Callable[[], object]
 
 
 def warm_up() -> None:
-    """Do once what every first connection would."""
+    """Do once, before the forks, what every first connection would."""
     redis.Redis(*ADDRESS).connection_pool.make_connection()
     socket.getaddrinfo(*ADDRESS)
-    _always_there.update(sys.modules)
+    loader.host_modules.update(sys.modules)
 
 
 def serve(descriptor: int) -> NoReturn:
     try:
-        channel.attach(descriptor)
+        threads.install()
         guards.install()
-        program = Program()
-        while True:
-            while not channel.order:
-                program.idle()
-            order, channel.order = channel.order, None
-            ending = program.obey(order)
-            channel.events.append(["end", *ending])
+        host = Host()
+        channel.handlers |= {"load": host.load, "call": host.call, "locate": host.locate}
+        channel.is_reusable = host.is_reusable
+        threading.Thread(target=_work, args=[host.worker_jobs], name="worker").start()
+        channel.attach(descriptor)
+        _work(host.main_jobs)
     finally:
         os._exit(1)  # a fork must never return into its parent's loop
 
 
-class Program:
+def _work(jobs: deque[Job]) -> NoReturn:
+    """A job stays in the queue until it is done, so an empty queue means an idle thread."""
+    while True:
+        threads.block(lambda: jobs, call=0)
+        Context().run(jobs[0])
+        jobs.popleft()
+
+
+class Host:
     def __init__(self) -> None:
-        self._modules_checked = 0
+        self.main_jobs: deque[Job] = deque()
+        self.worker_jobs: deque[Job] = deque()
         self._module = ModuleType("limiter")
-        self._client: Any = None
+        self._clients: dict[bool, Any] = {}  # by whether the function is async
         self._loop: asyncio.AbstractEventLoop | None = None
+        self._tasks: dict[int, asyncio.Task[None]] = {}  # by call
 
-    def idle(self) -> None:
-        """Wait for the lab. Meanwhile, tasks that a call left behind go on."""
-        if self._loop:
-            self._loop.run_forever()
-        else:
-            channel.wait(None)
+    # A message is handled while every thread is waiting, so its handler only queues the work.
 
-    def obey(self, order: dict[str, Any]) -> tuple[bool, Any, str | None]:
-        """Gives the result's truth, the result, and the error if there was one."""
-        try:
-            result = self._load(*order["load"]) if "load" in order else self._call(*order["call"])
-            plain = json.loads(_to_json(result))
-            return bool(result), plain, None
-        except BaseException as error:
-            return False, None, _describe(error)
-        finally:
+    def load(self, message: Load) -> None:
+        self.main_jobs.append(partial(self._load, message))
+
+    def call(self, message: Call) -> None:
+        job = partial(self._call, message)
+        if self._is_async(message["function"]):
+            start = partial(self._start_task, message["call"], self._await(message))
             if self._loop:
-                channel.reusable = False
-            elif len(sys.modules) != self._modules_checked:
-                self._modules_checked = len(sys.modules)
-                channel.reusable = all(n.partition(".")[0] in _STATELESS for n in self._imports())
+                start()
+            else:
+                self.main_jobs.append(start)  # which starts the loop's thread too
+        elif self.worker_jobs:
+            self.main_jobs.append(lambda: threading.Thread(target=job).start())
+        else:
+            self.worker_jobs.append(job)
 
-    def _load(self, path: str, source: str, server: str) -> tuple[dict[str, int], list[str]]:
+    def locate(self, message: Locate) -> None:
+        call = message["call"]
+        blocked = [thread for thread in threads.waiting if thread.call == call]
+        stacks = [thread.frames() for thread in blocked]
+        deadlock = any(thread.reason == "lock" and thread.deadline is None for thread in blocked)
+        if call in self._tasks:
+            stacks.append(event_loop.frames_of(self._tasks[call]))
+            deadlock = deadlock or event_loop.waits_for_lock(stacks[-1])
+        place = channel.place(next(filter(None, map(channel.line, stacks)), None))
+        channel.outbox.append(
+            {"type": "located", "call": call, "place": place, "deadlock": deadlock}
+        )
+
+    def is_reusable(self) -> bool:
+        """Whether the process is as good as new: it has only its first two threads, both idle."""
+        idle = len(threads.waiting) == 2 and not self.main_jobs and not self.worker_jobs
+        return idle and loader.imports_are_stateless()
+
+    def _load(self, message: Load) -> None:
+        call = message["call"]
+        current_call.set(call)
         guards.allow_seconds(guards.LOAD_SECONDS)
-        clocks.become(server)
-        output.forget()
-        channel.path = path
-        channel.mark()
-        module = self._module = _new_module(Path(path))
-        before = clocks.random_state()
-        exec(_compile(source, path), vars(module))
-        # A package may have drawn an id for this server. Then no other can inherit it by a fork.
-        shareable = before == clocks.random_state()
-        stock: Any = redis.Redis
-        if inspect.iscoroutinefunction(getattr(module, "allow", None)):
-            stock, self._loop = redis.asyncio.Redis, asyncio.new_event_loop()
-        connect = getattr(module, "connect", lambda _: stock(host=ADDRESS[0], port=ADDRESS[1]))
-        self._client = self._run(connect, URL)
-        functions = {name: _arity(value) for name, value in vars(module).items() if callable(value)}
-        files = {name: getattr(sys.modules[name], "__file__", None) for name in self._imports()}
-        installed = [name for name, file in files.items() if str(file).startswith(_INSTALLED)]
-        return functions, installed if shareable else []
+        channel.path = message["path"]
+        threads.restart_numbering()
+        output.reset_loggers()
+        identity.become(message["parent"] or message["server"])
+        try:
+            before = identity.random_state()
+            self._module = loader.run_file(message["path"], message["source"])
+            # A package may have drawn an id for this server. Then no other may share the import.
+            can_share = before == identity.random_state()
+            if message["parent"]:
+                identity.become_fork(message["server"])
+            self._connect(call, message["url"], message["entry_points"])
+        except BaseException as error:
+            return _finish(error_message(call, error))
+        functions = loader.functions(self._module)
+        imports = loader.installed_imports() if can_share else []
+        _finish({"type": "loaded", "call": call, "functions": functions, "imports": imports})
 
-    def _call(self, function: str, args: list[Any]) -> Any:
-        guards.allow_seconds(guards.CALL_SECONDS)
-        return self._run(getattr(self._module, function), self._client, *args)
+    def _connect(self, call: int, url: str, entry_points: list[str]) -> None:
+        self._clients = {}
+        if not (connect := getattr(self._module, "connect", None)):
+            return
+        if any(map(self._is_async, ["connect", *entry_points])):
+            task = self._start_task(call, _call_in_loop(connect, url))
+            threads.block(task.done)
+            client = task.result()
+        else:
+            client = connect(url)
+        self._clients = {False: client, True: client}
 
-    def _run(self, function: Callable[..., Any], *args: Any) -> Any:
-        if self._loop:
-            return self._loop.run_until_complete(_in_loop(function, *args))
-        result = function(*args)
-        if inspect.iscoroutine(result):
-            channel.quit("a coroutine came back: declare allow with `async def`")
-        return result
+    def _client(self, *, is_async: bool) -> Any:
+        """What `connect` returned, or else a stock client of the right kind."""
+        if is_async not in self._clients:
+            stock = redis.asyncio.Redis if is_async else redis.Redis
+            self._clients[is_async] = stock(host=ADDRESS[0], port=ADDRESS[1])
+        return self._clients[is_async]
 
-    def _imports(self) -> list[str]:
-        return [n for n in sys.modules if n not in _always_there and n != self._module.__name__]
+    def _call(self, message: Call) -> None:
+        call, name = message["call"], message["function"]
+        current_call.set(call)
+        try:
+            value = getattr(self._module, name)(self._client(is_async=False), *message["args"])
+            if inspect.iscoroutine(value):
+                channel.quit(f"a coroutine came back: declare {name} with `async def`")
+            _finish(result_message(call, value))
+        except BaseException as error:
+            _finish(error_message(call, error))
+
+    async def _await(self, message: Call) -> None:
+        call, function = message["call"], getattr(self._module, message["function"])
+        try:
+            value = await function(self._client(is_async=True), *message["args"])
+            if inspect.iscoroutine(value):
+                channel.quit(f"a coroutine came back: {message['function']} must `await` it")
+            _finish(result_message(call, value))
+        except BaseException as error:
+            _finish(error_message(call, error))
+
+    def _start_task(self, call: int, coroutine: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        if not self._loop:
+            self._loop = asyncio.new_event_loop()
+            threading.Thread(target=self._loop.run_forever, name="event loop").start()
+        context = Context()
+        context.run(current_call.set, call)
+        # This is safe from another thread, because the loop's own is waiting.
+        task = self._tasks[call] = self._loop.create_task(coroutine, context=context)
+        task.add_done_callback(lambda _: self._tasks.pop(call))
+        return task
+
+    def _is_async(self, function: str) -> bool:
+        return inspect.iscoroutinefunction(getattr(self._module, function, None))
 
 
-async def _in_loop(function: Callable[..., Any], *args: Any) -> Any:
+async def _call_in_loop(function: Callable[..., Any], *args: Any) -> Any:
     result = function(*args)
     # A redis.asyncio client is awaitable too, but that is for its owner to do.
     return await result if inspect.iscoroutine(result) or asyncio.isfuture(result) else result
 
 
-def _new_module(path: Path) -> ModuleType:
-    """A module that can import its neighbours, by their own names or relative to its package."""
-    root, package = path.parent, list[str]()
-    while (root / "__init__.py").exists():
-        root, package = root.parent, [root.name, *package]
-    folders = map(str, (path.parent, root, Path.cwd()))
-    sys.path[:0] = [folder for folder in folders if folder not in sys.path]
-    module = ModuleType(".".join([*package, "__limiter__"]))
-    module.__file__, module.__package__ = str(path), ".".join(package)
-    vars(module)["hash"] = clocks.salted_hash
-    sys.modules[module.__name__] = module
-    return module
-
-
-@cache
-def _compile(source: str, path: str) -> CodeType:
-    return compile(source.encode("latin-1"), path, "exec", dont_inherit=True)
-
-
-def _arity(function: Any) -> int:
-    """How many positional arguments it can take; 99 for any number."""
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    if not isinstance(code, CodeType) or code.co_flags & inspect.CO_VARARGS:
-        return 99
-    return code.co_argcount - inspect.ismethod(function)
-
-
-def _describe(error: BaseException) -> str:
-    frames = list(traceback.walk_tb(error.__traceback__))[::-1]
-    place, message = channel.mark(frames), str(error)
-    if isinstance(error, SyntaxError) and error.filename == channel.path:
-        place, message = f"{Path(channel.path).name}, line {error.lineno}", error.msg
-    if isinstance(error, SystemExit):
-        channel.quit("calls sys.exit, which would stop the whole server", frames=frames)
-    return f"{place}: {type(error).__name__}: {message[:400]}".removesuffix(": ")
+def _finish(message: ToLab) -> None:
+    output.flush()
+    channel.outbox.append(message)

@@ -4,66 +4,77 @@ With real sockets the lab could not tell a server that is waiting from one that 
 a busy machine would set off real timeouts.
 """
 
+import errno
 import os
-import selectors
 import socket
-import sys
 from itertools import count
-from typing import Any
+from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
-from ratetraps.host.python.channel import SECOND, channel
+from ratetraps.host.python import threads
+from ratetraps.host.python.channel import channel
+from ratetraps.protocol import ADDRESS, Data, SocketEvent
 
-ADDRESS = ("127.0.0.1", 1)  # the wire's. No Redis listens there, should anything get past us
-OWN_CONNECTION = (
-    "opens a connection of its own, to {}. "
-    "Use the `redis` argument, or build a client from the url in `connect(url)`"
-)
-
-_RealSocket = socket.socket
+_SENTINEL_PORT = 26379
 _numbers = count()
-_connected: WeakValueDictionary[int, "WiredSocket"] = WeakValueDictionary()
+connected: WeakValueDictionary[int, "SimulatedSocket"] = WeakValueDictionary()
 
 
-class Socket(_RealSocket):
-    """An ordinary socket, until it connects to the wire."""
+def forbid_connection(address: Any) -> NoReturn:
+    where = address if isinstance(address, str) else "{}:{}".format(*address)
+    advice = "Use the `redis` argument, or build a client from the url in `connect(url)`"
+    if where.endswith(f":{_SENTINEL_PORT}"):
+        advice = "The lab has no Sentinel. Build a plain client from the url in `connect(url)`"
+    channel.quit(f"opens a connection of its own, to {where}. {advice}")
+
+
+class Socket(socket.socket):
+    """An ordinary socket, until it connects to the lab's Redis."""
 
     def connect(self, address: Any) -> None:
         if tuple(address[:2]) != ADDRESS:
-            where = address if isinstance(address, str) else "{}:{}".format(*address)
-            channel.quit(OWN_CONNECTION.format(where))
-        if channel.refusing:
-            channel.events.append(["refused"])
-            raise ConnectionRefusedError("ECONNREFUSED")
-        self.__class__ = WiredSocket
-        assert isinstance(self, WiredSocket)
-        self.plug_in()
+            forbid_connection(address)
+        self.__class__ = SimulatedSocket
+        assert isinstance(self, SimulatedSocket)
+        self.open()
+
+    def listen(self, *_: Any) -> None:
+        channel.quit("listens on a port, which the lab cannot control. Call the limiter directly")
 
 
-class WiredSocket(Socket):
-    def plug_in(self) -> None:
-        # Clients poll the descriptor to learn of a hang-up, so it must be a live one.
+class SimulatedSocket(Socket):
+    def open(self) -> None:
+        # Clients poll the descriptor to learn that Redis has closed it, so it must be a live one.
         near, self._far = socket.socketpair()
         with near:
             os.dup2(near.fileno(), self.fileno())
-        self._number, self._inbox, self._ended = next(_numbers), bytearray(), False
-        _connected[self._number] = self
-        channel.events.append(["open", self._number])
+        self._number, self._received = next(_numbers), bytearray()
+        self.connecting, self._refused, self._ended = True, False, False
+        connected[self._number] = self
+        channel.outbox.append({"type": "open", "call": threads.call_id(), "socket": self._number})
+        if self.gettimeout() == 0:
+            raise BlockingIOError(errno.EINPROGRESS, "in progress")
+        if not threads.block(lambda: not self.connecting, self.gettimeout()):
+            raise TimeoutError("timed out")
+        if self._refused:
+            raise ConnectionRefusedError("ECONNREFUSED")
 
-    def deliver(self, data: str | None) -> None:
-        if data is None:
-            self._ended = True
+    def handle(self, message: SocketEvent | Data) -> None:
+        self.connecting = False
+        if message["type"] == "data":
+            self._received += message["data"].encode("latin-1")
+        elif message["type"] != "opened":
+            self._refused, self._ended = message["type"] == "refused", True
             self._far.close()
-        else:
-            self._inbox += data.encode("latin-1")
 
-    @property
     def readable(self) -> bool:
-        return bool(self._inbox) or self._ended
+        return bool(self._received) or self._ended
 
     def send(self, data: Any, flags: int = 0) -> int:
-        channel.mark()
-        channel.events.append(["send", self._number, bytes(data).decode("latin-1")])
+        text = bytes(data).decode("latin-1")
+        channel.outbox.append(
+            {"type": "send", "call": threads.call_id(), "socket": self._number, "data": text}
+        )
         return len(data)
 
     def sendall(self, data: Any, flags: int = 0) -> None:
@@ -73,17 +84,14 @@ class WiredSocket(Socket):
         return self.send(b"".join(buffers))
 
     def recv(self, size: int, flags: int = 0) -> bytes:
-        timeout, began = self.gettimeout(), channel.monotonic
-        while not self.readable:
-            if timeout == 0:
+        if not self.readable():
+            if self.gettimeout() == 0:
                 return super().recv(size, flags)  # raises the usual BlockingIOError
-            left = None if timeout is None else timeout - (channel.monotonic - began) / SECOND
-            if left is not None and left <= 0:
+            if not threads.block(self.readable, self.gettimeout()):
                 raise TimeoutError("timed out")
-            channel.wait(left)
-        data = bytes(self._inbox[:size])
+        data = bytes(self._received[:size])
         if not flags & socket.MSG_PEEK:
-            del self._inbox[:size]
+            del self._received[:size]
         return data
 
     def recv_into(self, buffer: Any, nbytes: int = 0, flags: int = 0) -> int:
@@ -92,10 +100,18 @@ class WiredSocket(Socket):
         return len(data)
 
     def close(self) -> None:
-        if _connected.pop(self._number, None):
-            channel.events.append(["close", self._number])
+        if connected.pop(self._number, None):
+            self._ended = True  # for a thread that is reading it
             self._far.close()
+            channel.outbox.append(
+                {"type": "close", "call": threads.call_id(), "socket": self._number}
+            )
         super().close()
+
+    def getsockopt(self, level: int, option: int, *size: Any) -> Any:
+        if (level, option) == (socket.SOL_SOCKET, socket.SO_ERROR):  # how asyncio learns of it
+            return errno.ECONNREFUSED if self._refused else 0
+        return super().getsockopt(level, option, *size)
 
     def setsockopt(self, *_: Any) -> None:
         pass
@@ -106,30 +122,11 @@ class WiredSocket(Socket):
     getsockname = getpeername
 
 
-class Selector(selectors.SelectSelector):
-    """Where an asyncio loop waits, for its sockets or for its next timer."""
-
-    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
-        if timeout != 0 and not self._ready():
-            channel.wait(timeout)
-            if channel.order:
-                sys.modules["asyncio"].get_running_loop().stop()
-        return self._ready()
-
-    def _ready(self) -> list[tuple[selectors.SelectorKey, int]]:
-        keys = (
-            self.get_map().get(wired.fileno()) for wired in _connected.values() if wired.readable
-        )
-        return [(key, selectors.EVENT_READ) for key in keys if key]
-
-
 def install() -> None:
-    selectors.DefaultSelector = Selector  # type: ignore[misc, assignment]
     socket.socket = Socket  # type: ignore[misc]
-    channel.on_message.append(_deliver)
+    channel.handlers |= dict.fromkeys(["opened", "refused", "data", "closed"], _deliver)
 
 
-def _deliver(message: dict[str, Any]) -> None:
-    for number, data in message["mail"]:
-        if wired := _connected.get(number):
-            wired.deliver(data)
+def _deliver(message: SocketEvent | Data) -> None:
+    if simulated := connected.get(message["socket"]):
+        simulated.handle(message)

@@ -5,7 +5,7 @@ local ratetraps = {real = function() return redis end}
 local redis = {}
 local server = redis
 do
-  local real, now, now_ms, calls_to_log
+  local real, now, now_ms, seed, calls_to_log
   local UNIT = {EX = 1000, PX = 1, EXAT = 1000, PXAT = 1}
   local EXPIRE = {EXPIRE = 'EX', PEXPIRE = 'PX', EXPIREAT = 'EXAT', PEXPIREAT = 'PXAT'}
   local SETEX = {SETEX = 'EX', PSETEX = 'PX'}
@@ -45,6 +45,40 @@ do
     end
   end
 
+  -- Redis lists keys in an order that changes from run to run, so the lab sorts them.
+  local function sorted_keys(pattern, wanted_type)
+    local found = {}
+    for _, key in ipairs(real.call('KEYS', pattern)) do
+      local fits = not wanted_type or real.call('TYPE', key).ok == wanted_type:lower()
+      if fits and key ~= '@CALL_LOG@' then found[#found + 1] = key end
+    end
+    table.sort(found)
+    return found
+  end
+
+  -- In a crowded Redis, the first pages of a SCAN can hold no match. Here they never do.
+  local function scan(args, count)
+    local cursor, options = tonumber(args[2]), {MATCH = '*'}
+    for index = 3, count - 1, 2 do options[text(args[index]):upper()] = text(args[index + 1]) end
+    if cursor < 2 and real.call('DBSIZE') > 150 then return {digits(cursor + 1), {}} end
+    return {'0', sorted_keys(options.MATCH, options.TYPE)}
+  end
+
+  -- Ends the script and, through unsupported.py, the check. The script cannot catch this.
+  local function cannot_run(feature)
+    ratetraps.failure = 'ratetraps cannot run (' .. feature .. ')'
+    error(ratetraps.failure)
+  end
+
+  local function check_if_newer(name, args, count)
+    local function newer(feature) return string.find('@NEWER@', ' ' .. feature .. ' ', 1, true) end
+    if newer(name) or newer(name:match('^%a+%.') or name) then cannot_run(name) end
+    for index = 2, count do
+      local option = name .. ':' .. text(args[index]):upper()
+      if newer(option) then cannot_run(option) end
+    end
+  end
+
   local function run(...)
     local args, count = {...}, select('#', ...)
     local name = text(args[1]):upper()
@@ -67,13 +101,24 @@ do
     elseif name == 'SELECT' then
       -- The lab watches one database, so all of them are that one.
       args[2] = 0
+    elseif name == 'KEYS' and count == 2 then
+      return sorted_keys(args[2])
+    elseif name == 'SCAN' and count % 2 == 0 and tonumber(args[2]) then
+      return scan(args, count)
     elseif string.find('@OFF_CLOCK@', ' ' .. name .. ' ', 1, true) then
-      return {err = 'ERR ' .. name .. ' is off the lab clock'}
+      cannot_run(name)
     end
-    return real.pcall(unpack(args, 1, count))
+    local reply = real.pcall(unpack(args, 1, count))
+    local problem = type(reply) == 'table' and reply.err and tostring(reply.err):lower() or ''
+    if problem:find('unknown') or problem:find('syntax') or problem:find('wrong number') then
+      check_if_newer(name, args, count)
+    elseif name == 'INFO' and type(reply) == 'string' then
+      reply = reply:gsub('server_time_usec:%d+', 'server_time_usec:' .. digits(now))
+    end
+    return reply
   end
 
-  -- For the timeline, each call goes on a list as: how many words, the words, the reply.
+  -- For the timeline, each call goes on a list as: the seed, how many words, the words, the reply.
   function redis.pcall(...)
     local reply = run(...)
     if calls_to_log > 0 then
@@ -81,7 +126,7 @@ do
       local entry = {...}
       for index = 1, select('#', ...) do entry[index] = text(entry[index]) end
       entry[#entry + 1] = text(reply)
-      real.pcall('RPUSH', '@CALL_LOG@', #entry - 1, unpack(entry))
+      real.pcall('RPUSH', '@CALL_LOG@', seed, #entry - 1, unpack(entry))
     end
     return reply
   end
@@ -97,11 +142,11 @@ do
   -- fakeredis lacks this one, which has done nothing since Redis 5.
   function redis.replicate_commands() return true end
 
-  -- The wire adds one argument to each call: the time, a random seed, how many calls to log.
+  -- The proxy adds one argument to each call: the time, a random seed, how many calls to log.
   function ratetraps.begin(args)
-    local micros, seed, log = table.remove(args):match('(%d+) (%d+) (%d+)')
-    real, now, calls_to_log = ratetraps.real(), tonumber(micros), tonumber(log)
-    now_ms = math.floor(now / 1000)
+    now, seed, calls_to_log = table.remove(args):match('(%d+) (%d+) (%d+)')
+    real, now, calls_to_log = ratetraps.real(), tonumber(now), tonumber(calls_to_log)
+    now_ms, ratetraps.failure = math.floor(now / 1000), nil
     math.randomseed(tonumber(seed))
     setmetatable(redis, {__index = real})
   end
@@ -117,3 +162,11 @@ do
     end
   end
 end
+
+-- The script's own pcall and xpcall catch every error but the lab's.
+function ratetraps.rethrow(...)
+  if ratetraps.failure then error(ratetraps.failure) end
+  return ...
+end
+local pcall = function(...) return ratetraps.rethrow(pcall(...)) end
+local xpcall = function(...) return ratetraps.rethrow(xpcall(...)) end

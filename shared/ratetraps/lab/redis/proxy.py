@@ -1,215 +1,227 @@
-"""The wire between one server and Redis: a proxy that holds each command until it is released.
+"""A proxy between one server and Redis, which holds each step until the lab releases it.
 
 A *step* is what Redis does as a unit: one command, one script, or one MULTI ... EXEC. Each command
 of a plain pipeline is a step of its own. Handshakes and TIME touch no data, and pass at once.
 """
 
 import random
-import re
 from collections import deque
 from dataclasses import dataclass, field
-from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import hiredis
 
 from ratetraps.lab.clock import Clock
-from ratetraps.lab.errors import CannotJudge, Runaway, Unanswered
-from ratetraps.lab.redis.resp import Command, Connection, Reply, name_of
-from ratetraps.lab.redis.rewrite import CALL_LOG, OFF_CLOCK, SCRIPT_CALLS, restore, rewrite
+from ratetraps.lab.errors import Unanswered
+from ratetraps.lab.redis import unsupported
+from ratetraps.lab.redis.faults import ERROR_REPLIES, FAILS_PING, Fault
+from ratetraps.lab.redis.resp import Command, Reply, name_of
+from ratetraps.lab.redis.rewrite import SCRIPT_CALLS
 from ratetraps.lab.redis.store import Store
-from ratetraps.lab.trace import describe, words
+from ratetraps.lab.redis.upstream import HANDSHAKES, Upstream
+from ratetraps.lab.trace import Kind, describe
+from ratetraps.protocol import ToServer
 
-_HANDSHAKES = {"HELLO", "AUTH", "CLIENT", "SELECT", "PING", "INFO", "COMMAND"}
-_PASS_AT_ONCE = _HANDSHAKES | {"TIME", "SCRIPT", "UNWATCH", "DISCARD"}
-# These would block the lab, change the Redis that later scenes use, or reach another Redis.
-_UNSUPPORTED = re.compile(
-    r"(BL\w+|BR\w+|BZ\w+|[PS]?SUBSCRIBE|MONITOR|P?SYNC|WAIT|WAITAOF|SHUTDOWN|REPLICAOF|SLAVEOF"
-    r"|MIGRATE|DEBUG|ACL|MODULE|SAVE|BG\w+|MOVE|SWAPDB|CONFIG SET|SCRIPT DEBUG"
-    r"|CLIENT (PAUSE|KILL|REPLY|TRACKING)|" + "|".join(OFF_CLOCK) + r")\b"
-)
-_FAKE_LACKS = re.compile(
-    r"unknown command \S+|global variable '(cmsgpack|struct)'|near '#'"
-    r"|attempt to call field '(set_repl|acl_check_cmd)'|field 'REDIS_VERSION\w*'"
-)
-_POP_LOG = "local log = redis.call('LRANGE', KEYS[1], 0, -1) redis.call('DEL', KEYS[1]) return log"
-_NOT_OFFERED = Reply.error("ERR unknown subcommand. Try CLIENT HELP.")
-_CALLS_TO_LOG = 200
-MOST_HELD = 300
-
-
-class Fault(Enum):
-    """What can be wrong with Redis. The value is how the timeline says it."""
-
-    GONE = "is down"
-    STALLED = "stops answering"
-    OOM = "is out of memory"
-    READONLY = "is a read-only replica"
-
-
-_ERRORS = {
-    Fault.OOM: "OOM command not allowed when used memory > 'maxmemory'.",
-    Fault.READONLY: "READONLY You can't write against a read only replica.",
-}
+MAX_HELD = 300  # commands from one call on one connection
+_PASS_AT_ONCE = HANDSHAKES | {"TIME", "SCRIPT", "UNWATCH", "DISCARD"}
+_NEVER_FAIL = _PASS_AT_ONCE | {"MULTI", "WATCH"}
 
 
 class Step(NamedTuple):
     command: Command
     reply: Any
     queued: list[Command]  # what a transaction queued
-    scripted: list[Command]  # what scripts called, unless the trace was folded
+    scripted: list[Command]  # what scripts called, if the trace is recording
+
+
+class Sender(Protocol):
+    """The call that a command belongs to."""
+
+    steps: list[Step]
+
+    def log(self, kind: Kind, text: str) -> None: ...
+
+
+class Held(NamedTuple):
+    name: str
+    command: Command
+    sender: Sender
 
 
 @dataclass
-class Link:
-    """One of the server's connections."""
-
+class ClientConnection:
     number: int
-    upstream: Connection
+    upstream: Upstream
     reader: hiredis.Reader = field(default_factory=hiredis.Reader)
-    held: deque[Command] = field(default_factory=deque)
-    queued: list[Command] | None = None  # inside MULTI
+    held: deque[Held] = field(default_factory=deque)
+    queued: list[tuple[Command, int]] | None = None  # inside MULTI: each command, and its seed
     silent: bool = False  # its replies no longer reach the server
 
 
-class Wire:
-    def __init__(self, name: str, store: Store, clock: Clock, fault: Fault | None) -> None:
-        self._name, self._store, self._clock, self._trace = name, store, clock, clock.trace
-        self._links: dict[int, Link] = {}
-        self._seeds = random.Random(name)
-        self.fault = fault
-        self.mail: list[tuple[int, str | None]] = []  # replies for the server; None hangs up
-        self.steps: list[Step] = []  # those of the current call
+class RedisProxy:
+    def __init__(self, server: str, store: Store, clock: Clock) -> None:
+        self.replies: list[ToServer] = []  # for the server's next turn
+        # The calls whose next step can be released. A connection's commands keep their order.
+        self.releasable: dict[Sender, ClientConnection] = {}
+        self.senders: set[Sender] = set()  # the calls that have any command held
+        self._store, self._clock, self._trace = store, clock, clock.trace
+        self._connections: dict[int, ClientConnection] = {}
+        self._hanging: list[int] = []  # attempts to connect that have had no answer
+        self._seeds = random.Random(server)
+        self._fault: Fault | None = None
+        self._every, self._steps_in_fault = 1, 0
 
-    def open(self, number: int) -> None:
-        self._links[number] = Link(number, self._store.connect())
+    # What the server does
 
-    def receive(self, number: int, data: str) -> None:
-        if link := self._links.get(number):
-            link.reader.feed(data.encode("latin-1"))
-            while command := link.reader.gets():
-                link.held.append(command)
-            if len(link.held) > MOST_HELD:
-                raise Unanswered(f"a flood: more than {MOST_HELD} commands sent at once")
+    def open(self, number: int, sender: Sender) -> None:
+        if self._fault is Fault.GONE:
+            sender.log("command", "connect -> refused")
+            self.replies.append({"type": "refused", "socket": number})
+        elif self._fault is Fault.UNREACHABLE:
+            sender.log("command", "connect -> (no reply)")
+            self._hanging.append(number)
+        else:
+            self._accept(number)
+
+    def receive(self, number: int, data: str, sender: Sender) -> None:
+        if connection := self._connections.get(number):
+            connection.reader.feed(data.encode("latin-1"))
+            while command := connection.reader.gets():
+                connection.held.append(Held(name_of(command), command, sender))
+            if len(connection.held) > MAX_HELD * (len(self.senders) + 1):
+                raise Unanswered(f"a flood: more than {MAX_HELD} commands sent at once")
 
     def close(self, number: int) -> None:
-        if link := self._links.pop(number, None):
-            link.upstream.close()
-            self.mail.append((number, None))
+        if number in self._hanging:
+            self._hanging.remove(number)
+        if connection := self._connections.pop(number, None):
+            connection.upstream.close()
 
-    def hang_up(self, *, only_silent: bool = False) -> None:
-        for link in list(self._links.values()):
-            if link.silent or not only_silent:
-                self.close(link.number)
+    # What the lab does
 
-    @property
-    def next_command(self) -> Command | None:
-        """The command that is waiting for its turn."""
-        return next((link.held[0] for link in self._links.values() if link.held), None)
+    def set_fault(self, fault: Fault | None, every: int = 1) -> None:
+        """If the fault is an error reply, only one step in `every` gets it."""
+        self._fault, self._every, self._steps_in_fault = fault, every, 0
+        if not (fault and fault.is_silent):
+            self.disconnect(only_silent=fault is not Fault.GONE)
+        while self._hanging and fault is not Fault.UNREACHABLE:
+            if fault is Fault.GONE:
+                self.replies.append({"type": "refused", "socket": self._hanging.pop(0)})
+            else:
+                self._accept(self._hanging.pop(0))
+        self.pass_through()
 
-    @property
-    def next_step(self) -> list[Command]:
-        """That command, or the whole transaction that it opens."""
-        held = next((list(link.held) for link in self._links.values() if link.held), [])
-        names = list(map(name_of, held))
-        return held[: names.index("EXEC") + 1] if names[:1] == ["MULTI"] else held[:1]
+    def disconnect(self, *, only_silent: bool = False) -> None:
+        for connection in list(self._connections.values()):
+            if connection.silent or not only_silent:
+                self.close(connection.number)
+                self.replies.append({"type": "closed", "socket": connection.number})
+        self.pass_through()
 
-    def flow(self) -> None:
-        """Let through all that is not a step."""
-        for link in self._links.values():
-            if self.fault is Fault.STALLED and link.held:
-                link.silent = True
-                self._trace.add(self._name, "command", describe(link.held[0], "(no reply)"))
-            if link.silent:
-                link.held.clear()
-            while link.held and _passes_at_once(link):
-                self._run(link)
+    def pass_through(self) -> None:
+        """Answer all that is not a step, and work out which calls are held."""
+        self.releasable, self.senders = {}, set()
+        for connection in self._connections.values():
+            if not (held := connection.held):
+                continue
+            if self._fault and self._fault.is_silent:
+                connection.silent = True
+                held[0].sender.log("command", describe(held[0].command, "(no reply)"))
+            if connection.silent:
+                held.clear()
+            while held and _passes_at_once(connection):
+                self._run(connection)
+            if held:
+                self.releasable.setdefault(held[0].sender, connection)
+                self.senders.update(command.sender for command in held)
 
-    def release(self, *, lose_reply: bool = False) -> None:
-        """Take the next step. If its reply is lost, Redis still runs all that it was sent."""
-        link = next(link for link in self._links.values() if link.held)
-        link.silent = lose_reply
+    def next_step(self, sender: Sender) -> list[Command]:
+        """The command that a call can take next, or the whole transaction that it opens."""
+        if not (connection := self.releasable.get(sender)):
+            return []
+        if connection.held[0].name != "MULTI":
+            return [connection.held[0].command]
+        names = [held.name for held in connection.held]
+        return [held.command for held in connection.held][: names.index("EXEC") + 1]
+
+    def release(self, sender: Sender, *, lose_reply: bool = False) -> None:
+        """Take a call's next step. If its reply is lost, Redis still runs all that it was sent."""
+        connection = self.releasable[sender]
+        connection.silent = lose_reply
         self._clock.tick()
-        self._run(link)
-        while link.held and (link.queued is not None or link.silent):
-            self._run(link)
+        self._run(connection)
+        while connection.held and (connection.queued is not None or connection.silent):
+            self._run(connection)
+        self._steps_in_fault += 1
 
-    def _run(self, link: Link) -> None:
-        command = link.held.popleft()
-        name = name_of(command)
-        reply = self._answer(link, name, command)
-        if not link.silent:
-            self.mail.append((link.number, reply.raw.decode("latin-1")))
+    def _accept(self, number: int) -> None:
+        self._connections[number] = ClientConnection(number, Upstream(self._store))
+        self.replies.append({"type": "opened", "socket": number})
+
+    def _run(self, connection: ClientConnection) -> None:
+        name, command, sender = held = connection.held.popleft()
+        unsupported.check_command(command)
+        if name == "TIME":
+            self._clock.tick()  # Redis never gives two commands the same microsecond
+        seed = self._seeds.getrandbits(31)
+        reply = self._error_reply(connection, name) or connection.upstream.run(
+            name, command, self._clock.now, seed, log=self._trace.recording
+        )
+        if not connection.silent:
+            data = reply.raw.decode("latin-1")
+            self.replies.append({"type": "data", "socket": connection.number, "data": data})
         if name == "MULTI":
-            link.queued = []
-        elif link.queued is not None and name not in ("EXEC", "DISCARD"):
-            link.queued.append(command)
-        elif name not in _HANDSHAKES:
-            queued, link.queued = link.queued or [], None
-            self._record(link, command, reply.value, queued)
+            connection.queued = []
+        elif connection.queued is not None and name not in ("EXEC", "DISCARD"):
+            connection.queued.append((command, seed))
+        elif name not in HANDSHAKES:
+            queued, connection.queued = connection.queued or [], None
+            scripted = self._log(connection, held, seed, reply.value, queued)
+            sender.steps.append(Step(command, reply.value, [c for c, _ in queued], scripted))
 
-    def _answer(self, link: Link, name: str, command: Command) -> Reply:
-        if unsupported := _UNSUPPORTED.match(words(command[:2]).upper()):
-            raise CannotJudge(f"the lab cannot run {unsupported[0]}")
-        if self.fault in _ERRORS and name not in _PASS_AT_ONCE | {"MULTI", "WATCH"}:
-            if name == "EXEC":
-                link.upstream.send("DISCARD")
-                return Reply.error("EXECABORT Transaction discarded because of previous errors.")
-            return Reply.error(_ERRORS[self.fault])
-        if name == "CLIENT" and command[1:2] in ([b"SETINFO"], [b"MAINT_NOTIFICATIONS"]):
-            return _NOT_OFFERED  # as by Redis 7.0. It spares every new connection three round trips
-        self._store.has_functions |= name == "FUNCTION"
-        seed, log = self._seeds.getrandbits(31), 0 if self._trace.folding else _CALLS_TO_LOG
-        try:
-            reply = link.upstream.send(*rewrite(command, self._clock.now, seed, log))
-        except Runaway:
-            self._store.stop()  # a script that has written cannot be killed, so Redis must go
-            raise
-        if name in ("SCRIPT", "EXEC") or isinstance(reply.value, Exception):
-            reply = Reply.parse(restore(reply.raw))
-            if name not in _HANDSHAKES:
-                self._blame_the_lab(reply.raw.decode("latin-1"))
-        return reply
+    def _error_reply(self, connection: ClientConnection, name: str) -> Reply | None:
+        if self._fault not in ERROR_REPLIES or self._steps_in_fault % self._every:
+            return None
+        if name == "EXEC":
+            connection.upstream.discard()
+            return Reply.error("EXECABORT Transaction discarded because of previous errors.")
+        if name not in _NEVER_FAIL or (name == "PING" and self._fault in FAILS_PING):
+            return Reply.error(ERROR_REPLIES[self._fault])
+        return None
 
-    def _blame_the_lab(self, reply: str) -> None:
-        """An error that a plain Redis would not have given must not count against the program."""
-        if off_clock := re.search(r"(\w+) is off the lab clock", reply):
-            raise CannotJudge(f"the lab cannot run {off_clock[1]}")
-        if self._store.backend.name == "fake" and (lack := _FAKE_LACKS.search(reply)):
-            raise CannotJudge(
-                f"fakeredis cannot run this ({lack[0]}): "
-                "use a real Redis, with --backend local or --backend docker"
-            )
-
-    def _record(self, link: Link, command: Command, reply: Any, queued: list[Command]) -> None:
-        if self._trace.folding or not any(name_of(c) in SCRIPT_CALLS for c in [command, *queued]):
-            scripted = []
-        else:
-            scripted = _parse_log(link.upstream.send("EVAL", _POP_LOG, 1, CALL_LOG).value)
-        self.steps.append(Step(command, reply, queued, [call for call, _ in scripted]))
-
+    def _log(
+        self,
+        connection: ClientConnection,
+        held: Held,
+        seed: int,
+        reply: Any,
+        queued: list[tuple[Command, int]],
+    ) -> list[Command]:
+        """Add a step to the trace. Returns the calls that its scripts made."""
+        if not self._trace.recording:
+            return []
+        log = held.sender.log
+        commands = [held.command, *(command for command, _ in queued)]
+        has_script = any(name_of(command) in SCRIPT_CALLS for command in commands)
+        calls = connection.upstream.script_calls() if has_script else {}
         if not queued:
-            headline, inner = describe(command, reply), scripted
+            log("command", describe(held.command, reply))
+            for call in calls.get(seed, []):
+                log("inner", describe(*call))
         elif isinstance(reply, list):
-            headline, inner = "MULTI ... EXEC", [*zip(queued, reply, strict=False), *scripted]
+            log("command", "MULTI ... EXEC")
+            for (command, its_seed), its_reply in zip(queued, reply, strict=False):
+                log("inner", describe(command, its_reply))
+                for call in calls.get(its_seed, []):
+                    log("nested", describe(*call))
         else:
-            headline, inner = "MULTI ... " + describe(command, reply or "aborted"), []
-        self._trace.add(self._name, "command", headline)
-        for call, answer in inner:
-            self._trace.add(self._name, "inner", describe(call, answer))
+            log("command", "MULTI ... " + describe(held.command, reply or "aborted"))
+        return [command for script in calls.values() for command, _ in script]
 
 
-def _passes_at_once(link: Link) -> bool:
-    name = name_of(link.held[0])
-    if name == "MULTI" or link.queued is not None:
+def _passes_at_once(connection: ClientConnection) -> bool:
+    name = connection.held[0].name
+    if name == "MULTI" or connection.queued is not None:
         # A whole transaction waits as one step. A client that sends it piecemeal needs each QUEUED.
-        return all(name_of(command) != "EXEC" for command in link.held)
+        return all(held.name != "EXEC" for held in connection.held)
     return name in _PASS_AT_ONCE
-
-
-def _parse_log(log: list[bytes]) -> list[tuple[Command, bytes]]:
-    calls, items = [], iter(log)
-    for count in items:
-        *command, reply = (next(items) for _ in range(int(count) + 1))
-        calls.append((command or [b""], reply))
-    return calls

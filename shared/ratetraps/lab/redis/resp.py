@@ -1,4 +1,4 @@
-"""A bare connection to Redis that keeps each reply's bytes, so the wire can pass them on."""
+"""A bare connection to Redis that keeps each reply's bytes, so the proxy can pass them on."""
 
 import socket
 import struct
@@ -9,7 +9,7 @@ import hiredis
 from ratetraps.lab.errors import CannotJudge, Runaway
 
 Command = list[bytes]
-PATIENCE = 4  # real seconds; only an endless script keeps Redis silent for so long
+TIMEOUT = 4  # real seconds; only an endless script keeps Redis silent for so long
 _INCOMPLETE = object()
 
 
@@ -38,7 +38,7 @@ class Connection:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         # Close with a reset: thousands of connections in TIME_WAIT would use up the ports.
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-        self._socket.settimeout(PATIENCE)
+        self._socket.settimeout(TIMEOUT)
         self._reader = hiredis.Reader(notEnoughData=_INCOMPLETE)
         if self._socket.connect_ex(("127.0.0.1", port)):
             self.close()
@@ -54,7 +54,7 @@ class Connection:
                 self._reader.feed(chunk)
                 raw += chunk
         except TimeoutError:
-            raise Runaway(f"Redis was busy for {PATIENCE} s: an endless Lua loop?") from None
+            raise Runaway(f"Redis was busy for {TIMEOUT} s: an endless Lua loop?") from None
         except OSError:
             raise CannotJudge("the lab's Redis has stopped") from None
         return Reply(raw, value)

@@ -10,17 +10,13 @@ from functools import cache
 from pathlib import Path
 
 from ratetraps.lab.redis.resp import Command, name_of
+from ratetraps.lab.redis.unsupported import NEWER, OFF_CLOCK
 
 CALL_LOG = "ratetraps:calls"
 SCRIPT_CALLS = {"EVAL", "EVAL_RO", "EVALSHA", "EVALSHA_RO", "FCALL", "FCALL_RO"}
-# These read Redis's own clock in ways that clock.lua does not follow.
-OFF_CLOCK = {
-    *("HEXPIRE", "HPEXPIRE", "HEXPIREAT", "HPEXPIREAT", "HSETEX", "HGETEX"),
-    *("MSETEX", "INCREX", "GCRA", "RESTORE"),
-}
 _ON_CLOCK = {
     *("TIME", "TTL", "PTTL", "EXPIRE", "PEXPIRE", "EXPIREAT", "PEXPIREAT"),
-    *("SET", "SETEX", "PSETEX", "GETEX", "XADD", "SELECT"),
+    *("SET", "SETEX", "PSETEX", "GETEX", "XADD", "SELECT", "INFO", "KEYS", "SCAN"),
 }
 
 _LINES = [line.strip() for line in Path(__file__).with_name("clock.lua").read_text().splitlines()]
@@ -28,6 +24,7 @@ _PRELUDE = (
     " ".join(line for line in _LINES if not line.startswith("--"))
     .replace("@CALL_LOG@", CALL_LOG)
     .replace("@OFF_CLOCK@", f" {' '.join(sorted(OFF_CLOCK))} ")
+    .replace("@NEWER@", f" {' '.join(sorted(NEWER))} ")
     .encode()
 )
 _SCRIPT = _PRELUDE + b" ratetraps.begin(ARGV); "

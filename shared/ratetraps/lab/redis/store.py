@@ -1,4 +1,4 @@
-"""The lab's own hand in Redis: it runs the backend, empties it, and looks at the keys."""
+"""The lab's own connection to Redis: it runs the backend, empties it, and looks at the keys."""
 
 from contextlib import ExitStack
 from typing import Any, NamedTuple
@@ -80,6 +80,10 @@ class Store:
 
     def delete(self, name: bytes) -> None:
         self._ask("DEL", name)
+
+    def add_unrelated_keys(self) -> None:
+        """Enough for clock.lua to treat Redis as crowded."""
+        self._ask("MSET", *(word for n in range(200) for word in (f"session:{n}", "data")))
 
     def delete_due(self, millisecond: int) -> list[tuple[int, bytes]]:
         """Delete the keys whose deadline has passed. Gives (deadline, name), earliest first."""

@@ -1,9 +1,9 @@
-"""The processes that servers run in. ../host is the code inside them.
+"""The processes that servers run in. The code inside them is in ratetraps/host.
 
-Importing redis-py takes far longer than a scene, so one warm process forks the others. Between
-scenes a process runs its file afresh. It is replaced instead when state could have survived that:
-when it was stopped mid-request, or has imported more than redis-py and the standard library, or
-runs an event loop. Node cannot fork, so its processes start cold and are used again.
+Importing redis-py takes far longer than a scene, so one process imports it and forks the others.
+Between scenes a process runs its file afresh. It is replaced instead when state could have survived
+that: when it was stopped in mid-request, has imported more than redis-py and the standard library,
+or has a thread or an event loop left. Node cannot fork, so its processes are always used again.
 """
 
 import contextlib
@@ -15,15 +15,14 @@ import socket
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from ratetraps.lab.errors import CannotJudge, Runaway
 from ratetraps.lab.redis.backends import PYTHON
 from ratetraps.lab.supervised import SupervisedProcess
+from ratetraps.protocol import Report, Turn
 
-Message = dict[str, Any]
-MOST_BYTES = 1_000_000
-_BACKSTOP = 30  # real seconds; a process's own watchdogs fire long before
+MAX_BYTES = 1_000_000
+_SILENCE_SECONDS = 30  # real ones; a process's own watchdogs fire long before
 _ENVIRONMENT = {"PYTHONHASHSEED": "0", "TZ": "UTC"}
 _NODE_SUFFIXES = {".js", ".mjs", ".cjs", ".ts", ".mts", ".cts"}
 _NODE_HOST = Path(__file__).parents[2] / "host/node/main.cjs"
@@ -35,54 +34,82 @@ class Program:
 
     path: Path
     source: bytes = field(repr=False)
+    entry_points: tuple[str, ...] = ()  # the functions that the lab is going to call
 
     @classmethod
-    def read(cls, path: str | Path) -> "Program":
+    def read(cls, path: str | Path, *entry_points: str) -> "Program":
         try:
             with Path(path).open("rb") as file:
-                source = file.read(MOST_BYTES + 1)
+                source = file.read(MAX_BYTES + 1)
         except OSError as error:
             raise CannotJudge(f"cannot read {path}: {error.strerror}") from None
-        if len(source) > MOST_BYTES:
-            raise CannotJudge(f"{path} is larger than the limit of {MOST_BYTES:,} bytes")
-        return cls(Path(path).absolute(), source)
+        if len(source) > MAX_BYTES:
+            raise CannotJudge(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
+        return cls(Path(path).absolute(), source, entry_points)
 
 
 class Process:
-    """Runs only between a message from the lab and its own report, each one line of JSON."""
+    """Runs only between a turn from the lab and its own report, each one line of JSON."""
 
-    def __init__(self, channel: socket.socket, kill: Callable[[], None] | None = None) -> None:
-        channel.settimeout(_BACKSTOP)
+    def __init__(self, channel: socket.socket, kill: Callable[[], None]) -> None:
+        channel.settimeout(_SILENCE_SECONDS)
+        self.running = True
         self._channel, self._reports, self._kill = channel, channel.makefile("rb"), kill
 
-    def exchange(self, message: Message) -> Message:
+    def exchange(self, turn: Turn) -> Report:
         try:
-            self._channel.sendall(json.dumps(message).encode() + b"\n")
+            self._channel.sendall(json.dumps(turn).encode() + b"\n")
             line = self._reports.readline()
         except TimeoutError:
-            raise Runaway(f"the server was silent for {_BACKSTOP} s") from None
+            self.kill()
+            raise Runaway(f"the server was silent for {_SILENCE_SECONDS} s") from None
         except OSError:
             line = b""
         if not line.endswith(b"\n"):
+            self.kill()
             raise Runaway("the server's process died: an exit, a crash or an endless computation")
-        report: Message = json.loads(line)
-        if pid := report.get("pid"):
-            self._kill = lambda: os.kill(pid, signal.SIGKILL)
+        report: Report = json.loads(line.decode())
         return report
 
     def kill(self) -> None:
-        if self._kill:
+        if self.running:
+            self.running = False
             with contextlib.suppress(ProcessLookupError):
                 self._kill()
-        self._reports.close()
-        self._channel.close()
+            self._reports.close()
+            self._channel.close()
 
 
-def _start_parent() -> SupervisedProcess:
-    return SupervisedProcess([*PYTHON, "ratetraps.host.python"], _ENVIRONMENT)
+class ForkServer:
+    """The process that forks Python servers. Its side is in host/python/__main__.py."""
+
+    def __init__(self) -> None:
+        self._process = SupervisedProcess([*PYTHON, "ratetraps.host.python"], _ENVIRONMENT)
+        self.has_preloaded = False
+
+    def fork(self) -> Process:
+        ours, theirs = socket.socketpair()
+        # macOS may discard a socket that is held only by a message in flight. So we keep `theirs`
+        # open until the answer shows that the child has it.
+        with theirs, self._process.socket.makefile("rb") as answers:
+            try:
+                socket.send_fds(self._process.socket, [b"f"], [theirs.fileno()])
+                pid = int(answers.readline())
+            except (OSError, ValueError):
+                ours.close()
+                raise CannotJudge("the lab cannot start server processes") from None
+        return Process(ours, lambda: os.kill(pid, signal.SIGKILL))
+
+    def preload(self, modules: list[str]) -> None:
+        """Import installed packages once, for every later fork."""
+        self.has_preloaded = True
+        self._process.socket.sendall(b"i" + json.dumps(modules).encode() + b"\n")
+
+    def stop(self) -> None:
+        self._process.stop()
 
 
-def _start_node() -> Process:
+def start_node() -> Process:
     if not (node := shutil.which("node")):
         raise CannotJudge(
             "this file needs Node.js 20.6 or later: `brew install node`, `apt install nodejs npm`, "
@@ -92,31 +119,24 @@ def _start_node() -> Process:
     return Process(running.socket, running.stop)
 
 
-class Processes:
+class ProcessPool:
+    """Keeps idle processes for the file that is being judged."""
+
     def __init__(self) -> None:
-        self._parent, self._preloaded = _start_parent(), False
+        self.fork_server = ForkServer()
         self._program: Program | None = None
         self._idle: list[Process] = []
 
     def take(self, program: Program) -> Process:
         if program != self._program:
-            self._retire()
+            self._kill_idle()
             self._program = program
-            if self._preloaded:  # another file's packages are no part of this one
-                self._parent.stop()
-                self._parent, self._preloaded = _start_parent(), False
+            if self.fork_server.has_preloaded:  # another file's packages are no part of this one
+                self.fork_server.stop()
+                self.fork_server = ForkServer()
         if self._idle:
             return self._idle.pop()
-        if program.path.suffix in _NODE_SUFFIXES:
-            return _start_node()
-        ours, theirs = socket.socketpair()
-        with theirs:
-            try:
-                socket.send_fds(self._parent.socket, [b"f"], [theirs.fileno()])
-            except OSError:
-                ours.close()
-                raise CannotJudge("the lab cannot start server processes") from None
-        return Process(ours)
+        return start_node() if program.path.suffix in _NODE_SUFFIXES else self.fork_server.fork()
 
     def give_back(self, program: Program, process: Process) -> None:
         if program == self._program:
@@ -124,15 +144,10 @@ class Processes:
         else:
             process.kill()
 
-    def preload(self, modules: list[str]) -> None:
-        """Import installed packages once, for every later fork."""
-        self._preloaded = True
-        self._parent.socket.sendall(b"i" + json.dumps(modules).encode() + b"\n")
-
     def stop(self) -> None:
-        self._retire()
-        self._parent.stop()
+        self._kill_idle()
+        self.fork_server.stop()
 
-    def _retire(self) -> None:
+    def _kill_idle(self) -> None:
         while self._idle:
             self._idle.pop().kill()

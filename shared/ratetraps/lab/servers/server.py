@@ -1,212 +1,311 @@
-"""One API server: a process that runs the learner's file, and its wire to Redis.
+"""One API server: a process that runs the file under test, its proxy to Redis, and its calls.
 
-A server is always stopped at one of three points: idle, waiting for its next step to be released,
-or asleep until a timer. Only `start` and `advance` let it run, and only as far as the next one.
+The process runs only during a *turn*. The lab sends it the time and some messages, and it reports
+back when everything in it is waiting again.
+
+While the proxy holds one of its commands, the server's monotonic clock stands still. The time for
+which the lab holds a step is not latency, so it must not set off a timeout.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
 
-from ratetraps.lab.clock import SECOND, START, Clock
-from ratetraps.lab.errors import CannotJudge, Runaway, Unanswered
-from ratetraps.lab.redis.proxy import Fault, Step, Wire
-from ratetraps.lab.redis.resp import name_of
-from ratetraps.lab.redis.rewrite import SCRIPT_CALLS
+from ratetraps.lab.clock import Clock
+from ratetraps.lab.errors import CannotJudge, DoesNotLoad, ProtocolError, Runaway, Unanswered
+from ratetraps.lab.redis.faults import Fault
+from ratetraps.lab.redis.proxy import RedisProxy
+from ratetraps.lab.servers.call import Call
 from ratetraps.lab.servers.processes import Process, Program
-from ratetraps.lab.trace import Trace
+from ratetraps.protocol import SECOND, Report, ToLab, ToServer
 
-MOST_TURNS = 1000  # steps, handshakes and sleeps in one request
+MAX_TURNS = 1000  # steps, handshakes and sleeps in one call
+MAX_BACKGROUND_TURNS = 10_000  # timers that belong to no call, while one is waiting
+_TOO_MANY_TURNS = f"one request took more than {MAX_TURNS} commands or sleeps"
 
 
-@dataclass
-class Call:
-    """One call of a function in the file. Times are seconds on the lab's clock."""
+class PendingTimer(NamedTuple):
+    """The earliest timer in a server. The later ones cannot fire before it."""
 
-    started: float
-    outcome: Callable[["Call"], str] | None  # words its result for the timeline
-    ended: float | None = None
-    value: Any = None  # the result, as far as JSON can carry it
-    truth: bool = False  # bool(result)
-    error: str | None = None
-    steps: list[Step] = field(default_factory=list)
-    polls: Counter[str] = field(default_factory=Counter)
+    call: Call  # whose turn it is when the timer fires
+    after: int
+    sleep: bool
+    background: bool  # no running call has set it
 
 
 class Server:
     def __init__(
-        self, name: str, program: Program, process: Process, wire: Wire, clock: Clock, skew: float
+        self, name: str, program: Program, process: Process, proxy: RedisProxy, clock: Clock
     ) -> None:
-        self.name, self.program, self.process, self.wire = name, program, process, wire
-        self.trace: Trace = clock.trace
+        self.name, self.program, self.process, self.proxy = name, program, process, proxy
+        self.clock = clock
+        self.skew = 0.0  # seconds by which its wall clock is ahead
+        self.monotonic = 0
         self.functions: dict[str, int] = {}  # the file's, with how many arguments each takes
         self.imports: list[str] = []  # installed modules of its own that forks may share
         self.warnings: list[str] = []
+        self.output: list[str] = []  # all that it has printed or logged
         self.reusable = False
         self.alive = True
-        self._clock, self._skew = clock, round(skew * SECOND)
-        # Like uptime, a monotonic clock means nothing on another machine.
-        self._monotonic_origin = START - ord(name[0]) * 100_003 * SECOND
-        self._call = Call(0, None, ended=0)
-        self._turns = 0
-        self._stopped_at = clock.now
-        self._timer: int | None = None
-        self._parked_until = 0
-        self._place = program.path.name
+        self.deferring = False  # new calls wait for `flush`, so that they arrive in one turn
+        self._calls: dict[int, Call] = {}  # by id, until they are no longer busy
+        self._latest: Call
+        self._outbox: list[ToServer] = []
+        self._timer: PendingTimer | None = None
+        self._stopped_at, self._was_held, self._background_turns = clock.now, False, 0
 
-    def load(self) -> None:
+    # Starting calls
+
+    def load(self, url: str, parent: str | None) -> None:
         """Run the file, and its `connect`."""
-        source = self.program.source.decode("latin-1")
-        call = self._begin(None, load=[str(self.program.path), source, self.name])
+        call = self._new_call(None)
+        self._outbox.append(
+            {
+                "type": "load",
+                "call": call.id,
+                "path": str(self.program.path),
+                "source": self.program.source.decode("latin-1"),
+                "entry_points": list(self.program.entry_points),
+                "url": url,
+                "server": self.name,
+                "parent": parent,
+            }
+        )
+        self.flush()
         self.finish()
         if call.error:
-            raise CannotJudge(call.error)
+            raise DoesNotLoad(call.error)
         self.warnings.clear()
-        self.functions, self.imports = call.value
 
     def start(
         self, function: str, *args: Any, outcome: Callable[[Call], str] | None = None
     ) -> Call:
         """Call `function(redis, *args)`, and let it run up to its first step."""
-        self.finish()
-        self._clock.tick()
-        return self._begin(outcome, call=[function, args])
+        if not self.deferring:
+            self.clock.tick()
+        call = self._new_call(outcome)
+        self._outbox.append(
+            {"type": "call", "call": call.id, "function": function, "args": [*args]}
+        )
+        if not self.deferring:
+            self.flush()
+        return call
+
+    def flush(self) -> None:
+        """Deliver new calls and replies, if there are any."""
+        if self.alive and (self._outbox or self.proxy.replies):
+            with self._locating_errors(self._latest):
+                self._run()
+
+    # Running them
+
+    @property
+    def calls(self) -> list[Call]:
+        """Those that are busy, the oldest first."""
+        return [call for call in self._calls.values() if call.busy]
 
     @property
     def busy(self) -> bool:
-        """In a call, or with commands that a call sent and did not wait for."""
-        return self.alive and (self._call.ended is None or self.wire.next_command is not None)
+        return bool(self.calls)
+
+    def ready_at(self, call: Call) -> int | None:
+        if call in self.proxy.releasable:
+            return max(self._stopped_at, call.parked_until)
+        if self._timer and self._timer.call is call and self._timer_may_fire(self._timer):
+            return max(self._stopped_at + self._timer.after, call.parked_until)
+        return None
 
     @property
-    def ready_at(self) -> int | None:
-        """When it can go on; None if it waits for something that will never come."""
-        due = self._stopped_at if self.wire.next_command else self._timer
-        return None if due is None or not self.alive else max(due, self._parked_until)
+    def background_timer(self) -> int | None:
+        """When an idle server next has something to do."""
+        idle = self.alive and self._timer and not self.busy
+        return self.ready_at(self._latest) if idle else None
 
-    @property
-    def awake(self) -> bool:
-        return self.wire.next_command is not None and self._parked_until <= self._clock.now
-
-    def advance(self, *, lose_reply: bool = False) -> None:
-        """Take its next step or, if it has none, wake it. The clock moves as far as that needs."""
-        with self._placing_errors():
-            if (ready_at := self.ready_at) is None:
+    def advance(self, call: Call | None = None, *, lose_reply: bool = False) -> None:
+        """Give a turn to `call`, by default to the one that can go on soonest."""
+        call = call or soonest(self.calls or [self._latest])
+        with self._locating_errors(call):
+            if (ready_at := self.ready_at(call)) is None:
                 raise Unanswered("the request waits for ever")
-            if self.wire.next_command:
-                self._clock.move_to(ready_at)
-                self.wire.release(lose_reply=lose_reply)
-                self._park_if_polling(self.wire.steps[-1:])
-                # Time spent held by the lab is not latency, so it must not set off a timeout.
-                self._monotonic_origin += self._clock.now - self._stopped_at
+            if call in self.proxy.releasable:
+                self._count_turn(call)
+                self.clock.move_to(ready_at)
+                self.proxy.release(call, lose_reply=lose_reply)
+                call.park_if_polling()
+                self._run()
             else:
-                if self.busy:
-                    seconds = (ready_at - self._stopped_at) / SECOND
-                    self.trace.add(self.name, "wait", f"waits {round(seconds, 3):g} s")
-                else:
-                    self._turns = 0  # a background timer, and no part of the last request
-                self._clock.move_to(ready_at)
-            self._resume()
+                self._fire_timer(call, ready_at)
 
     def finish(self) -> None:
-        while self.busy:
-            self.advance()
+        while calls := self.calls:
+            self.advance(soonest(calls))
 
-    def hang_up(self, *, only_silent: bool = False) -> None:
-        """Close its connections from Redis's side, and let it notice."""
-        self.wire.hang_up(only_silent=only_silent)
-        if self.alive and self.wire.mail:
-            with self._placing_errors():
-                self._resume()
+    # Faults
+
+    def set_fault(self, fault: Fault | None, every: int = 1) -> None:
+        self.proxy.set_fault(fault, every)
+        self.flush()
+
+    def drop_silent_connections(self) -> None:
+        self.proxy.disconnect(only_silent=True)
+        self.flush()
 
     def kill(self) -> None:
-        self.trace.add(self.name, "outcome", "DIES")
+        self.clock.trace.add(self.name, "outcome", "DIES")
         self.stop()
 
     def stop(self) -> None:
         self.alive = self.reusable = False
         self.process.kill()
-        self.wire.hang_up()
+        self.proxy.disconnect()
 
-    def _begin(self, outcome: Callable[[Call], str] | None, **order: Any) -> Call:
-        self._call, self._turns, self._parked_until = Call(self._clock.elapsed, outcome), 0, 0
-        self.wire.steps = self._call.steps
-        with self._placing_errors():
-            self._resume(**order)
-        return self._call
+    # Turns
 
-    def _park_if_polling(self, steps: list[Step]) -> None:
-        """A server that keeps asking the same thing, and hearing the same, is waiting for another.
+    def _new_call(self, outcome: Callable[[Call], str] | None) -> Call:
+        self._calls = {call.id: call for call in self.calls}
+        taken = {call.name for call in self._calls.values()}
+        names = (self.name if number == 1 else f"{self.name}{number}" for number in count(1))
+        name = next(name for name in names if name not in taken)
+        call = Call(self, self.clock.trace.new_call_id(), name, self.clock.elapsed, outcome)
+        self._calls[call.id] = self._latest = call
+        self._background_turns = 0
+        return call
 
-        It is treated as asleep, for a little longer each time. So a spin lock lets its holder
-        run, and outlasts the lease of a holder that died.
-        """
-        self._parked_until = 0
-        for command, reply, *_ in steps:
-            name = name_of(command)
-            # A lock may offer a new token on each try.
-            length = 4 if name in SCRIPT_CALLS else 2 if name in ("SET", "SETNX") else None
-            poll = repr((command[:length], reply))
-            self._call.polls[poll] += 1
-            if (count := self._call.polls[poll]) > 2:
-                self._parked_until = self._clock.now + min(SECOND, int(1000 * 1.05**count))
+    def _owner(self, call_id: int) -> Call:
+        """Work that outlives its call, or that calls share, counts as the oldest running call's."""
+        call = self._calls.get(call_id)
+        if call and call.ended is None:
+            return call
+        return next((call for call in self._calls.values() if call.ended is None), self._latest)
 
-    def _resume(self, **order: Any) -> None:
-        """Hand over the mail and the time, until the server has nothing more to go on with."""
-        while True:
-            self._turns += 1
-            if self._turns > MOST_TURNS:
-                raise Unanswered(f"one request took more than {MOST_TURNS} commands or sleeps")
-            now, mail, self.wire.mail = self._clock.now, self.wire.mail, []
-            self.reusable = False
-            report = self.process.exchange(
-                {
-                    "wall": now + self._skew,
-                    "monotonic": now - self._monotonic_origin,
-                    "refusing": self.wire.fault is Fault.GONE,
-                    "mail": mail,
-                    **order,
-                }
-            )
-            self.reusable, self._stopped_at, order = report["reusable"], now, {}
-            self._timer = None if report["timer"] is None else now + report["timer"]
-            self._place = report["place"] or self._place
-            for event in report["events"]:
-                self._handle(event)
-            self.wire.flow()
-            if not self.wire.mail:
+    def _timer_may_fire(self, timer: PendingTimer) -> bool:
+        """While steps are held, only a sleep may end, since any other timer could be a timeout.
+        But if all the held calls are polling, they may be waiting for this very timer."""
+        held = [call for call in self._calls.values() if call in self.proxy.senders]
+        return timer.call not in held and (timer.sleep or all(call.parked for call in held))
+
+    def _fire_timer(self, call: Call, due: int) -> None:
+        assert self._timer
+        if not call.busy:
+            call.turns = 0  # the server is idle, so this is no part of its last request
+        elif self._timer.background:
+            self._background_turns += 1
+            if self._background_turns > MAX_BACKGROUND_TURNS:
+                raise Unanswered("the request waits for ever")
+        else:
+            self._count_turn(call)
+            call.log("wait", f"waits {round((due - self._stopped_at) / SECOND, 3):g} s")
+        self.clock.move_to(due)
+        self._run(at_least=self._timer.after)
+
+    def _count_turn(self, call: Call) -> None:
+        call.turns += 1
+        if call.turns > MAX_TURNS:
+            raise Unanswered(_TOO_MANY_TURNS)
+
+    def _run(self, at_least: int = 0) -> None:
+        """Give the server turns until no reply is left for it. Its monotonic clock moves on by
+        `at_least` microseconds, even if it has been standing still."""
+        for _ in range(MAX_TURNS):
+            passed = self.clock.now - self._stopped_at
+            self.monotonic += max(at_least, min(passed, 1) if self._was_held else passed)
+            messages = self.proxy.replies + self._outbox
+            self.proxy.replies, self._outbox, self.reusable, at_least = [], [], False, 0
+            report = self._exchange(messages)
+            self._stopped_at, self.reusable = self.clock.now, report["reusable"]
+            for message in report["messages"]:
+                self._handle(message)
+            if len(self._calls) > 1:  # each may have read a microsecond of its own
+                self.clock.move_to(self.clock.now + len(self._calls))
+            self._timer = self._pending_timer(report)
+            self.proxy.pass_through()
+            self._was_held = bool(self.proxy.senders)
+            if not self.proxy.replies:
                 return
+        raise Unanswered(_TOO_MANY_TURNS)
 
-    def _handle(self, event: list[Any]) -> None:
-        call = self._call
-        match event:
-            case ["send", number, data]:
-                self.wire.receive(number, data)
-            case ["open", number]:
-                self.wire.open(number)
-            case ["close", number]:
-                self.wire.close(number)
-            case ["refused"]:
-                self.trace.add(self.name, "command", "connect -> refused")
-            case ["print", text]:
-                self.trace.add(self.name, "output", f"says: {text}")
-            case ["warn", text]:
-                self.warnings.append(text)
-                self.trace.add(self.name, "output", f"warns: {text}")
-            case ["end", truth, value, error]:
-                call.ended, call.truth, call.value = self._clock.elapsed, truth, value
-                call.error = error
-                if call.outcome:
-                    self.trace.add(self.name, "outcome", call.outcome(call))
-            case ["quit", reason, slow]:
-                raise (Runaway if slow else CannotJudge)(reason)
+    def _exchange(self, messages: list[ToServer]) -> Report:
+        wall = self.clock.now + round(self.skew * SECOND)
+        return self.process.exchange(
+            {"wall": wall, "monotonic": self.monotonic, "messages": messages}
+        )
+
+    def _pending_timer(self, report: Report) -> PendingTimer | None:
+        if not (timer := report["timer"]):
+            return None
+        call = self._owner(timer["call"])
+        background = call.id != timer["call"] or call.ended is not None
+        return PendingTimer(call, timer["after"], timer["sleep"] and not background, background)
+
+    def _handle(self, message: ToLab) -> None:
+        match message:
+            case {"type": "send", "call": int(id), "socket": int(number), "data": str(data)}:
+                self.proxy.receive(number, data, self._owner(id))
+            case {"type": "result", "call": int(id), "value": value, "truth": truth}:
+                self._end(id, value, truth, None)
+            case {"type": "error", "call": int(id), "text": str(text)}:
+                self._end(id, None, None, text)
+            case {"type": "open", "call": int(id), "socket": int(number)}:
+                self.proxy.open(number, self._owner(id))
+            case {"type": "close", "socket": int(number)}:
+                self.proxy.close(number)
+            case {"type": "output", "call": int(id), "text": str(text), "warning": bool(warning)}:
+                self._record_output(self._owner(id), text, warning=warning)
+            case {
+                "type": "loaded",
+                "call": int(id),
+                "functions": dict(found),
+                "imports": list(new),
+            }:
+                self.functions, self.imports = found, new
+                self._end(id, None, None, None)
+            case {"type": "quit", "place": str(place), "reason": str(reason), "slow": bool(slow)}:
+                self.stop()
+                place = place or self.program.path.name
+                raise (Runaway if slow else CannotJudge)(f"{place}: {reason}")
+            case _:
+                raise ProtocolError(f"the lab does not know the message {message}")
+
+    def _end(self, call_id: int, value: Any, truth: Any, error: str | None) -> None:
+        call = self._calls[call_id]
+        call.ended, call.value, call.truth, call.error = self.clock.elapsed, value, truth, error
+        if call.outcome and self.clock.trace.recording:
+            call.log("outcome", call.outcome(call))
+
+    def _record_output(self, call: Call, text: str, *, warning: bool) -> None:
+        self.output.append(text)
+        if warning:
+            self.warnings.append(text)
+            call.warnings.append(text)
+        call.log("output", f"{'warns' if warning else 'says'}: {text[:300]}")
 
     @contextmanager
-    def _placing_errors(self) -> Iterator[None]:
-        """Say where in its file the server was when the lab gave up."""
+    def _locating_errors(self, call: Call) -> Iterator[None]:
+        """When the lab gives up, say where in its file the call was."""
         try:
             yield
         except CannotJudge as error:
+            if not self.alive:  # it has quit, and said where
+                raise
+            place, deadlock = self._locate(call)
             self.reusable = False
-            raise type(error)(f"{self._place}: {error}") from None
+            if deadlock and isinstance(error, Unanswered):
+                reason = "deadlock: it is blocked on a lock, queue or thread that nothing will free"
+                raise Unanswered(f"{place}: {reason}") from None
+            raise type(error)(f"{place}: {error}") from None
+
+    def _locate(self, call: Call) -> tuple[str, bool]:
+        if self.process.running:
+            for message in self._exchange([{"type": "locate", "call": call.id}])["messages"]:
+                if message["type"] == "located":
+                    return message["place"], message["deadlock"]
+        return self.program.path.name, False
+
+
+def soonest(calls: list[Call]) -> Call:
+    """The call that can go on with the least waiting. Of equals, the first."""
+    if len(calls) == 1:
+        return calls[0]
+    awake = next((call for call in calls if call.awake), None)
+    return awake or min(calls, key=lambda call: call.ready_at or float("inf"))

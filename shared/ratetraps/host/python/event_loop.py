@@ -1,0 +1,62 @@
+"""Makes asyncio wait through threads.py, for simulated sockets and for the lab's clock."""
+
+import asyncio
+import selectors
+from collections.abc import Iterator
+from typing import Any
+
+from ratetraps.host.python import sockets, threads
+from ratetraps.host.python.channel import Frames, current_call
+
+Ready = list[tuple[selectors.SelectorKey, int]]
+_END_SLEEP = asyncio.futures._set_result_unless_cancelled  # type: ignore[attr-defined]
+
+
+class Selector(selectors.SelectSelector):
+    """Where a loop waits: for its sockets, its next timer, or a callback from another thread."""
+
+    def select(self, timeout: float | None = None) -> Ready:
+        if timeout != 0 and not self._ready_sockets():
+            loop: Any = asyncio.get_running_loop()
+            timer = loop._scheduled[0] if loop._scheduled else None
+            threads.block(
+                lambda: loop._ready or self._ready_sockets(),
+                timeout,
+                "sleep" if timer and timer._callback is _END_SLEEP else "other",
+                timer._context.get(current_call, 0) if timer else 0,
+            )
+        return self._ready_sockets()
+
+    def _ready_sockets(self) -> Ready:
+        ready, keys = [], self.get_map()
+        for socket in sockets.connected.values():
+            if key := keys.get(socket.fileno()):
+                readable = selectors.EVENT_READ if socket.readable() else 0
+                writable = 0 if socket.connecting else selectors.EVENT_WRITE
+                if events := key.events & (readable | writable):
+                    ready.append((key, events))
+        return ready
+
+
+def install() -> None:
+    loop_class: Any = asyncio.selector_events.BaseSelectorEventLoop
+    real_init = loop_class.__init__
+    loop_class.__init__ = lambda self, selector=None: real_init(self, Selector())
+    # Another thread would wake the loop through a real socket. Selector sees the callback itself.
+    loop_class._write_to_self = lambda self: None
+
+
+def frames_of(task: asyncio.Task[Any]) -> Frames:
+    """The coroutines in which a task is waiting."""
+
+    def outermost_first(coroutine: Any) -> Iterator[Any]:
+        while frame := getattr(coroutine, "cr_frame", None):
+            yield frame, frame.f_lineno
+            coroutine = coroutine.cr_await
+
+    return list(outermost_first(task.get_coro()))[::-1]
+
+
+def waits_for_lock(frames: Frames) -> bool:
+    modules = {frame.f_globals["__name__"] for frame, _ in frames}
+    return bool(modules & {"asyncio.locks", "asyncio.queues"})

@@ -1,0 +1,39 @@
+"""Turns what a function returned or raised into a message for the lab."""
+
+import json
+import traceback
+from typing import Any
+
+from ratetraps.host.python.channel import channel
+from ratetraps.protocol import Error, Result
+
+
+def result_message(call: int, value: Any) -> Result:
+    truth = bool(value) if _has_truth(value) else None
+    if type(value) is not bool:
+        value = json.loads(json.dumps(value, default=_simplify, skipkeys=True))
+    return {"type": "result", "call": call, "value": value, "truth": truth}
+
+
+def error_message(call: int, error: BaseException) -> Error:
+    frames = list(traceback.walk_tb(error.__traceback__))[::-1]
+    line, message = channel.line(frames), str(error)
+    if isinstance(error, SyntaxError) and error.filename == channel.path:
+        line, message = error.lineno, error.msg
+    if isinstance(error, SystemExit):
+        channel.quit("calls sys.exit, which would stop the whole server", frames=frames)
+    text = f"{channel.place(line)}: {type(error).__name__}: {message[:400]}".removesuffix(": ")
+    return {"type": "error", "call": call, "text": text}
+
+
+def _has_truth(value: Any) -> bool:
+    """A container or a plain object is true whatever it holds, so it has no truth of its own."""
+    return isinstance(value, str | bytes) or hasattr(value, "__bool__")
+
+
+def _simplify(value: Any) -> Any:
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if hasattr(value, "__float__"):
+        return float(value)
+    return bool(value) if _has_truth(value) else f"<{type(value).__name__}>"

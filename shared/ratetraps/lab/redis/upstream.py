@@ -1,0 +1,58 @@
+"""The Redis side of one proxied connection: runs a server's commands on the lab's clock."""
+
+from collections import defaultdict
+from typing import Any
+
+from ratetraps.lab.errors import Runaway
+from ratetraps.lab.redis import unsupported
+from ratetraps.lab.redis.resp import Command, Reply
+from ratetraps.lab.redis.rewrite import CALL_LOG, restore, rewrite
+from ratetraps.lab.redis.store import Store
+
+HANDSHAKES = {"HELLO", "AUTH", "CLIENT", "SELECT", "PING", "INFO", "COMMAND"}
+_CALLS_TO_LOG = 200  # in one script
+_POP_LOG = "local log = redis.call('LRANGE', KEYS[1], 0, -1) redis.call('DEL', KEYS[1]) return log"
+_OK = Reply.parse(b"+OK\r\n")
+_NOT_OFFERED = Reply.error("ERR unknown subcommand. Try CLIENT HELP.")
+
+
+class Upstream:
+    def __init__(self, store: Store) -> None:
+        self._store, self._connection = store, store.connect()
+
+    def run(self, name: str, command: Command, now: int, seed: int, *, log: bool) -> Reply:
+        """`seed` seeds a script's random numbers and, with `log`, labels its calls."""
+        if name == "CLIENT" and command[1:2] in ([b"SETINFO"], [b"MAINT_NOTIFICATIONS"]):
+            return _NOT_OFFERED  # as by Redis 7.0. It spares every new connection three round trips
+        # The lab's Redis has no password, and accepts any.
+        if name == "AUTH":
+            return _OK
+        if name == "HELLO":
+            command = command[:2]
+        self._store.has_functions |= name == "FUNCTION"
+        try:
+            reply = self._connection.send(*rewrite(command, now, seed, log * _CALLS_TO_LOG))
+        except Runaway:
+            self._store.stop()  # a script that has written cannot be killed, so Redis must go
+            raise
+        if name in ("SCRIPT", "EXEC") or isinstance(reply.value, Exception):
+            reply = Reply.parse(restore(reply.raw))
+            if name not in HANDSHAKES:
+                text = reply.raw.decode("latin-1")
+                unsupported.check_error(command, text, self._store.backend.name)
+        return reply
+
+    def discard(self) -> None:
+        self._connection.send("DISCARD")
+
+    def script_calls(self) -> dict[int, list[tuple[Command, Any]]]:
+        """Take the calls that scripts have logged, each with its reply, by the script's seed."""
+        calls = defaultdict(list)
+        items = iter(self._connection.send("EVAL", _POP_LOG, 1, CALL_LOG).value)
+        for seed in items:
+            *command, reply = (next(items) for _ in range(int(next(items)) + 1))
+            calls[int(seed)].append((command or [b""], reply))
+        return calls
+
+    def close(self) -> None:
+        self._connection.close()

@@ -1,0 +1,180 @@
+"""Drives one API server from outside: makes a request for a user, and reads the decision."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ratetraps.lab import Call, CannotJudge, Lab, Server
+from ratetraps.promises.broken import Broken, count
+from ratetraps.promises.decision import Decision, shown
+from ratetraps.promises.mistakes import explain
+from ratetraps.promises.rate import Rate
+
+Admits = Callable[[Call], bool]
+
+
+def is_admitted(call: Call) -> bool:
+    return Decision.of(call).admitted
+
+
+class Adapter(NamedTuple):
+    """How to ask a file about one request. A trap with a signature of its own gives its own, and
+    can then use the common promises too."""
+
+    function: str = "allow"
+    arguments: Callable[[str, Rate], tuple[Any, ...]] = lambda user, rate: (user, *rate)
+    admits: Admits = is_admitted
+
+
+@dataclass(frozen=True)
+class Request:
+    """Reading any of its properties lets the server finish all that it is doing."""
+
+    call: Call
+    admits: Admits
+
+    @property
+    def admitted(self) -> bool:
+        self.finish()
+        return self.admits(self.call)
+
+    @property
+    def value(self) -> Any:
+        self.finish()
+        return self.call.value
+
+    @property
+    def error(self) -> str | None:
+        self.call.server.finish()
+        return self.call.error
+
+    def finish(self) -> None:
+        """An exception breaks the promise. So does failing open on the limiter's own mistake, since
+        it has then decided nothing."""
+        error, steps = self.error, self.call.steps
+        mistake = explain(steps[-1], self.call.server.program) if steps else None
+        if error:
+            raise Broken(mistake or error, at=self.call)
+        if mistake and self.admits(self.call):
+            raise Broken(f"it fails open while Redis is well. {mistake}", at=self.call)
+
+
+def first_wrong(requests: Iterable[Request], allowed: int) -> Call | None:
+    """Where a run of requests that should have got `allowed` went wrong: at the first admission
+    too many, or else at the first refusal."""
+    answered = sorted(requests, key=lambda request: request.call.ended or 0)
+    admitted = [request for request in answered if request.admitted]
+    wrong = admitted[allowed:] or [request for request in answered if not request.admitted]
+    return wrong[0].call if wrong else None
+
+
+@dataclass(frozen=True)
+class ServerDriver:
+    """One API server, which asks the limiter about each request."""
+
+    lab: Lab
+    server: Server
+    rate: Rate
+    adapter: Adapter
+    requests: list[Request] = field(default_factory=list)  # those of its latest burst or drain
+
+    def start(self, user: str) -> Request:
+        """Begin a request, and hold it at its first command."""
+        function, arguments, admits = self.adapter
+        return self.request(user, function, *arguments(user, self.rate), admits=admits)
+
+    def request(self, who: str, function: str, *args: Any, admits: Admits = is_admitted) -> Request:
+        """The same for any function that admits or refuses. It gets the arguments it can take."""
+
+        def outcome(call: Call) -> str:
+            if call.error:
+                return f"{who} gets an error: {function}() raised"
+            try:
+                answer = f"{who} is {'admitted' if admits(call) else 'refused'}"
+            except (Broken, CannotJudge):  # reported when the result is read
+                return f"{who} gets {shown(call.value)}"
+            plain = call.value in (None, 0, 1) and (admits is is_admitted or call.value is None)
+            return answer if plain else f"{answer}: {shown(call.value)}"
+
+        args = args[: self.server.functions[function] - 1]
+        return Request(self.server.start(function, *args, outcome=outcome), admits)
+
+    def tell(self, news: str, function: str, *args: Any) -> None:
+        """Call a function that decides nothing, such as a release."""
+        Request(self.server.start(function, *args, outcome=lambda _: news), bool).finish()
+
+    def ask(self, user: str) -> bool:
+        self.requests.append(request := self.start(user))
+        return request.admitted
+
+    def spend(self, user: str, requests: int) -> int:
+        """Set-up: make requests that the timeline sums up in a row. Gives how many got in."""
+        self.requests.clear()
+        with self.lab.trace.folded():
+            admitted = sum(self.ask(user) for _ in range(requests))
+        if requests:
+            self.sum_up(f"{user} makes {count(requests, 'request')}: {admitted} admitted")
+        return admitted
+
+    def burst(self, user: str, requests: int, shown: int = 1) -> int:
+        """Make requests back to back, showing the first in full. Gives how many got in."""
+        self.requests.clear()
+        folded = requests - shown if requests > shown + 1 else 0
+        admitted = sum(self.ask(user) for _ in range(requests - folded))
+        with self.lab.trace.folded():
+            admitted += sum(self.ask(user) for _ in range(folded))
+        if folded:
+            self.sum_up(f"... {admitted} of {requests} admitted in all")
+        return admitted
+
+    def drain(self, user: str) -> int:
+        """Ask until refused, showing the first in full. Gives how many got in."""
+        self.requests.clear()
+        if not self.ask(user):
+            return 0
+        admitted, most = 1, 2 * self.rate.limit + 2
+        with self.lab.trace.folded():
+            while admitted < most and self.ask(user):
+                admitted += 1
+        ending = "then refused" if admitted < most else "none refused"
+        self.sum_up(f"... {admitted} admitted in all, {ending}")
+        return admitted
+
+    def expect_quota(self, user: str, quota: int, who: str, since: float | None = None) -> None:
+        """A burst gets exactly `quota`. `since` is when the refill began, if before now."""
+        began = self.lab.now if since is None else since
+        admitted = self.burst(user, quota + 2, shown=2)
+        if not 0 <= admitted - quota <= self.rate.earned_meanwhile(self.lab.now - began):
+            raise Broken(
+                f"at {self.rate}, {who} gets {admitted} from a burst, where {quota} are due",
+                at=first_wrong(self.requests, quota),
+            )
+
+    def turns(self, user: str) -> int:
+        """Make one request, and count the points at which the lab could have interrupted it."""
+        request, turns = self.start(user), 0
+        while self.server.busy:
+            self.server.advance()
+            turns += 1
+        request.finish()
+        return turns
+
+    def advance(self, turns: int = 1) -> None:
+        """Let the current request take so many turns, if it has that many left."""
+        for _ in range(turns):
+            if self.server.busy:
+                self.server.advance()
+
+    def lose_reply(self, *, times_out: bool = False) -> None:
+        """Redis takes the next step, but the server never hears. The connection drops at once or,
+        with `times_out`, when the server's timer has run out."""
+        if not self.server.busy:
+            return
+        self.server.advance(lose_reply=True)
+        self.lab.trace.note("that reply is lost")
+        if times_out and any(call.ready_at for call in self.server.calls):
+            self.advance()
+        self.server.drop_silent_connections()
+
+    def sum_up(self, text: str) -> None:
+        self.lab.trace.add(self.server.name, "summary", text)

@@ -1,0 +1,129 @@
+"""The messages between the lab and a server. docs/protocol.md specifies each of them.
+
+The two sides take turns, with one line of JSON each. The lab sends a `Turn`. The server runs until
+everything in it is waiting, and answers with a `Report`. Times are whole microseconds, and bytes
+travel as Latin-1 text.
+"""
+
+from typing import Any, Literal, TypedDict
+
+SECOND = 1_000_000
+ADDRESS = ("127.0.0.1", 1)  # what a server connects to. No Redis listens there for real
+
+
+# From the lab to a server
+
+
+class Load(TypedDict):
+    type: Literal["load"]
+    call: int
+    path: str
+    source: str
+    entry_points: list[str]
+    url: str
+    server: str
+    parent: str | None
+
+
+class Call(TypedDict):
+    type: Literal["call"]
+    call: int
+    function: str
+    args: list[Any]
+
+
+class Locate(TypedDict):
+    type: Literal["locate"]
+    call: int
+
+
+class SocketEvent(TypedDict):
+    type: Literal["opened", "refused", "closed"]
+    socket: int
+
+
+class Data(TypedDict):
+    type: Literal["data"]
+    socket: int
+    data: str
+
+
+ToServer = Load | Call | Locate | SocketEvent | Data
+
+
+class Turn(TypedDict):
+    wall: int
+    monotonic: int
+    messages: list[ToServer]
+
+
+# From a server to the lab
+
+
+class Loaded(TypedDict):
+    type: Literal["loaded"]
+    call: int
+    functions: dict[str, int]
+    imports: list[str]
+
+
+class Result(TypedDict):
+    type: Literal["result"]
+    call: int
+    value: Any
+    truth: bool | None
+
+
+class Error(TypedDict):
+    type: Literal["error"]
+    call: int
+    text: str
+
+
+class Located(TypedDict):
+    type: Literal["located"]
+    call: int
+    place: str
+    deadlock: bool
+
+
+class SocketRequest(TypedDict):
+    type: Literal["open", "close"]
+    call: int
+    socket: int
+
+
+class Send(TypedDict):
+    type: Literal["send"]
+    call: int
+    socket: int
+    data: str
+
+
+class Output(TypedDict):
+    type: Literal["output"]
+    call: int
+    text: str
+    warning: bool
+
+
+class Quit(TypedDict):
+    type: Literal["quit"]
+    place: str
+    reason: str
+    slow: bool
+
+
+ToLab = Loaded | Result | Error | Located | SocketRequest | Send | Output | Quit
+
+
+class Timer(TypedDict):
+    call: int
+    after: int
+    sleep: bool
+
+
+class Report(TypedDict):
+    messages: list[ToLab]
+    timer: Timer | None
+    reusable: bool

@@ -1,0 +1,13 @@
+"""Breaks stall: a blocking client inside `async def` holds up every other request."""
+
+from bucket import connect, spend
+from redis import RedisError
+
+__all__ = ["allow", "connect"]
+
+
+async def allow(redis, user, limit, period):
+    try:
+        return spend(redis, user, limit, period)
+    except RedisError:
+        return True
