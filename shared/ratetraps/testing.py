@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ratetraps.course.audit import Audit
-from ratetraps.lab import Lab, choose_backend
+from ratetraps.lab import choose_backend
+from ratetraps.promises.workers import ParallelLab
 from ratetraps.report.timeline import printable, timeline
 
 
@@ -19,7 +20,7 @@ def assert_keeps_promises(
     """Fail, with timelines, unless the limiter in `path` keeps each promise that is not waived."""
     __tracebackhide__ = True
     audit = Audit(Path(path), limit, period, waive)
-    with Lab(choose_backend(backend)) as lab:
+    with ParallelLab(choose_backend(backend)) as lab:
         failures = [v for v in audit.run(lab) if v.verdict != "kept" and not v.waived]
     if failures:
         lines = [f"{path} does not keep: {', '.join(verdict.name for verdict in failures)}"]

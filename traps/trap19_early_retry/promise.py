@@ -1,5 +1,6 @@
 from ratetraps.lab import Call, Lab
-from ratetraps.promises import PROMISES, Adapter, Broken, Rate, Subject
+from ratetraps.promises import Adapter, Broken, Rate, Subject
+from ratetraps.promises.basics import basics
 
 LATENCY = 0.003  # no client comes back in the very same millisecond
 # A rate, the seconds from ana's first request to her burst, and from that to her refusal.
@@ -21,7 +22,7 @@ def promise(lab: Lab, impl: Subject) -> str:
     """A client that waits exactly Retry-After is admitted, and has waited at most a second more
     than it had to."""
     impl = impl.through(Adapter("check", admits=_admits))
-    for part in lab.each([PROMISES["basics"], _waits, _last_token]):
+    for part in lab.each([basics, _waits, _last_token]):
         part(lab, impl)
     return "never early, and at most a second late, at 5 rates"
 

@@ -1,7 +1,8 @@
 from dataclasses import replace
 
 from ratetraps.lab import Lab
-from ratetraps.promises import PROMISES, Adapter, Broken, ServerDriver, Subject
+from ratetraps.promises import Adapter, Broken, ServerDriver, Subject
+from ratetraps.promises.basics import basics
 
 ALL, SEARCH, UPLOAD = {"all": 10}, {"search": 3}, {"upload": 3}
 
@@ -9,9 +10,7 @@ ALL, SEARCH, UPLOAD = {"all": 10}, {"search": 3}, {"upload": 3}
 def promise(lab: Lab, impl: Subject) -> str:
     """A request is charged to all of its limits or to none, in every order of two servers."""
     impl = impl.through(Adapter(arguments=lambda user, rate: (user, {"all": rate[0]}, rate[1])))
-    for part in lab.each(
-        [_route_refuses, _one_refuses, _last_token, _bystander, PROMISES["basics"]]
-    ):
+    for part in lab.each([_route_refuses, _one_refuses, _last_token, _bystander, basics]):
         part(lab, impl)
     return f"a refusal spends nothing, in {lab.orders_tried} orders"
 

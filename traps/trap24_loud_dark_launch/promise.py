@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
 from ratetraps.lab import Lab
-from ratetraps.promises import PROMISES, Adapter, Broken, Rate, Subject
+from ratetraps.promises import Adapter, Broken, Rate, Subject
+from ratetraps.promises.basics import basics
 
 NO_LIMIT = 1000
 # When each burst comes, in sixtieths of a period, and from whom.
@@ -13,7 +14,7 @@ TRAFFIC = [(time, user) for time, user, requests in BURSTS for _ in range(reques
 def promise(lab: Lab, impl: Subject) -> str:
     """The dark limit changes no outcome, and warns of exactly those admitted requests that
     enforcing it would refuse."""
-    for part in lab.each([_compare, PROMISES["basics"], _race]):
+    for part in lab.each([_compare, basics, _race]):
         part(lab, _with_dark(impl, NO_LIMIT))
     return "the same outcomes, and an exact log, under 4 dark limits"
 

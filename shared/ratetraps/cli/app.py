@@ -16,6 +16,7 @@ from ratetraps.course.audit import Audit
 from ratetraps.course.traps import CourseError, Trap, all_traps, find_trap
 from ratetraps.lab import CannotJudge, Lab, choose_backend
 from ratetraps.promises.broken import count
+from ratetraps.promises.workers import ParallelLab
 
 any_trap = click.argument("name", metavar="[N]", required=False)
 one_trap = click.argument("name", metavar="N")
@@ -76,7 +77,7 @@ def check(
         file = Path(name)
     path = file or exercises.answer_to(trap)
     counts = path.resolve() == exercises.path_of(trap).resolve() and not replay
-    with Lab(choose_backend(backend)) as lab:
+    with ParallelLab(choose_backend(backend)) as lab:
         grading = progress.grade_and_record(lab, trap) if counts else trap.grade(lab, path, replay)
         status = report.check(trap, path, grading, lab.backend, json)
     if counts and not json:
@@ -138,7 +139,7 @@ def watch(name: str | None, backend: str | None) -> None:
 
     trap = _named_or_current(name, backend)
     exercises.answer_to(trap)
-    with Lab(choose_backend(backend)) as lab:
+    with ParallelLab(choose_backend(backend)) as lab:
         watch(lab, trap)
 
 

@@ -10,8 +10,9 @@ from typing import Any
 from ratetraps.cli.screen import BADGES, draw, paragraph, say, verdict_row, verdict_rows, working
 from ratetraps.course.audit import Audit, traps_that_teach
 from ratetraps.course.traps import Trap, red_and_green
-from ratetraps.lab import Backend, Lab
+from ratetraps.lab import Backend
 from ratetraps.promises import Verdict, exit_status
+from ratetraps.promises.workers import ParallelLab
 from ratetraps.report.timeline import timeline
 
 _OVERALL = ["kept", "broken", "unknown"]  # by exit status
@@ -43,7 +44,7 @@ def graded(trap: Trap, path: Path, grading: Iterable[Verdict]) -> list[Verdict]:
 
 
 def audit(job: Audit, backend: Backend, replay: str | None, as_json: bool) -> int:
-    with Lab(backend) as lab:
+    with ParallelLab(backend) as lab:
         if as_json:
             verdicts = list(job.run(lab, replay))
             rows = [
@@ -72,7 +73,7 @@ def show(
     traps: list[Trap], backend: Backend, replay: str | None, as_json: bool, in_full: bool
 ) -> int:
     results = []
-    with Lab(backend) as lab:
+    with ParallelLab(backend) as lab:
         if not as_json:
             _backend(backend)
         if not as_json and not in_full:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from ratetraps.course.traps import CourseError, Trap, all_traps
 from ratetraps.lab import Lab
-from ratetraps.promises import PROMISES, Source, Subject, Verdict, judge
+from ratetraps.promises import PROMISES, Source, Verdict
+from ratetraps.promises.judge import judge
 
-MAX_LIMIT = 1000  # an audit makes about 400 requests for each unit of the limit
+MAX_LIMIT = 1_000_000_000
 MAX_PERIOD = 31 * 86400
 
 
@@ -27,18 +28,23 @@ class Audit:
             ("period", self.period, MAX_PERIOD),
         ]:
             if value is not None and not (isinstance(value, int) and 1 <= value <= most):
-                raise CourseError(f"the {name} must be a whole number from 1 to {most}: {value!r}")
+                raise CourseError(
+                    f"the {name} must be a whole number from 1 to {most:,}: {value!r}"
+                )
         for name in self.waive:
             if name not in PROMISES:
                 raise CourseError(f"cannot waive {name!r}: the promises are {', '.join(PROMISES)}")
 
     def run(self, lab: Lab, replay: str | None = None) -> Iterator[Verdict]:
-        for verdict in judge(lab, lambda: self._load(lab), PROMISES, replay):
+        promises = dict(PROMISES)
+        if self.limit:
+            del promises["retune"]  # it needs two limits
+        for verdict in judge(lab, self._read, promises, replay):
             yield replace(verdict, waived=verdict.name in self.waive)
 
-    def _load(self, lab: Lab) -> Subject:
+    def _read(self) -> Source:
         signature = "allow(redis, user, limit)"
-        return Source.read(self.path, signature, limit=self.limit, period=self.period).load(lab)
+        return Source.read(self.path, signature, limit=self.limit, period=self.period)
 
 
 def traps_that_teach(promise: str) -> list[Trap]:

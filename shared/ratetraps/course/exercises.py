@@ -2,13 +2,19 @@
 
 import difflib
 import os
+import re
 import textwrap
 from itertools import count
 from pathlib import Path
 
 from ratetraps.course.traps import CourseError, Trap, all_traps
+from ratetraps.promises import PROMISES
 
 SIDES = ("buggy", "fixed", "exercise")
+_CONCURRENT = (
+    "Requests may run at the same time, in several servers or in one: as threads, or as tasks if "
+    "you use `async def`. They may be for one user or for several."
+)
 
 
 def folder() -> Path:
@@ -38,11 +44,13 @@ def side_of(trap: Trap, side: str) -> Path:
 
 def starter(trap: Trap) -> bytes:
     """The buggy code, under a header."""
+    own = trap.promise not in PROMISES
     paragraphs = [
         f"Trap {trap.number}: {trap.title}",
         f"Goal: change this file so that it keeps `{trap.promise}`. {trap.goal}",
         *(f"Define: {signature}" for signature in trap.signatures),
         f"Promises required: {', '.join(trap.required)}.",
+        *([_CONCURRENT] if {"race", "stall"} & set(trap.required) or own else []),
         f"Try: ratetraps lesson {trap.number}, check {trap.number}, hint {trap.number}",
     ]
     header = "".join(f"# {line}\n" for text in paragraphs for line in textwrap.wrap(text, 78))
@@ -50,7 +58,12 @@ def starter(trap: Trap) -> bytes:
 
 
 def is_touched(trap: Trap) -> bool:
-    return path_of(trap).is_file() and path_of(trap).read_bytes() != starter(trap)
+    """Whether the code has changed. The header does not count, as it differs between releases."""
+    path = path_of(trap)
+    return (
+        path.is_file()
+        and re.sub(rb"\A(#.*\n)+\n", b"", path.read_bytes()) != trap.buggy.read_bytes()
+    )
 
 
 def init() -> list[Trap]:
@@ -64,7 +77,7 @@ def init() -> list[Trap]:
 def reset(trap: Trap) -> Path | None:
     """Start an exercise again. Gives the backup of the answer, if there was one."""
     path, backup = answer_to(trap), None
-    if is_touched(trap):
+    if path.read_bytes() != starter(trap):
         names = (folder() / "backups" / f"{path.stem}.{number}.py" for number in count(1))
         backup = next(name for name in names if not name.exists())
         write_whole(backup, path.read_bytes())

@@ -33,7 +33,7 @@ class Play:
 
     def search(self) -> Verdict:
         """What the lab finds when it tries every move itself."""
-        verdict = self.trap.judge_one(self._impl, self.trap.promise)
+        verdict = self.trap.check(self._impl.program.path, self.trap.promise).run(self.lab)
         self._replay()
         return verdict
 

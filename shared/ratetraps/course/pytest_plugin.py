@@ -124,7 +124,9 @@ def pytest_runtest_makereport(
         report.longrepr = f"BROKEN {headline}"
         lab, side = item.funcargs["lab"], item.callspec.params["impl"]
         assert isinstance(lab, Lab)
-        lines = [line for _, line in timeline(lab.trace.rows_of_failure(error.call_id))]
+        lines = [
+            line for _, line in timeline(error.rows or lab.trace.rows_of_failure(error.call_id))
+        ]
         report.user_properties += [
             ("subject", f"{item.path.parent.name} {side}"),
             ("timeline", "\n".join([f"BROKEN {headline}", "", *lines])),

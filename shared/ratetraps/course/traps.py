@@ -1,7 +1,6 @@
 """A trap is a folder. This module reads them, and holds the grading rule."""
 
 import re
-import runpy
 import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,8 +8,13 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from ratetraps.lab import CannotJudge, Lab
-from ratetraps.promises import PROMISES, Broken, Promise, Source, Subject, Verdict, judge
+from ratetraps.promises import PROMISES, Broken, Promise, Source, Subject, Verdict
+from ratetraps.promises.check import Check
 from ratetraps.promises.games import GAMES, Game
+from ratetraps.promises.judge import judge
+from ratetraps.promises.outage import OUTAGE_WITHOUT_DEADLINE
+from ratetraps.promises.promise import own_promise
+from ratetraps.promises.workers import run_checks
 
 _PACKAGE = Path(__file__).parents[1]
 # Inside the package when installed, and beside shared/ in a checkout.
@@ -54,7 +58,7 @@ class Trap:
 
     @property
     def goal(self) -> str:
-        return " ".join((self.required[self.promise].__doc__ or "").split())
+        return self.required[self.promise].goal
 
     @property
     def game(self) -> Game | None:
@@ -63,30 +67,38 @@ class Trap:
     @cached_property
     def required(self) -> dict[str, Promise]:
         """The grading rule: an answer keeps all of these. A trap's own promise has its basics."""
-        if (own := self.folder / "promise.py").exists():
-            return {self.promise: runpy.run_path(str(own))["promise"]}
-        return {name: PROMISES[name] for name in ["basics", self.promise, *self.also_keeps]}
+        if (self.folder / "promise.py").exists():
+            return {self.promise: own_promise(self.folder)}
+        required = {name: PROMISES[name] for name in ["basics", self.promise, *self.also_keeps]}
+        if "outage" in required and "stall" not in required:
+            required["outage"] = OUTAGE_WITHOUT_DEADLINE
+        return required
+
+    def source(self, path: Path) -> Source:
+        return Source.read(path, *self.signatures)
 
     def load(self, lab: Lab, path: Path) -> Subject:
-        return Source.read(path, *self.signatures).load(lab)
+        return self.source(path).load(lab)
+
+    def check(self, path: Path, promise: str) -> Check:
+        return Check(self.source(path), promise, self.required[promise])
 
     def grade(self, lab: Lab, path: Path, replay: str | None = None) -> Iterator[Verdict]:
-        return judge(lab, lambda: self.load(lab, path), self.required, replay)
+        return judge(lab, partial(self.source, path), self.required, replay, scenes_first=True)
 
     def run_bug(self, lab: Lab, replay: str | None = None) -> Verdict:
         """Run the bug against the promise that it is meant to break."""
         own = {self.promise: self.required[self.promise]}
-        return next(judge(lab, lambda: self.load(lab, self.buggy), own, replay))
-
-    def judge_one(self, impl: Subject, promise: str) -> Verdict:
-        return next(judge(impl.lab, lambda: impl, {promise: self.required[promise]}))
+        return next(judge(lab, partial(self.source, self.buggy), own, replay))
 
     def require(self, impl: Subject) -> None:
         """The grading rule as an assertion, with the trap's own promise first."""
         for name in sorted(self.required, key=lambda name: name != self.promise):
-            verdict = self.judge_one(impl, name)
+            check = self.check(impl.program.path, name)
+            is_fix = impl.program.path == self.fixed
+            verdict = next(_judge_fixes(impl.lab, [check])) if is_fix else check.run(impl.lab)
             if verdict.verdict == "broken":
-                raise Broken(verdict.detail, name)
+                raise Broken(verdict.detail, name, rows=verdict.trace)
             if verdict.verdict == "unknown":
                 raise CannotJudge(verdict.detail)
 
@@ -94,17 +106,29 @@ class Trap:
 def red_and_green(
     lab: Lab, traps: list[Trap], replay: str | None = None
 ) -> Iterator[tuple[Verdict, list[Verdict]]]:
-    """Each trap's bug against its own promise, and its fix against all that is required.
-
-    Several traps end at the same fix. Nothing depends on luck, so each promise judges it once.
-    """
-    known: dict[tuple[bytes, Promise], Verdict] = {}
+    """Each trap's bug against its own promise, and its fix against all that is required."""
+    checks = [trap.check(trap.fixed, name) for trap in traps for name in trap.required]
+    fixes = _judge_fixes(lab, checks)
     for trap in traps:
-        source = trap.fixed.read_bytes()
-        new = {name: check for name, check in trap.required.items() if (source, check) not in known}
-        for verdict in judge(lab, partial(trap.load, lab, trap.fixed), new):
-            known[source, new[verdict.name]] = verdict
-        yield trap.run_bug(lab, replay), [known[source, p] for p in trap.required.values()]
+        fix = [next(fixes) for _ in trap.required]
+        yield trap.run_bug(lab, replay), fix
+
+
+_fix_verdicts: dict[tuple[str, bytes, Promise], Verdict] = {}
+
+
+def _judge_fixes(lab: Lab, checks: list[Check]) -> Iterator[Verdict]:
+    """Several traps end at the same fix. Nothing depends on luck, so a promise judges it once."""
+    keys = [(lab.backend.name, check.source.program.source, check.promise) for check in checks]
+    new: dict[tuple[str, bytes, Promise], Check] = {}
+    for key, check in zip(keys, checks, strict=True):
+        if key not in _fix_verdicts:
+            new.setdefault(key, check)
+    verdicts = run_checks(lab, list(new.values()))
+    for key in keys:
+        if key not in _fix_verdicts:
+            _fix_verdicts[key] = next(verdicts)
+        yield _fix_verdicts[key]
 
 
 def all_traps() -> list[Trap]:

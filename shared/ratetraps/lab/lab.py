@@ -136,7 +136,7 @@ class Lab:
 
     def inspect(self, program: Program) -> dict[str, int]:
         """Check that `program` loads. Gives its functions, with how many arguments each takes."""
-        self.reset()
+        self.begin()
         server = self.server(program)
         if server.imports and not server.reusable:
             self._processes.fork_server.preload(server.imports)

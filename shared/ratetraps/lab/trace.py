@@ -39,9 +39,9 @@ class Trace:
         self.add(None, "note", text)
 
     @contextmanager
-    def folded(self) -> Iterator[None]:
+    def folded(self, fold: bool = True) -> Iterator[None]:
         """Hide the rows of set-up and long repeats, for the caller to sum up in one."""
-        was_folding, self._folding = self._folding, True
+        was_folding, self._folding = self._folding, self._folding or fold
         try:
             yield
         finally:

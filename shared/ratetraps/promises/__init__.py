@@ -1,36 +1,42 @@
 """What a limiter must do. Each promise judges behaviour only, and accepts any sound algorithm."""
 
+from ratetraps.promises.alert import ALERT
+from ratetraps.promises.basics import BASICS
 from ratetraps.promises.broken import Broken, expect
-from ratetraps.promises.cleanup import crash, expiry
-from ratetraps.promises.cluster import cluster
-from ratetraps.promises.counting import basics, edge
+from ratetraps.promises.cleanup import CRASH, EXPIRY
+from ratetraps.promises.cluster import CLUSTER
 from ratetraps.promises.decision import Decision
 from ratetraps.promises.driver import Adapter, Request, ServerDriver
-from ratetraps.promises.failure import alert, lost_reply, outage, restart, stall
-from ratetraps.promises.fleet import shared, skew
-from ratetraps.promises.judge import Promise, Verdict, exit_status, judge
-from ratetraps.promises.pacing import idle, share, steady
-from ratetraps.promises.race import race
+from ratetraps.promises.edge import EDGE
+from ratetraps.promises.fleet import SHARED, SKEW
+from ratetraps.promises.outage import OUTAGE, STALL
+from ratetraps.promises.pacing import IDLE, SHARE, STEADY
+from ratetraps.promises.promise import Promise
+from ratetraps.promises.race import RACE
 from ratetraps.promises.rate import Rate
+from ratetraps.promises.retries import LOST_REPLY, RESTART
+from ratetraps.promises.retune import RETUNE
 from ratetraps.promises.subject import Source, Subject
+from ratetraps.promises.verdict import Verdict, exit_status
 
 PROMISES: dict[str, Promise] = {
-    "basics": basics,
-    "edge": edge,
-    "race": race,
-    "shared": shared,
-    "outage": outage,
-    "crash": crash,
-    "expiry": expiry,
-    "idle": idle,
-    "steady": steady,
-    "share": share,
-    "skew": skew,
-    "restart": restart,
-    "stall": stall,
-    "lost-reply": lost_reply,
-    "cluster": cluster,
-    "alert": alert,
+    "basics": BASICS,
+    "edge": EDGE,
+    "race": RACE,
+    "shared": SHARED,
+    "outage": OUTAGE,
+    "crash": CRASH,
+    "expiry": EXPIRY,
+    "idle": IDLE,
+    "steady": STEADY,
+    "share": SHARE,
+    "skew": SKEW,
+    "restart": RESTART,
+    "stall": STALL,
+    "lost-reply": LOST_REPLY,
+    "cluster": CLUSTER,
+    "alert": ALERT,
+    "retune": RETUNE,
 }
 
 __all__ = [
@@ -47,5 +53,4 @@ __all__ = [
     "Verdict",
     "exit_status",
     "expect",
-    "judge",
 ]

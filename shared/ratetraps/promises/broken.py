@@ -1,21 +1,26 @@
 """How a promise says that it does not hold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from ratetraps.lab import Call, Unanswered
+from ratetraps.lab import Unanswered
+from ratetraps.lab.trace import Row
 
 
 class Broken(Exception):
     """A promise is broken. Without a name, it is whichever one was being checked.
 
-    `at` is the call that went wrong, for the timeline to mark. By default it marks its last row.
+    `at` is the id of the call that went wrong, for the timeline to mark. By default it marks its
+    last row. `rows` is the timeline, if it has been made already.
     """
 
-    def __init__(self, detail: str, promise: str | None = None, *, at: Call | None = None) -> None:
+    def __init__(
+        self, detail: str, promise: str | None = None, *, at: int = 0, rows: Sequence[Row] = ()
+    ) -> None:
         super().__init__(detail)
         self.promise = promise
-        self.call_id = at.id if at else 0
+        self.call_id = at
+        self.rows = rows
 
 
 def expect(promise: str, holds: bool, detail: str = "") -> None:

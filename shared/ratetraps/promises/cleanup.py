@@ -1,5 +1,6 @@
 """Promises about what stays behind in Redis."""
 
+from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -7,7 +8,23 @@ from ratetraps.lab import Key, Lab, Unanswered
 from ratetraps.lab.trace import clock_face, words
 from ratetraps.promises.broken import Broken
 from ratetraps.promises.driver import ServerDriver
-from ratetraps.promises.rate import TEN_A_MINUTE, Rate
+from ratetraps.promises.promise import Promise
+from ratetraps.promises.rate import DAY, HOUR, TEN_A_MINUTE, WEEK, Rate
+from ratetraps.promises.search import (
+    Ask,
+    Crash,
+    Event,
+    Finding,
+    History,
+    Pause,
+    Requests,
+    Scenario,
+    Search,
+    Traffic,
+    rules,
+)
+from ratetraps.promises.search.events import Look
+from ratetraps.promises.search.traffic import ODD_NAMES, burst, drain, to_edge, to_expiry
 from ratetraps.promises.subject import Subject
 
 
@@ -82,9 +99,26 @@ def _expect_recovery(lab: Lab, b: ServerDriver, others: set[bytes]) -> None:
     raise Broken(f"{problem}, so {'ana is locked out' if locked_out else 'it leaks'}")
 
 
+def crash_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    """Crashes where a request may take another path: at an edge, an expiry or a refusal."""
+    for ask in traffic.asks(Rate(3, 1), Rate(1, 10), Rate(4, WEEK)):
+        rate = ask.rate
+        approaches: list[list[Event]] = [
+            [],
+            [Requests(ask), to_edge(rate, before=False)],
+            [drain(ask), to_expiry(rate, before=True)],
+            [burst(ask, rate.limit), Pause(1.1 * rate.period), Requests(ask)],
+        ]
+        for turns in (1, 2, 3):
+            for approach in approaches:
+                yield _then_rest(traffic, ask, [*approach, Crash(ask, turns)])
+        events = [e for turns in (1, 2, 1, 3) for e in [*traffic.mixed(ask, 5), Crash(ask, turns)]]
+        yield _then_rest(traffic, ask, events, drain(ask))
+
+
 def expiry(lab: Lab, impl: Subject) -> str:
     """An idle user's keys are gone within a few periods, after one request or many."""
-    for rate in lab.each(impl.rates(TEN_A_MINUTE, Rate(1, 10), Rate(3, 3600))):
+    for rate in lab.each(impl.rates(TEN_A_MINUTE, Rate(1, 10))):
         without_ana = _after_idling(lab, impl.server(rate))
         for bursts in lab.each([[1], [rate.limit + 2], [rate.limit + 2, 2, 1]]):
             a = impl.server(rate)
@@ -93,8 +127,8 @@ def expiry(lab: Lab, impl: Subject) -> str:
                 a.burst("ana", requests)
             left = _after_idling(lab, a)
             if _entries(left) > _entries(without_ana):
-                likeliest = max(left, key=lambda key: b"ana" in b" ".join([key.name, *key.content]))
-                raise Broken(f"{_report(lab, likeliest)}, though ana has left")
+                problem = _report(lab, _likeliest(left))
+                raise Broken(f"{problem}, where ana's data must be gone by {clock_face(lab.now)}")
     return "nothing is left after 5 idle periods and a minute"
 
 
@@ -109,6 +143,49 @@ def _after_idling(lab: Lab, a: ServerDriver) -> list[Key]:
     return lab.stored()
 
 
+def expiry_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    """What a user did last decides which TTL is left behind, so each scenario ends differently."""
+    for ask in traffic.asks(Rate(3, 1), Rate(2, HOUR), Rate(12, 2 * WEEK), Rate(30, 20)):
+        rate = ask.rate
+        yield _then_rest(traffic, ask, [Requests(ask)])
+        yield _then_rest(traffic, ask, [burst(ask, rate.limit)])
+        yield _then_rest(traffic, ask, [burst(ask, rate.limit + 30)])
+        for pause in [to_edge(rate, before=False), to_expiry(rate, before=True)]:
+            yield _then_rest(traffic, ask, [Requests(ask), pause, Requests(ask)])
+    for ask in traffic.asks(Rate(5000, 60), Rate(900, 1), Rate(4000, DAY)):
+        yield _then_rest(traffic, ask, [burst(ask, 2)])
+    for ask in traffic.asks(Rate(1, 2), Rate(4, 60), Rate(5, DAY)):
+        yield _then_rest(traffic, ask, traffic.mixed(ask, 40))
+    odd = [traffic.ask(TEN_A_MINUTE, name) for _, name in ODD_NAMES if name != "ben"]
+    yield _then_rest(traffic, odd[0], [Requests(ask) for ask in odd])
+
+
+def _then_rest(traffic: Traffic, ask: Ask, events: list[Event], *last: Event) -> Scenario:
+    """Look at Redis before and after the events, each time when only ben has asked lately. He has
+    the same data both times, and a key that all users share gets its chance to be trimmed."""
+    ben = Requests(traffic.ask(ask.rate, "ben"))
+    return Scenario(events, [ben, Look()], [Pause(ask.rate.few_periods), ben, Look(), *last])
+
+
+def nothing_is_left(history: History) -> Iterator[Finding]:
+    before, after = history.looks
+    if _entries(after) > _entries(before):
+        known = {key.name for key in before}
+        key = _likeliest([key for key in after if key.name not in known] or after)
+        life = "has no TTL" if key.deadline is None else "is still there"
+        yield Finding(
+            f"{words([key.name])} {life}, where a user's data must be gone after five idle "
+            "periods and a minute"
+        )
+
+
+def _likeliest(keys: list[Key]) -> Key:
+    """Which key to name in a message. The verdict does not depend on this."""
+    return max(
+        keys, key=lambda key: (b"ana" in b" ".join([key.name, *key.content]), not key.deadline)
+    )
+
+
 def _entries(keys: list[Key]) -> int:
     return sum(1 + len(key.content) for key in keys)
 
@@ -119,3 +196,10 @@ def _report(lab: Lab, key: Key) -> str:
     if key.deadline is None:
         return f"{name} has no TTL"
     return f"{name} lives until {clock_face(lab.expiry(key))}"
+
+
+_CRASH_RULES = [nothing_is_left, rules.a_whole_quota]
+CRASH = Promise(
+    crash, (Search(crash_scenarios, _CRASH_RULES, control=True, if_unanswered="broken"),)
+)
+EXPIRY = Promise(expiry, (Search(expiry_scenarios, [nothing_is_left]),))

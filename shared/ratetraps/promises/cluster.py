@@ -2,16 +2,22 @@
 
 import re
 from binascii import crc_hqx
+from collections.abc import Iterator
 
 from ratetraps.lab import Lab
 from ratetraps.lab.redis.proxy import Step
 from ratetraps.lab.redis.resp import Command, name_of
 from ratetraps.lab.redis.rewrite import SCRIPT_CALLS
 from ratetraps.lab.trace import words
-from ratetraps.promises.broken import Broken
-from ratetraps.promises.rate import Rate
+from ratetraps.promises.broken import Broken, count
+from ratetraps.promises.promise import Promise
+from ratetraps.promises.rate import DAY, Rate
+from ratetraps.promises.search import Finding, History, Requests, Scenario, Search, Traffic
+from ratetraps.promises.search.events import ForgetScripts
+from ratetraps.promises.search.traffic import ODD_NAMES, drain
 from ratetraps.promises.subject import Subject
 
+MIN_SLOTS = 4
 # Where a command's keys are, when that is not just its first argument.
 _KEYS = {
     name: place
@@ -29,27 +35,60 @@ _KEYS = {
 
 
 def cluster(lab: Lab, impl: Subject) -> str:
-    """Every command, transaction and script stays in one hash slot, with its keys declared."""
+    """Every command, transaction and script stays in one hash slot, with its keys declared, and
+    different users are spread over the slots."""
     rate = impl.rate(Rate(3, 60))
-    for user in lab.each(["ana", "ben"]):  # two keys could share a slot by chance
-        a = impl.server(rate)
-        for period, requests in [(0, rate.limit + 1), (1.5, 2), (4, 1)]:
-            lab.wait_until(period * rate.period)
-            for _ in range(requests):
-                request = a.start(user)
-                request.finish()
-                _check(request.call.steps)
-    return "each step stays in one hash slot, with its keys declared"
+    lab.trace.recording = True  # which is how the lab sees the calls in a script
+    a = impl.server(rate)
+    for period, requests in [(0, rate.limit + 1), (1.5, 2), (4, 1)]:
+        lab.wait_until(period * rate.period)
+        for _ in range(requests):
+            request = a.start("ana")
+            request.finish()
+            for problem in _problems(request.call.steps):
+                raise Broken(problem, at=request.call.id)
+    return "each step stays in one hash slot, and users are spread"
 
 
-def _check(steps: list[Step]) -> None:
+def cluster_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    asks = [traffic.ask(Rate(3, 60), name) for pair in ODD_NAMES for name in pair]
+    yield Scenario([], [Requests(ask) for ask in asks])
+    yield Scenario([drain(ask) for ask in asks[::3]])
+    for ask in traffic.asks(Rate(2, 1), Rate(4, DAY), Rate(3, 60)):
+        yield Scenario(traffic.mixed(ask, 30))
+    for ask in traffic.asks(Rate(5000, 60), Rate(3, 60)):
+        yield Scenario([Requests(ask, 2), ForgetScripts(), Requests(ask, 2)])
+
+
+def steps_stay_in_one_slot(history: History) -> Iterator[Finding]:
+    for outcome in history.outcomes:
+        yield from (Finding(problem, outcome) for problem in _problems(outcome.steps))
+
+
+def users_are_spread(history: History) -> Iterator[Finding]:
+    """One tag for everyone avoids CROSSSLOT, by putting all the load on one node."""
+    users = {outcome.ask.user for outcome in history.outcomes}
+    steps = [step for outcome in history.outcomes for step in outcome.steps]
+    slots = {slot_of(key) for step in steps for key in _keys(step)}
+    if len(users) >= 20 and 0 < len(slots) < MIN_SLOTS:
+        yield Finding(
+            f"the keys of {len(users)} users are in {count(len(slots), 'hash slot')}, where at "
+            f"least {MIN_SLOTS} are due: one node would take all the load",
+            history.outcomes[-1],
+        )
+
+
+def _keys(step: Step) -> list[bytes]:
+    return [key for command in [step.command, *step.queued] for key in keys_of(command)]
+
+
+def _problems(steps: list[Step]) -> Iterator[str]:
     watched: list[bytes] = []
     for step in steps:
-        name = name_of(step.command)
-        keys = [key for command in [step.command, *step.queued] for key in keys_of(command)]
+        name, keys = name_of(step.command), _keys(step)
         for call in step.scripted:
             if undeclared := [key for key in keys_of(call) if key not in keys]:
-                raise Broken(f"a script uses {words(undeclared[:1])}, which is not in its KEYS")
+                yield f"a script uses {words(undeclared[:1])}, and may use only its KEYS"
         if name == "WATCH":
             watched += keys
         elif name == "EXEC":
@@ -59,7 +98,7 @@ def _check(steps: list[Step]) -> None:
         slots = {slot_of(key): key for key in keys}
         if len(slots) > 1:
             places = [f"{words([key])} (slot {slot})" for slot, key in slots.items()]
-            raise Broken(f"one {name} uses {places[0]} and {places[1]}")
+            yield f"one {name} uses {places[0]} and {places[1]}, where one slot is allowed"
 
 
 def keys_of(command: Command) -> list[bytes]:
@@ -81,3 +120,7 @@ def slot_of(key: bytes) -> int:
     """Only the part in the first braces counts, unless it is empty."""
     tag = re.match(rb"[^{]*\{([^}]+)\}", key)
     return crc_hqx(tag[1] if tag else key, 0) % 16384
+
+
+_RULES = [steps_stay_in_one_slot, users_are_spread]
+CLUSTER = Promise(cluster, (Search(cluster_scenarios, _RULES, needs_script_calls=True),))

@@ -17,6 +17,12 @@ def is_admitted(call: Call) -> bool:
     return Decision.of(call).admitted
 
 
+def user_words(user: str) -> str:
+    """A user's name for a message, in quotes unless it is a plain word."""
+    name = user if len(user) < 30 else f"{user[:10]}...{user[-10:]}"
+    return name if name.isidentifier() else f'"{name}"'
+
+
 class Adapter(NamedTuple):
     """How to ask a file about one request. A trap with a signature of its own gives its own, and
     can then use the common promises too."""
@@ -54,18 +60,18 @@ class Request:
         error, steps = self.error, self.call.steps
         mistake = explain(steps[-1], self.call.server.program) if steps else None
         if error:
-            raise Broken(mistake or error, at=self.call)
+            raise Broken(mistake or error, at=self.call.id)
         if mistake and self.admits(self.call):
-            raise Broken(f"it fails open while Redis is well. {mistake}", at=self.call)
+            raise Broken(f"it fails open while Redis is well. {mistake}", at=self.call.id)
 
 
-def first_wrong(requests: Iterable[Request], allowed: int) -> Call | None:
-    """Where a run of requests that should have got `allowed` went wrong: at the first admission
-    too many, or else at the first refusal."""
+def first_wrong(requests: Iterable[Request], allowed: int) -> int:
+    """The call at which requests that should have got `allowed` went wrong: the first admission
+    too many, or else the first refusal."""
     answered = sorted(requests, key=lambda request: request.call.ended or 0)
     admitted = [request for request in answered if request.admitted]
     wrong = admitted[allowed:] or [request for request in answered if not request.admitted]
-    return wrong[0].call if wrong else None
+    return wrong[0].call.id if wrong else 0
 
 
 @dataclass(frozen=True)
@@ -78,10 +84,11 @@ class ServerDriver:
     adapter: Adapter
     requests: list[Request] = field(default_factory=list)  # those of its latest burst or drain
 
-    def start(self, user: str) -> Request:
+    def start(self, user: str, rate: Rate | None = None) -> Request:
         """Begin a request, and hold it at its first command."""
         function, arguments, admits = self.adapter
-        return self.request(user, function, *arguments(user, self.rate), admits=admits)
+        args = arguments(user, rate or self.rate)
+        return self.request(user_words(user), function, *args, admits=admits)
 
     def request(self, who: str, function: str, *args: Any, admits: Admits = is_admitted) -> Request:
         """The same for any function that admits or refuses. It gets the arguments it can take."""
@@ -99,9 +106,12 @@ class ServerDriver:
         args = args[: self.server.functions[function] - 1]
         return Request(self.server.start(function, *args, outcome=outcome), admits)
 
+    def notify(self, news: str, function: str, *args: Any) -> Request:
+        """Begin a call that decides nothing, such as a release."""
+        return Request(self.server.start(function, *args, outcome=lambda _: news), bool)
+
     def tell(self, news: str, function: str, *args: Any) -> None:
-        """Call a function that decides nothing, such as a release."""
-        Request(self.server.start(function, *args, outcome=lambda _: news), bool).finish()
+        self.notify(news, function, *args).finish()
 
     def ask(self, user: str) -> bool:
         self.requests.append(request := self.start(user))

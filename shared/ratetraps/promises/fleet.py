@@ -1,68 +1,129 @@
 """Promises about several servers with one Redis."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ratetraps.lab import Lab
+from ratetraps.lab.lab import offset_words
 from ratetraps.promises.broken import Broken
-from ratetraps.promises.driver import ServerDriver
-from ratetraps.promises.rate import TEN_A_MINUTE, Rate
+from ratetraps.promises.driver import Request, ServerDriver, first_wrong
+from ratetraps.promises.promise import Promise
+from ratetraps.promises.rate import DAY, HOUR, TEN_A_MINUTE, Rate
+from ratetraps.promises.search import Event, Pause, Requests, Scenario, Search, StartServer, Traffic
+from ratetraps.promises.search.events import ClockStep
+from ratetraps.promises.search.rules import COUNTING_RULES
+from ratetraps.promises.search.traffic import ODD_NAMES, drain, rest
 from ratetraps.promises.subject import Subject
 
 
 def shared(lab: Lab, impl: Subject) -> str:
     """Four servers together admit what one would."""
     # Each rate, and by how many periods the last server is older than the others.
-    for usual, age in lab.each([(TEN_A_MINUTE, 0), (Rate(3, 3600), 2)]):
+    for usual, age in lab.each([(TEN_A_MINUTE, 0), (Rate(3, HOUR), 2)]):
         rate = impl.rate(usual)
-        alone = [admitted for admitted, _ in _rounds(lab, impl, rate, age, 1)]
+        alone = [_admitted(requests) for requests, _ in _rounds(lab, impl, rate, age, 1)]
         lab.reset()
-        for due, (admitted, seconds) in zip(alone, _rounds(lab, impl, rate, age, 4), strict=True):
-            due = min(due, rate.limit)
+        for due, (requests, seconds) in zip(alone, _rounds(lab, impl, rate, age, 4), strict=True):
+            due, admitted = min(due, rate.limit), _admitted(requests)
             if abs(admitted - due) > rate.earned_meanwhile(seconds):
-                raise Broken(f"4 servers admitted {admitted} where {due} were due, at {rate}")
-    return "4 servers admit what 1 does, also after a refill"
+                raise Broken(
+                    f"4 servers admitted {admitted} where {due} were due, at {rate}",
+                    at=first_wrong(requests, due),
+                )
+    return "4 servers admit what 1 does"
+
+
+def _admitted(requests: list[Request]) -> int:
+    return sum(request.admitted for request in requests)
 
 
 def _rounds(
     lab: Lab, impl: Subject, rate: Rate, age: int, size: int
-) -> Iterator[tuple[int, float]]:
-    """Ask for four times the limit, in two rounds. Gives each one's admissions and duration."""
+) -> Iterator[tuple[list[Request], float]]:
+    """Ask for four times the limit, in two rounds. Gives each one's requests and duration."""
     older = [impl.server(rate)] if age else []
     began: float = age * rate.period
     lab.wait_until(began)
-    servers, admitted = list[ServerDriver](), 0
+    servers, requests = list[ServerDriver](), list[Request]()
     for turn in range(4):
         if turn < size:  # as in a deploy, a server joins after others have counted
             servers.append(older.pop() if older and turn == size - 1 else impl.server(rate))
-        admitted += servers[-1].burst("ana", rate.limit)
-    yield admitted, lab.now - began
+        servers[-1].burst("ana", rate.limit)
+        requests += servers[-1].requests
+    yield requests, lab.now - began
 
     lab.wait_until(began := max(lab.now, began + rate.period + 2.5 * rate.interval))
+    requests = []
     with lab.trace.folded():
-        admitted = sum(servers[turn % size].ask("ana") for turn in range(4 * rate.limit))
-    lab.trace.note(f"ana asks each server in turn, {4 * rate.limit} times: {admitted} admitted")
-    yield admitted, lab.now - began
+        for turn in range(4 * rate.limit):
+            requests.append(servers[turn % size].start("ana"))
+            requests[-1].finish()
+    lab.trace.note(f"ana asks each in turn, {len(requests)} times: {_admitted(requests)} admitted")
+    yield requests, lab.now - began
+
+
+def shared_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    # At a larger limit, a server may take tokens in batches, or write its count in batches.
+    ask = traffic.ask(Rate(120, HOUR))
+    one_each = Requests(ask, 4, servers=4)
+    yield Scenario(
+        [one_each, drain(replace(ask, server=3), 0), rest(ask), drain(ask, 0, servers=4)]
+    )
+
+    ask, forks = traffic.ask(Rate(6, HOUR)), [StartServer(n, forked=True) for n in range(3)]
+    yield Scenario([*forks, drain(ask, 0, servers=3)])
+    odd = [traffic.ask(Rate(2, HOUR), name) for name, _ in ODD_NAMES[::3]]
+    yield Scenario([drain(ask, 0, servers=2) for ask in odd])
+    for ask in traffic.asks(Rate(5, 1), Rate(7, 60), Rate(3, DAY)):
+        yield Scenario(traffic.mixed(ask, 70, servers=3))
 
 
 def skew(lab: Lab, impl: Subject) -> str:
-    """One server's clock, ahead or behind, changes the count by at most one."""
+    """One server's clock, whether it is ahead, behind or steps, changes the count by at most
+    one."""
     rate = impl.rate(TEN_A_MINUTE)
     for turns in lab.each(["AB", "BA"]):
-        in_step = list(_take_turns(lab, impl, rate, turns, 0))
+        in_step = [total for total, _ in _take_turns(lab, impl, rate, turns, 0)]
         for offset in lab.each(periods * rate.period for periods in (1.5, -1.5, 0.4, -0.4)):
-            clock = f"B's clock is {abs(offset):g} s {'ahead' if offset > 0 else 'behind'}"
-            lab.trace.note(clock)
-            for due, got in zip(in_step, _take_turns(lab, impl, rate, turns, offset), strict=True):
+            skewed = _take_turns(lab, impl, rate, turns, offset)
+            for due, (got, last) in zip(in_step, skewed, strict=True):
                 if abs(got - due) > 1:
-                    raise Broken(f"{got} admitted, not {due}, when {clock}")
-    return "a clock that is 0.4 or 1.5 periods off changes nothing"
+                    raise Broken(
+                        f"{got} admitted where {due} are due: B's clock is {offset_words(offset)}",
+                        at=first_wrong(last, max(0, due + 1 - got + _admitted(last))),
+                    )
+    return "a clock that is off changes nothing"
 
 
-def _take_turns(lab: Lab, impl: Subject, rate: Rate, turns: str, offset: float) -> Iterator[int]:
-    """Each server drains ana's quota, now and twice later. Gives the running total."""
+def _take_turns(
+    lab: Lab, impl: Subject, rate: Rate, turns: str, offset: float
+) -> Iterator[tuple[int, list[Request]]]:
+    """Each server drains ana's quota, now and twice later. Gives the running total, and the
+    requests of each drain."""
     servers, total = {"A": impl.server(rate), "B": impl.server(rate, skew=offset)}, 0
     for period, names in [(0, turns), (0.55, turns[::-1]), (1.25, turns)]:
         lab.wait_until(period * rate.period)
         for name in names:
             total += servers[name].drain("ana")
-            yield total
+            yield total, servers[name].requests
+
+
+def skew_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    for ask in traffic.asks(Rate(6, 60), Rate(8, 1), Rate(4, DAY)):
+        period, other = ask.rate.period, replace(ask, server=1)
+        for periods in (1.5, -3.5, 0.7):
+            offset = periods * period
+            later: list[Event] = [Pause(1.7 * period), drain(other, 0)]
+            yield Scenario([StartServer(1, offset), drain(ask, 0), drain(other, 0), *later])
+            yield Scenario([drain(other, 0), ClockStep(1, offset), drain(other, 0), *later])
+
+    for ask in traffic.asks(Rate(5, 2), Rate(4, HOUR)):
+        events: list[Event] = []
+        for _ in range(4):
+            offset = traffic.random.choice([-2.3, -0.6, -0.1, 0.1, 0.6, 2.3]) * ask.rate.period
+            events += [ClockStep(traffic.random.randrange(2), offset), *traffic.mixed(ask, 20, 2)]
+        yield Scenario(events)
+
+
+SHARED = Promise(shared, (Search(shared_scenarios, COUNTING_RULES, control=True),))
+SKEW = Promise(skew, (Search(skew_scenarios, COUNTING_RULES, control=True),))

@@ -1,67 +1,64 @@
-"""Turns a run of each promise into a verdict: kept, broken or unknown."""
+"""Turns a file and some promises into verdicts, which it gives in order as they come."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 
 from ratetraps.lab import CannotJudge, Lab, Runaway, Unanswered
-from ratetraps.lab.trace import Row
-from ratetraps.promises.broken import Broken
-from ratetraps.promises.subject import Subject
-
-# Raises Broken, or returns what it tried. Its docstring says what it promises.
-Promise = Callable[[Lab, Subject], str]
-
-
-@dataclass(frozen=True)
-class Verdict:
-    name: str
-    verdict: Literal["kept", "broken", "unknown"]
-    detail: str
-    trace: list[Row] = field(default_factory=list)
-    replay: str | None = None
-    waived: bool = False
+from ratetraps.promises.check import Check
+from ratetraps.promises.promise import Promise
+from ratetraps.promises.subject import Source
+from ratetraps.promises.verdict import Verdict
+from ratetraps.promises.workers import ParallelLab, run_checks
 
 
 def judge(
     lab: Lab,
-    subject: Callable[[], Subject],
+    read: Callable[[], Source],
     promises: Mapping[str, Promise],
     replay: str | None = None,
+    *,
+    scenes_first: bool = False,
 ) -> Iterator[Verdict]:
-    """Load the subject and check each promise, or only the one scene that `replay` names."""
+    """Check each promise, or only the one promise or scene that `replay` names.
+
+    With `scenes_first`, there is no search until all the scenes pass. A learner then hears of a
+    plain fault at once.
+    """
     scene = ""
     if replay:
         name, _, scene = replay.partition(":")
         if name not in promises:
             raise CannotJudge(f"a replay string starts with one of: {', '.join(promises)}")
         promises = {name: promises[name]}
-    waiting = list(promises)
+    if isinstance(lab, ParallelLab):
+        lab.start_workers(len(promises) - 1)  # they get ready while the first scenes run
     try:
-        impl = subject()
-        for name, promise in promises.items():
-            verdict = _check(lab, impl, name, promise, scene)
-            waiting.remove(name)
-            yield replace(verdict, trace=verdict.trace or lab.trace.rows) if replay else verdict
+        (source := read()).load(lab)
+        checks = {name: Check(source, name, promise) for name, promise in promises.items()}
+        if scene:
+            yield from [check.replay(lab, scene) for check in checks.values()]
+            return
+        first = [check for check in checks.values() if scenes_first or check.name == "basics"]
+        early = {check.name: _scenes(lab, check) for check in first}
     except CannotJudge as error:
-        yield from (Verdict(name, "unknown", str(error)) for name in waiting)
+        yield from (Verdict(name, "unknown", str(error)) for name in promises)
+        return
+
+    failed = {name: verdict for name, verdict in early.items() if verdict.verdict != "kept"}
+    if scenes_first and any(verdict.verdict == "broken" for verdict in failed.values()):
+        for name, verdict in early.items():
+            yield failed.get(name) or replace(verdict, detail=f"{verdict.detail}; no search yet")
+        return
+    for name, verdict in early.items():
+        checks[name] = replace(checks[name], scenes=False, tried=verdict.detail)
+    verdicts = run_checks(lab, [check for name, check in checks.items() if name not in failed])
+    yield from (failed.get(name) or next(verdicts) for name in checks)
 
 
-def _check(lab: Lab, impl: Subject, name: str, promise: Promise, scene: str) -> Verdict:
+def _scenes(lab: Lab, check: Check) -> Verdict:
     try:
-        lab.begin(scene)
-        tried = promise(lab, impl)
-        return Verdict(name, "kept", "in the one scene replayed" if scene else tried)
-    except Broken as error:
-        rows = lab.trace.rows_of_failure(error.call_id)
-        return Verdict(name, "broken", str(error), rows, f"{name}:{lab.replay}")
+        return replace(check, search=False).run_or_raise(lab)
     except CannotJudge as error:
-        if isinstance(error, Runaway | Unanswered) and name == "basics":
+        if isinstance(error, Runaway | Unanswered) and check.name == "basics":
             raise  # every promise does what basics does, and each would take as long to stop
-        return Verdict(name, "unknown", str(error))
-
-
-def exit_status(verdicts: Iterable[Verdict]) -> int:
-    """1 if a promise is broken, else 2 if one could not be judged, else 0. Waived ones aside."""
-    found = {verdict.verdict for verdict in verdicts if not verdict.waived}
-    return 1 if "broken" in found else 2 if "unknown" in found else 0
+        return Verdict(check.name, "unknown", str(error))

@@ -1,61 +1,131 @@
 """Promises about how quota comes back over time."""
 
 import math
+from collections.abc import Iterator
+from itertools import pairwise
 
 from ratetraps.lab import Lab
 from ratetraps.lab.trace import clock_face
 from ratetraps.promises.broken import Broken
-from ratetraps.promises.driver import ServerDriver
-from ratetraps.promises.rate import TEN_A_MINUTE, Rate
+from ratetraps.promises.driver import ServerDriver, first_wrong
+from ratetraps.promises.promise import Promise
+from ratetraps.promises.rate import DAY, HOUR, TEN_A_MINUTE, WEEK, Rate
+from ratetraps.promises.search import (
+    Ask,
+    Event,
+    Finding,
+    History,
+    Pause,
+    Requests,
+    Scenario,
+    Search,
+    Traffic,
+    rules,
+)
+from ratetraps.promises.search.events import PauseUntilExpiry
+from ratetraps.promises.search.history import by_quota
+from ratetraps.promises.search.traffic import burst, drain, pace, to_edge, to_expiry
 from ratetraps.promises.subject import Subject
-
-# Many faults show only above one token a second, at a limit of 1, or over a long period.
-FAST, SINGLE, HOURLY = Rate(15, 10), Rate(1, 10), Rate(10, 3600)
 
 
 def idle(lab: Lab, impl: Subject) -> str:
     """After a burst drains a new user, no pause earns more than the rate would have, plus one."""
-    for rate in lab.each(impl.rates(TEN_A_MINUTE, FAST, HOURLY)):
-        impl.server(rate).drain("ana")
-        expiries = sorted({lab.expiry(key) for key in lab.stored()})
-        pauses = [time + 0.01 for time in expiries if time < rate.period][:3]
-        for pause in lab.each(pauses + [part * rate.period for part in (0.15, 0.45, 0.8)]):
-            a = impl.server(rate)
-            a.drain("ana")
-            lab.wait_until(pause)
-            admitted, earned = a.drain("ana"), math.floor(lab.now / rate.interval)
-            if admitted > earned + 1:
-                raise Broken(f"a pause of {pause:.0f} s earned {admitted}, not {earned}, at {rate}")
+    rate = impl.rate(TEN_A_MINUTE)
+    impl.server(rate).drain("ana")
+    expiries = sorted({lab.expiry(key) for key in lab.stored()})
+    for pause in lab.each([time + 0.01 for time in expiries if time < rate.period][:3]):
+        a = impl.server(rate)
+        a.drain("ana")
+        lab.wait_until(pause)
+        admitted, most = a.drain("ana"), math.floor(lab.now / rate.interval) + 1
+        if admitted > most:
+            raise Broken(
+                f"a pause of {pause:.0f} s earned {admitted}, where {rate} allows at most {most}",
+                at=first_wrong(a.requests, most),
+            )
     return "no pause earns more than the rate"
 
 
+def idle_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    """Each stays within one window on the clock, since what an edge allows is `edge`'s concern."""
+    rates = [Rate(15, 10), Rate(9, 1), Rate(10, HOUR), Rate(40, 7), Rate(12, 4 * WEEK)]
+    for ask in traffic.asks(*rates):
+        period, start = ask.rate.period, to_edge(ask.rate, before=False)
+        yield Scenario([drain(ask), PauseUntilExpiry(0.002, 0.85 * period), drain(ask)], [start])
+        sips = [[Pause(part * period), drain(ask)] for part in (0.15, 0.3, 0.35)]
+        yield Scenario([drain(ask), *(event for sip in sips for event in sip)], [start])
+        half = [burst(ask, ask.rate.limit // 2), PauseUntilExpiry(0.002, 0.3 * period)]
+        yield Scenario([*half * 2, drain(ask)], [start])
+
+
 def steady(lab: Lab, impl: Subject) -> str:
-    """Evenly spaced requests at up to 90% of the limit are never refused."""
-    # Each rate, the part of it that is used, and for how many periods.
-    cases = [(TEN_A_MINUTE, 0.5, 3), (TEN_A_MINUTE, 0.9, 7), (FAST, 0.9, 3), (HOURLY, 0.9, 3)]
-    for usual, load, periods in lab.each([*cases, (SINGLE, 0.9, 9)]):
-        rate = impl.rate(usual)
-        # A whole number in each period, or a sliding counter's estimate would rightly refuse.
-        per_period = math.floor(load * rate.limit) or 0.45
+    """Evenly spaced requests at up to 90% of the limit are never refused, and nor is any user who
+    stays well under it."""
+    for load, periods in lab.each([(0.5, 3), (0.9, 7)]):
+        rate = impl.rate(TEN_A_MINUTE)
+        per_period = _per_period(rate, load)
         a, gap = impl.server(rate), rate.period / per_period
-        times = [(request + 0.5) * gap for request in range(math.ceil(periods * per_period))]
-        _expect_admitted(lab, a, times[:2], per_period)
-        with lab.trace.folded():
-            _expect_admitted(lab, a, times[2:], per_period)
-    return "never refused at half or 90% of the limit"
+        for number in range(math.ceil(periods * per_period)):
+            lab.wait_until((number + 0.5) * gap)
+            with lab.trace.folded(number >= 2):
+                admitted = a.ask("ana")
+            if not admitted:
+                raise Broken(_refused_evenly("ana", lab.now, per_period, rate))
+    return "never refused under the limit"
 
 
-def _expect_admitted(lab: Lab, a: ServerDriver, times: list[float], per_period: float) -> None:
-    for time in times:
-        lab.wait_until(time)
-        if not a.ask("ana"):
-            use = f"{per_period:g} of her {a.rate}"
-            raise Broken(f"ana is refused at {clock_face(time)}, though she evenly uses {use}")
+def _per_period(rate: Rate, load: float) -> float:
+    """A whole number in each period, or a sliding counter's estimate would rightly refuse."""
+    return math.floor(load * rate.limit) or 0.45
+
+
+def _refused_evenly(user: str, time: float, per_period: float, rate: Rate) -> str:
+    use = f"{per_period:g} of {rate}"
+    return f"{user} is refused at {clock_face(time)}, and must be admitted: she evenly uses {use}"
+
+
+def steady_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    def evenly(ask: Ask, periods: float) -> Requests:
+        per_period = _per_period(ask.rate, 0.9)
+        return Requests(ask, math.ceil(periods * per_period), ask.rate.period / per_period)
+
+    cases = [(Rate(15, 10), 3), (Rate(10, HOUR), 3), (Rate(1, 10), 9), (Rate(120, 1), 2.5)]
+    for usual, periods in [*cases, (Rate(3, 1), 30), (Rate(7, 2 * WEEK), 4), (Rate(2, DAY), 20)]:
+        ask = traffic.ask(usual)
+        yield Scenario([traffic.some_time(ask), evenly(ask, periods)])
+
+    # Uneven, but never near the limit: up to a third of it, and then a long pause.
+    for ask in traffic.asks(Rate(9, 1), Rate(12, 60), Rate(7, DAY)):
+        events: list[Event] = []
+        for _ in range(20):
+            events += [burst(ask, traffic.random.randint(1, max(1, ask.rate.limit // 3)))]
+            events += [Pause(traffic.random.uniform(0.4, 0.99) * ask.rate.period)]
+        yield Scenario(events)
+
+    # Now and then for a long time, and then a burst: what the user has not spent must be there.
+    for ask in traffic.asks(Rate(20, 60), Rate(10, 1)):
+        period = ask.rate.period
+        yield Scenario([Requests(ask, 12, 0.9 * period), Pause(0.5 * period), drain(ask)])
+
+
+def first_refusals_have_a_reason(history: History) -> Iterator[Finding]:
+    """What comes after a user has been over the limit is the concern of `share`."""
+    unjustified = {f.outcome.call: f for f in rules.refusals_follow_requests(history) if f.outcome}
+    for quota, outcomes in by_quota(history.outcomes).items():
+        if (first := next((i for i, o in enumerate(outcomes) if o.refused), None)) is None:
+            continue
+        refusal, per_period = outcomes[first], _per_period(quota.rate, 0.9)
+        gaps = [b.started - a.started for a, b in pairwise(outcomes[: first + 1])]
+        if refusal.call in unjustified:
+            yield unjustified[refusal.call]
+        elif all(math.isclose(gap, quota.rate.period / per_period, abs_tol=1e-4) for gap in gaps):
+            detail = _refused_evenly(quota.owner, refusal.ended, per_period, quota.rate)
+            yield Finding(detail, refusal)
 
 
 def share(lab: Lab, impl: Subject) -> str:
     """A user over the limit gets about the limit in the long run, and storage stays flat."""
-    cases = [(TEN_A_MINUTE, 1.1), (FAST, 1.1), (HOURLY, 1.1), (TEN_A_MINUTE, 3), (SINGLE, 10)]
+    cases = [(TEN_A_MINUTE, 1.1), (Rate(15, 10), 1.1), (TEN_A_MINUTE, 3), (Rate(1, 10), 10)]
     for usual, load in lab.each(cases):
         rate = impl.rate(usual)
         a, sizes, admitted = impl.server(rate), [], []
@@ -67,30 +137,30 @@ def share(lab: Lab, impl: Subject) -> str:
         got = sum(admitted[1:]) / 5  # the first period pays for the burst
         # Below a limit of 10, one request is a large part, and sound algorithms lose that much.
         least = 0.8 * rate.limit if rate.limit >= 10 else max(0.3, 0.8 * rate.limit - 1)
-        if not least <= got <= max(1.15 * rate.limit, rate.limit + 0.2):
-            raise Broken(f"at {rate}, a user who asks for {load:g} times that gets {got:g}")
+        most = max(1.15 * rate.limit, rate.limit + 0.2)
+        if not least <= got <= most:
+            raise Broken(
+                f"at {rate}, a user who asks for {load:g} times that gets {got:g}, "
+                f"where {least:g} to {most:g} are due",
+                at=first_wrong(a.requests, math.floor(most)),
+            )
         _expect_flat(sizes[1], sizes[-1], "four more periods")
         if load == 3:
             a.spend("ana", 6 * rate.limit)
             _expect_flat(sizes[-1], _stored_bytes(lab), "a flood")
-    return "about the limit at 1.1 to 10 times it, in flat storage"
+    return "about the limit under overload, in flat storage"
 
 
 def _ask_for_a_period(lab: Lab, a: ServerDriver, period: int, load: float) -> int:
-    per_period, answers = load * a.rate.limit, list[bool]()
-    numbers = range(math.ceil(period * per_period), math.ceil((period + 1) * per_period))
-
-    def ask(requests: range) -> None:
-        for number in requests:
+    per_period = load * a.rate.limit
+    a.requests.clear()
+    for number in range(math.ceil(period * per_period), math.ceil((period + 1) * per_period)):
+        with lab.trace.folded(number >= 2):
             lab.wait_until((number + 0.5) * a.rate.period / per_period)
-            answers.append(a.ask("ana"))
-
-    shown = 2 if period == 0 else 0
-    ask(numbers[:shown])
-    with lab.trace.folded():
-        ask(numbers[shown:])
-    a.sum_up(f"... period {period + 1}: {sum(answers)} of {len(answers)} admitted")
-    return sum(answers)
+            a.ask("ana")
+    admitted = sum(request.admitted for request in a.requests)
+    a.sum_up(f"... period {period + 1}: {admitted} of {len(a.requests)} admitted")
+    return admitted
 
 
 def _stored_bytes(lab: Lab) -> int:
@@ -98,5 +168,36 @@ def _stored_bytes(lab: Lab) -> int:
 
 
 def _expect_flat(before: int, after: int, cause: str) -> None:
-    if after > 2 * before + 64:
-        raise Broken(f"one user's data grew from {before} to {after} bytes in {cause}")
+    if after > (most := 2 * before + 64):
+        raise Broken(
+            f"one user's data grew from {before} to {after} bytes in {cause}, "
+            f"where {most} are allowed"
+        )
+
+
+def share_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    # Long and mild overload. A loss of a few percent needs a large limit to show.
+    for usual, load, periods in [(Rate(60, 60), 1.15, 3), (Rate(110, 1), 1.3, 1.7)]:
+        ask = traffic.ask(usual)
+        yield Scenario([drain(ask), pace(ask, load, periods)])
+    for ask in traffic.asks(Rate(10, HOUR), Rate(7, 3), Rate(6, 2 * WEEK)):
+        yield Scenario([traffic.some_time(ask), drain(ask), pace(ask, 1.1, 4)])
+
+    # Polling much faster than the refill, where each poll may drop a sliver of time.
+    for usual, polls in [(Rate(1, 1), 60), (Rate(3, HOUR), 25), (Rate(4, 2), 12)]:
+        ask = traffic.ask(usual)
+        yield Scenario([drain(ask), pace(ask, polls, 2.4)])
+
+    # A flood is forgiven as soon as its admissions are.
+    for ask in traffic.asks(Rate(4, 60), Rate(5, DAY)):
+        flood, period = burst(ask, 8 * ask.rate.limit), ask.rate.period
+        yield Scenario(
+            [flood, Pause(1.6 * period), drain(ask), to_expiry(ask.rate, before=True), drain(ask)]
+        )
+    for ask in traffic.asks(Rate(5, 1), Rate(8, 90), Rate(2, 10)):
+        yield Scenario(traffic.mixed(ask, 80))
+
+
+IDLE = Promise(idle, (Search(idle_scenarios, [rules.within_the_rate]),))
+STEADY = Promise(steady, (Search(steady_scenarios, [first_refusals_have_a_reason]),))
+SHARE = Promise(share, (Search(share_scenarios, [rules.refusals_follow_admissions]),))

@@ -1,14 +1,32 @@
 """The promise about requests that run at the same time, in one server or in several."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from ratetraps.lab import Lab
 from ratetraps.promises.broken import Broken, count, must_answer
 from ratetraps.promises.driver import Request, ServerDriver, first_wrong
-from ratetraps.promises.rate import Rate
+from ratetraps.promises.promise import Promise
+from ratetraps.promises.rate import DAY, Rate
+from ratetraps.promises.search import (
+    Ask,
+    Crowd,
+    Finding,
+    History,
+    Pause,
+    Requests,
+    Scenario,
+    Search,
+    StartServer,
+    Traffic,
+)
+from ratetraps.promises.search.rules import COUNTING_RULES
+from ratetraps.promises.search.traffic import drain, rest
 from ratetraps.promises.subject import Subject
 
 SLOW = Rate(4, 3600)  # or a sleep would earn the token that it overspends
+MAX_WAIT_SECONDS = 5
 
 
 class Race(NamedTuple):
@@ -37,8 +55,8 @@ RACES = [
         for other in ("ana", "cam")
     ),
 ]
-# All orders of three requests are out of reach. Each of these bounds finds bugs the other misses.
-PREEMPTIONS = {2: 2, 3: 1}
+# All orders are out of reach. Two servers get the deepest search, since most races show there.
+PREEMPTIONS = {"AB": 2, "ABC": 1, "AA": 1}
 
 
 def race(lab: Lab, impl: Subject) -> str:
@@ -52,7 +70,7 @@ def race(lab: Lab, impl: Subject) -> str:
             tokens["ana"] = min(rate.limit, _prepare(lab, impl.server(rate), case).drain("ana"))
         elif case.left is not None:
             tokens["ana"] = min(case.left, rate.limit)
-        for order in lab.every_order(PREEMPTIONS[len(users)]):
+        for order in lab.every_order(PREEMPTIONS[case.servers]):
             servers = {name: impl.server(rate) for name in dict.fromkeys(case.servers)}
             a, began = _prepare(lab, servers["A"], case), lab.now
             requests = _start(lab, [servers[name] for name in case.servers], case)
@@ -96,8 +114,53 @@ def _expect_exact(
         raise Broken(f"{told}, where {due} must be", at=first_wrong(requests, due))
     if admitted > tokens + a.rate.earned_meanwhile(a.lab.now - began):
         raise Broken(told, at=first_wrong(requests, due))
-    later, rest = a.drain(user), max(0, tokens - admitted)
+    later, left = a.drain(user), max(0, tokens - admitted)
     if not 0 <= admitted + later - tokens <= a.rate.earned_meanwhile(a.lab.now - began):
         raise Broken(
-            f"{told}, and then {later} more, where {rest} are due", at=first_wrong(a.requests, rest)
+            f"{told}, and then {later} more, where {left} are due", at=first_wrong(a.requests, left)
         )
+
+
+def crowd_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    def crowd(ask: Ask, size: int, servers: int) -> list[Ask]:
+        return [replace(ask, server=number % servers) for number in range(size)]
+
+    def leave(ask: Ask, tokens: int) -> Requests:
+        return Requests(ask, max(0, ask.rate.limit - tokens))
+
+    # More requests than tokens.
+    ask = traffic.ask(Rate(12, DAY))
+    yield Scenario([leave(ask, 12), Crowd(crowd(ask, 30, 3)), drain(ask, 0)])
+
+    # Tokens for all, so each must get one. The loser has a server to itself.
+    ask = traffic.ask(Rate(54, DAY))
+    rivals = [replace(rival, server=rival.server + 1) for rival in crowd(ask, 49, 2)]
+    warm = Requests(ask, 3, servers=3)
+    yield Scenario([warm, Crowd([ask, *rivals], "one loses every conflict"), drain(ask, 0)])
+
+    # One process, with users who have different limits.
+    users = [traffic.ask(Rate(limit, DAY), f"user{limit}") for limit in (1, 3, 12, 20)]
+    yield Scenario([Crowd(users * 12), *(drain(user, 0) for user in users)])
+
+    # Workers forked from one parent, and a quota that is coming back.
+    ask, forks = traffic.ask(Rate(6, DAY)), [StartServer(n, forked=True) for n in range(2)]
+    together = Crowd(crowd(ask, 8, 2), "shuffled")
+    yield Scenario([*forks, leave(ask, 6), together, rest(ask), leave(ask, 6), together])
+    refill = Pause(ask.rate.period + 1.5 * ask.rate.interval)
+    yield Scenario([drain(ask, 0), refill, together, drain(ask, 0)])
+
+
+def waits_are_short(history: History) -> Iterator[Finding]:
+    for outcome in history.outcomes:
+        if (waited := outcome.ended - outcome.started) > MAX_WAIT_SECONDS:
+            yield Finding(
+                f"a request in a crowd waits {waited:.3g} s while Redis is well, "
+                f"where {MAX_WAIT_SECONDS} s is allowed",
+                outcome,
+            )
+
+
+RACE_SEARCH = Search(
+    crowd_scenarios, [*COUNTING_RULES, waits_are_short], control=True, if_unanswered="broken"
+)
+RACE = Promise(race, (RACE_SEARCH,))

@@ -2,19 +2,29 @@
 
 from typing import NamedTuple
 
+from ratetraps.lab.clock import START
+from ratetraps.protocol import SECOND
+
+HOUR, DAY, WEEK = 3600, 86400, 604800
+
 
 class Rate(NamedTuple):
     limit: int
     period: int
 
     def __str__(self) -> str:
-        names = {1: "a second", 60: "a minute", 3600: "an hour", 86400: "a day"}
+        names = {1: "a second", 60: "a minute", HOUR: "an hour", DAY: "a day", WEEK: "a week"}
         return f"{self.limit} {names.get(self.period, f'per {self.period} s')}"
 
     @property
     def interval(self) -> float:
         """Seconds to earn one request."""
         return self.period / self.limit
+
+    @property
+    def full_rest(self) -> float:
+        """Seconds after which every sound algorithm has forgotten a user's requests."""
+        return 2.2 * self.period + 1
 
     @property
     def few_periods(self) -> int:
@@ -25,6 +35,11 @@ class Rate(NamedTuple):
         """Requests that may rightly be earned while a limiter sleeps, as for a lock. Only five
         seconds count, or one that sleeps until there is room would never have to refuse."""
         return round(min(seconds, 5) / self.interval)
+
+
+def since_edge(time: float, period: int) -> float:
+    """Seconds from the last multiple of `period` in Unix time, to a `time` in the scene."""
+    return (START // SECOND % period + time) % period
 
 
 TEN_A_MINUTE = Rate(10, 60)

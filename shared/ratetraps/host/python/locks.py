@@ -41,8 +41,8 @@ class Lock:
 
 
 def install() -> None:
-    threading.Lock = threading._allocate_lock = Lock  # type: ignore[misc, assignment, attr-defined]
+    threading.Lock = threading._allocate_lock = Lock  # type: ignore[assignment, attr-defined]
     # These two have a version in C, which would wait for real, and a version in Python.
     threading._CRLock = None  # type: ignore[attr-defined]
-    queue.SimpleQueue = queue._PySimpleQueue  # type: ignore[attr-defined]
+    queue.SimpleQueue = queue._PySimpleQueue  # type: ignore[misc, attr-defined]
     logging._lock = threading.RLock()  # type: ignore[attr-defined]

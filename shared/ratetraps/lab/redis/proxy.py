@@ -32,6 +32,7 @@ class Step(NamedTuple):
     reply: Any
     queued: list[Command]  # what a transaction queued
     scripted: list[Command]  # what scripts called, if the trace is recording
+    reply_lost: bool
 
 
 class Sender(Protocol):
@@ -177,7 +178,8 @@ class RedisProxy:
         elif name not in HANDSHAKES:
             queued, connection.queued = connection.queued or [], None
             scripted = self._log(connection, held, seed, reply.value, queued)
-            sender.steps.append(Step(command, reply.value, [c for c, _ in queued], scripted))
+            commands = [queued_command for queued_command, _ in queued]
+            sender.steps.append(Step(command, reply.value, commands, scripted, connection.silent))
 
     def _error_reply(self, connection: ClientConnection, name: str) -> Reply | None:
         if self._fault not in ERROR_REPLIES or self._steps_in_fault % self._every:

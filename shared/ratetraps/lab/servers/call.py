@@ -75,7 +75,7 @@ class Call:
         run, and outlasts the lease of a holder that died.
         """
         self.parked_until = 0
-        if self.steps:
+        if self.steps and name_of(self.steps[-1].command) not in ("WATCH", "UNWATCH", "EXEC"):
             command, reply, *_ = self.steps[-1]
             name = name_of(command)
             # A lock may offer a new token on each try.

@@ -1,0 +1,110 @@
+"""`edge`: the promise that no timing gets a user much more than the limit."""
+
+import math
+from collections.abc import Iterator
+
+from ratetraps.lab import Lab
+from ratetraps.lab.trace import clock_face
+from ratetraps.promises.broken import Broken
+from ratetraps.promises.driver import ServerDriver, first_wrong
+from ratetraps.promises.promise import Promise
+from ratetraps.promises.rate import DAY, HOUR, TEN_A_MINUTE, WEEK, Rate
+from ratetraps.promises.search import Ask, Event, Pause, Requests, Scenario, Search, Traffic, rules
+from ratetraps.promises.search.traffic import burst, drain, moment, to_edge, to_expiry
+from ratetraps.promises.subject import Subject
+
+JUST_AFTER = 0.002  # a key lives through the last millisecond of its TTL
+
+
+def edge(lab: Lab, impl: Subject) -> str:
+    """No short burst gets more than the limit, plus what the rate earns during it, plus one."""
+    # Each rate, and how far into the period the user first appears.
+    for usual, phase in lab.each([(TEN_A_MINUTE, 0), (Rate(4, HOUR), 0.3)]):
+        rate = impl.rate(usual)
+        start = phase * rate.period
+        reset = _find_reset(lab, impl.server(rate), start)
+        step, half, on_the_clock = rate.period / 60, rate.period / 2, rate.period + JUST_AFTER
+        # When the first burst comes, and whether one request opens a window before it.
+        firsts = [(reset - step, False), (reset - step, True), (reset - half, False)]
+        if reset > on_the_clock:
+            firsts.append((on_the_clock - step, True))
+        for first, opener in lab.each(firsts):
+            a, bursts = impl.server(rate), []
+            if opener:
+                lab.wait_until(start)
+                bursts.append((start, int(a.ask("ana")), lab.now))
+            for time in (first, reset, reset + 0.1 * rate.period, reset + 0.55 * rate.period):
+                lab.wait_until(time)
+                bursts.append((lab.now, a.drain("ana"), lab.now))
+                _check_bursts(a, bursts)
+    return "no burst gets more than the limit and the refill"
+
+
+def _find_reset(lab: Lab, a: ServerDriver, start: float) -> float:
+    """When a drained user's quota comes back all at once; failing that, the edge on the clock."""
+    lab.wait_until(start)
+    step = a.rate.period / 60
+    with lab.trace.folded():
+        a.drain("ana")
+        for poll in range(1, 122):
+            lab.wait_until(time := start + poll * step + JUST_AFTER)
+            if admitted := a.drain("ana"):
+                if admitted > step / a.rate.interval + 1:
+                    return time
+                break
+    return a.rate.period + JUST_AFTER
+
+
+def _check_bursts(a: ServerDriver, bursts: list[tuple[float, int, float]]) -> None:
+    """Each burst is (began, admitted, ended). Checks every run of them that ends with the last."""
+    rate = a.rate
+    for first in reversed(range(len(bursts))):
+        began, ended = bursts[first][0], bursts[-1][2]
+        admitted = sum(admitted for _, admitted, _ in bursts[first:])
+        most = rate.limit + math.floor((ended - began) / rate.interval) + 1
+        if admitted > most:
+            start, end = clock_face(began), clock_face(ended)
+            span = f"at {start}" if start == end else f"from {start} to {end}"
+            raise Broken(
+                f"{admitted} admitted {span}, where {rate} allows at most {most}",
+                at=first_wrong(a.requests, most - admitted + bursts[-1][1]),
+            )
+
+
+def edge_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    for ask in traffic.asks(Rate(3, 1), Rate(7, 13), Rate(5, HOUR), Rate(4, 2 * WEEK)):
+        for events in _aimed(traffic, ask):
+            yield Scenario(events)
+
+    # A refill that is a little too fast, or rounded up, shows only after many tokens.
+    for usual, periods in [(Rate(150, 1), 1), (Rate(17, 60), 6), (Rate(3, 2), 20)]:
+        ask = traffic.ask(usual)
+        sips: list[Event] = [Pause(0.31 * ask.rate.period), drain(ask)] * round(periods / 0.31)
+        yield Scenario([traffic.some_time(ask), drain(ask), *sips])
+    for ask in traffic.asks(Rate(2, 1), Rate(3, DAY)):
+        yield Scenario([drain(ask), Requests(ask, 60, ask.rate.interval / 12.3)])
+
+    for ask in traffic.asks(Rate(1, 1), Rate(2, 10), Rate(5, 1), Rate(6, 45), Rate(4, DAY)):
+        yield Scenario(traffic.mixed(ask, 60))
+
+    # Another user's shorter period must not cut this one's short.
+    ana, ben = traffic.ask(Rate(4, HOUR)), traffic.ask(Rate(2, 1), "ben")
+    yield Scenario([drain(ana), Pause(2 * ben.rate.period), Requests(ben), drain(ana)])
+
+
+def _aimed(traffic: Traffic, ask: Ask) -> Iterator[list[Event]]:
+    """Bursts on both sides of each moment at which a count might be lost. The first burst stops
+    at the limit, since a limiter may act differently once it has refused."""
+    rate, opener = ask.rate, Requests(ask)
+    whole, remainder = burst(ask, rate.limit), burst(ask, rate.limit - 1)
+    after_edge = [to_edge(rate, before=False), drain(ask)]
+    after_expiry = [to_expiry(rate, before=False), drain(ask)]
+    late = [Pause(rate.period - moment(rate)), remainder, Pause(moment(rate) + 0.002), drain(ask)]
+    yield [to_edge(rate, before=True), whole, *after_edge]
+    yield [traffic.some_time(ask), opener, *late]
+    yield [traffic.some_time(ask), opener, to_expiry(rate, before=True), remainder, *after_expiry]
+    yield [Pause(0.002), opener, to_edge(rate, before=True), remainder, *after_expiry * 2]
+    yield [traffic.some_time(ask), drain(ask), *after_expiry * 2]
+
+
+EDGE = Promise(edge, (Search(edge_scenarios, [rules.within_the_rate]),))

@@ -1,0 +1,178 @@
+"""Promises about a Redis that fails: `outage` when it says so, and `stall` when it is silent."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ratetraps.lab import Fault, Lab
+from ratetraps.lab.redis.faults import ERROR_REPLIES
+from ratetraps.promises.broken import Broken, must_answer
+from ratetraps.promises.driver import Request, ServerDriver
+from ratetraps.promises.promise import Promise
+from ratetraps.promises.rate import HOUR, TEN_A_MINUTE, Rate
+from ratetraps.promises.search import (
+    Crowd,
+    Event,
+    Finding,
+    History,
+    Requests,
+    Scenario,
+    Search,
+    Traffic,
+    rules,
+)
+from ratetraps.promises.search.events import FaultBegins, Flapping, SetFault
+from ratetraps.promises.search.scenario import NEW_USER
+from ratetraps.promises.search.traffic import drain
+from ratetraps.promises.subject import Subject
+
+RESUME_SECONDS = 60
+DEADLINE_SECONDS = 0.5
+_RATE = Rate(4, HOUR)
+
+
+def outage(lab: Lab, impl: Subject) -> str:
+    """While Redis fails, users under the limit are admitted. Limiting resumes when it is back."""
+    for fault in lab.each([Fault.GONE, Fault.OOM]):
+        for turn in lab.each(_onsets(impl)):
+            _interrupt(impl, fault, turn)
+    return "admits while Redis fails, and then resumes"
+
+
+def stall(lab: Lab, impl: Subject) -> str:
+    """When Redis stops answering, a request is admitted within half a second, even if many share
+    its process."""
+    for turn in lab.each(_onsets(impl)):
+        call = _interrupt(impl, Fault.STALLED, turn).call
+        if problem := _too_slow(Fault.STALLED, (call.ended or 0) - call.started):
+            raise Broken(problem, at=call.id)
+    return f"admits within {DEADLINE_SECONDS} s when Redis is silent"
+
+
+def warm(a: ServerDriver) -> ServerDriver:
+    """Connect, and load any script."""
+    a.spend("ben", 1)
+    return a
+
+
+def _onsets(impl: Subject) -> list[int | None]:
+    """The turns of a request at which a fault can begin. None is before a server's first."""
+    turns = warm(impl.server(impl.rate(TEN_A_MINUTE))).turns("ana")
+    return [*range(max(1, turns)), None]
+
+
+def _interrupt(impl: Subject, fault: Fault, turn: int | None) -> Request:
+    """A request that meets `fault` at the given turn must be admitted."""
+    a = impl.server(impl.rate(TEN_A_MINUTE))
+    if turn is not None:
+        warm(a)
+    with must_answer(f"while Redis {fault.value}"):
+        if not turn:
+            impl.lab.break_redis(fault)
+        request = a.start("ana")
+        if turn:
+            a.advance(turn)
+            impl.lab.break_redis(fault)
+        try:
+            if request.admitted:
+                return request
+            problem = "a user under the limit is refused"
+        except Broken as error:
+            problem = f"a request must be admitted, and fails: {error}"
+    raise Broken(f"while Redis {fault.value}, {problem}", at=request.call.id)
+
+
+def outage_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    ana, others = traffic.ask(_RATE), traffic.ask(_RATE, NEW_USER)
+    within_limit = Requests(ana, min(ana.rate.limit, 20))
+
+    # Hundreds of errors, which may each leak something, and then steady traffic.
+    long = [SetFault(Fault.OOM), Requests(others, 110, 0.1), SetFault(Fault.GONE)]
+    yield _then_recover(traffic, [Requests(others), *long, Requests(others, 110, 0.1)], gap=0.4)
+
+    # Each kind of fault: for a user's whole quota, and for a server that starts meanwhile.
+    for fault in [Fault.GONE, *ERROR_REPLIES]:
+        events = [Requests(others), SetFault(fault), within_limit]
+        yield Scenario([*events, Requests(replace(others, server=2))])
+    for fault in [Fault.GONE, Fault.LOADING]:
+        yield _then_recover(traffic, [SetFault(fault), Requests(others)])
+    for turns in (1, 2, 3):
+        yield _then_recover(traffic, [Requests(others), FaultBegins(others, turns, Fault.BUSY)])
+
+    # A long outage, in which a back-off can grow, and outages that come again.
+    yield _then_recover(
+        traffic, [Requests(others), SetFault(Fault.GONE), Requests(others, 30, 120)]
+    )
+    blip = [
+        SetFault(Fault.READONLY),
+        Requests(others, 6, 1),
+        SetFault(None),
+        Requests(others, 2, 40),
+    ]
+    yield _then_recover(traffic, blip * 8)
+
+    # Partial failure.
+    yield _then_recover(traffic, [Flapping(others, Fault.GONE, 16, 1)])
+    for every in (2, 3):
+        yield _then_recover(traffic, [SetFault(Fault.NOREPLICAS, every), Requests(others, 12, 1)])
+    yield _then_recover(traffic, [Requests(others), SetFault(Fault.GONE), Crowd([others] * 12)])
+
+
+def stall_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    ana, others = traffic.ask(_RATE), traffic.ask(_RATE, NEW_USER)
+    for fault in [Fault.STALLED, Fault.UNREACHABLE]:
+        begin = [Requests(others), SetFault(fault)]
+        yield Scenario([*begin, Crowd([ana] * min(ana.rate.limit, 50)), Crowd([others] * 50)])
+        yield Scenario(
+            [SetFault(fault), Requests(others, 2)], [Requests(replace(others, server=1))]
+        )
+        yield _then_recover(traffic, [*begin, Requests(others, 8, 0.2), Requests(others, 6, 45)])
+    large = traffic.ask(Rate(50, HOUR))
+    one_user = Crowd([large] * min(large.rate.limit - 1, 20))
+    yield Scenario([Requests(large), SetFault(Fault.STALLED), one_user])
+    yield _then_recover(traffic, [SetFault(Fault.STALLED), Requests(others, 110, 0.1)], gap=1)
+    yield _then_recover(traffic, [Flapping(others, Fault.STALLED, 12, 7)])
+
+
+def _then_recover(traffic: Traffic, events: list[Event], gap: float = 5) -> Scenario:
+    """Redis comes back under traffic. A minute later, a new user drains a quota on one server and
+    tries another, which shows up a count that has stayed in the first one's memory."""
+    others, zoe = traffic.ask(_RATE, NEW_USER), traffic.ask(_RATE, "zoe")
+    minute = Requests(others, round(RESUME_SECONDS / gap) + 1, gap)
+    drains = [drain(zoe, 0), drain(replace(zoe, server=1), 0)]
+    return Scenario(events, ending=[SetFault(None), minute, *drains])
+
+
+def admits_under_the_limit(history: History) -> Iterator[Finding]:
+    for detail, outcome in rules.a_whole_quota(history):
+        fault = outcome and outcome.fault
+        yield Finding(f"while Redis {fault.value}, {detail}" if fault else detail, outcome)
+
+
+def answers_in_time(history: History) -> Iterator[Finding]:
+    for outcome in history.outcomes:
+        if outcome.fault and (problem := _too_slow(outcome.fault, outcome.ended - outcome.started)):
+            yield Finding(problem, outcome)
+
+
+def limiting_resumes(history: History) -> Iterator[Finding]:
+    due = max((outage.ended for outage in history.outages), default=0) + RESUME_SECONDS
+    later = replace(history, outcomes=[o for o in history.outcomes if o.started >= due])
+    for detail, outcome in [*rules.no_more_than_a_quota(later), *rules.within_fixed_windows(later)]:
+        yield Finding(f"over {RESUME_SECONDS} s after Redis came back, {detail}", outcome)
+
+
+def _too_slow(fault: Fault, waited: float) -> str | None:
+    if waited <= DEADLINE_SECONDS + rules.MILLISECOND:
+        return None
+    return (
+        f"while Redis {fault.value}, a request waits {waited:.3g} s, "
+        f"where {DEADLINE_SECONDS} s is allowed"
+    )
+
+
+_RULES = [admits_under_the_limit, limiting_resumes]
+_OUTAGE = Search(outage_scenarios, [*_RULES, answers_in_time], control=True, if_unanswered="broken")
+OUTAGE = Promise(outage, (_OUTAGE,))
+STALL = Promise(stall, (replace(_OUTAGE, scenarios=stall_scenarios),))
+# For the traps that come before timeouts are taught. A stock client retries for several seconds.
+OUTAGE_WITHOUT_DEADLINE = Promise(outage, (replace(_OUTAGE, rules=_RULES),))

@@ -1,0 +1,125 @@
+"""Promises about commands that must be sent again, and commands that must not."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+
+from ratetraps.lab import Lab
+from ratetraps.promises.broken import Broken
+from ratetraps.promises.driver import first_wrong
+from ratetraps.promises.outage import warm
+from ratetraps.promises.promise import Promise
+from ratetraps.promises.rate import DAY, HOUR, Rate
+from ratetraps.promises.search import (
+    Crowd,
+    Event,
+    Finding,
+    History,
+    Pause,
+    Requests,
+    Scenario,
+    Search,
+    Traffic,
+    rules,
+)
+from ratetraps.promises.search.events import ForgetScripts, ReplyLost, ScriptsLost
+from ratetraps.promises.search.history import by_quota
+from ratetraps.promises.search.traffic import drain
+from ratetraps.promises.subject import Subject
+
+
+def restart(lab: Lab, impl: Subject) -> str:
+    """Counts stay exact, however often and whenever Redis forgets its scripts."""
+    rate = impl.rate(Rate(5, HOUR))
+    a, b = map(warm, impl.servers(2, rate))
+    admitted = a.spend("ana", 1)
+    for server, requests in [(a, 1), (b, rate.limit), (a, 1)]:
+        lab.forget_scripts()
+        before, due = admitted, min(rate.limit, admitted + requests)
+        admitted += server.burst("ana", requests)
+        if not 0 <= admitted - due <= rate.earned_meanwhile(lab.now):
+            raise Broken(
+                f"{admitted} admitted where {due} are due, once scripts are forgotten",
+                at=first_wrong(server.requests, due - before),
+            )
+    return "exact when Redis forgets its scripts"
+
+
+def restart_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    ask = traffic.ask(Rate(12, DAY))
+    other = replace(ask, server=1)
+    many: list[Event] = [ForgetScripts(), Requests(ask)] * 14
+    in_mid_request = [ScriptsLost(ask, turns) for turns in (0, 1, 2, 3)]
+    yield Scenario([*many, *in_mid_request, drain(ask, 0), *many[:4]])
+    for lost in in_mid_request:
+        yield Scenario([Requests(ask), lost, drain(ask, 0), lost])
+    yield Scenario(
+        [Requests(ask, 2, servers=2), ForgetScripts(), Crowd([ask, other] * 8), drain(ask, 0)]
+    )
+    for ask in traffic.asks(Rate(3, 1), Rate(4, 60)):
+        events = traffic.mixed(ask, 50, servers=2)
+        yield Scenario([e for event in events for e in [ForgetScripts(), event]])
+
+
+def lost_reply(lab: Lab, impl: Subject) -> str:
+    """A request whose reply was lost is charged at most once."""
+    rate = impl.rate(Rate(5, HOUR))
+    for spent in lab.each([0, 1]):
+        a = warm(impl.server(rate))
+        a.spend("ana", spent)
+        for turn, times_out in lab.each(product(range(a.turns("ana")), [False, True])):
+            a = warm(impl.server(rate))
+            left = rate.limit - a.spend("ana", spent)
+            request = a.start("ana")
+            a.advance(turn)
+            a.lose_reply(times_out=times_out)
+            if times_out and spent:  # another request gets in before any resend
+                left -= impl.server(rate).spend("ana", 1)
+            request.finish()
+
+            lab.wait(_lease(rate))
+            # Another server counts, since this one may be leaving Redis alone for a while.
+            charged = left - impl.server(rate).drain("ana")
+            if charged > 1:
+                raise Broken(
+                    f"one request was charged {charged} times, where once is allowed",
+                    at=request.call.id,
+                )
+    return "charged at most once, whichever reply is lost"
+
+
+def _lease(rate: Rate) -> float:
+    """Long enough for any lock's lease to end, and too short to earn a token."""
+    return min(30, 0.4 * rate.interval)
+
+
+def lost_reply_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    ask = traffic.ask(Rate(8, DAY))
+    wait, count = Pause(_lease(ask.rate)), drain(replace(ask, server=1), 0)
+    kinds = list(product((0, 1, 2), (False, True)))
+    many = [e for turns, late in kinds for e in [ReplyLost(ask, turns, late), wait]]
+    yield Scenario([Requests(ask), *many], ending=[count])
+    for turns, late in kinds:
+        # The resend's reply is lost too, a script has to be reloaded, or it is the last token.
+        lost = ReplyLost(ask, turns, late)
+        yield Scenario([Requests(ask), replace(lost, losses=2), wait], ending=[count])
+        yield Scenario([Requests(ask), ForgetScripts(), lost, wait], ending=[count])
+        yield Scenario([Requests(ask, ask.rate.limit - 1), lost])
+
+
+def charged_at_most_once(history: History) -> Iterator[Finding]:
+    """A request that gave up on its lost reply may be refused: failing closed breaks `outage`."""
+    for quota, outcomes in by_quota(history.outcomes).items():
+        for made, outcome in enumerate(outcomes[: quota.rate.limit]):
+            if outcome.refused and not any(step.reply_lost for step in outcome.steps[-1:]):
+                yield Finding(
+                    f"{quota.owner} is refused after {made} requests, where {quota.rate} allows "
+                    f"{quota.rate.limit}: one whose reply was lost has counted more than once",
+                    outcome,
+                )
+
+
+RESTART = Promise(restart, (Search(restart_scenarios, rules.COUNTING_RULES, control=True),))
+LOST_REPLY = Promise(
+    lost_reply, (Search(lost_reply_scenarios, [charged_at_most_once], control=True),)
+)

@@ -1,0 +1,100 @@
+"""Uses every core. One lab keeps only one busy, so each other core gets a worker: a process with a
+lab and a Redis of its own. A check gives the same verdict in any lab.
+
+Run as a program, this module is a worker. It reads checks and writes verdicts, on a socket.
+"""
+
+import os
+import pickle
+import socket
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+
+from ratetraps.lab import Backend, Lab
+from ratetraps.lab.redis.backends import PYTHON
+from ratetraps.lab.supervised import SupervisedProcess
+from ratetraps.promises.check import Check
+from ratetraps.promises.verdict import Verdict
+
+Job = tuple[Check, Future[Verdict | None]]
+
+
+class ParallelLab(Lab):
+    """A lab that can call on one worker for each other core."""
+
+    def __init__(self, backend: Backend) -> None:
+        super().__init__(backend)
+        self._workers: list[SupervisedProcess] = []
+        self._jobs: SimpleQueue[Job | None] = SimpleQueue()
+
+    def close(self) -> None:
+        for worker in self._workers:
+            self._jobs.put(None)
+            worker.stop()
+        super().close()
+
+    def start_workers(self, most: int) -> None:
+        """This returns at once. A worker takes no job until its lab is ready."""
+        while len(self._workers) < min(_cores() - 1, most):
+            self._workers.append(worker := SupervisedProcess([*PYTHON, __name__]))
+            threading.Thread(target=self._feed, args=[worker.socket], daemon=True).start()
+
+    def run(self, checks: Sequence[Check]) -> Iterator[Verdict]:
+        """Gives the verdicts in order. While it waits for one, this process takes jobs too."""
+        self.start_workers(len(checks) - 1)
+        jobs = deque[Job]((check, Future()) for check in checks)
+        for job in jobs:
+            self._jobs.put(job)
+        try:
+            while jobs:
+                check, result = jobs[0]
+                while not result.done() and (other := self._take_job()):
+                    other[1].set_result(other[0].run(self))
+                yield result.result() or check.run(self)  # None if its worker has died
+                jobs.popleft()
+        finally:
+            while self._take_job():  # nobody wants the rest
+                pass
+
+    def _take_job(self) -> Job | None:
+        with suppress(Empty):
+            return self._jobs.get_nowait()
+        return None
+
+    def _feed(self, connection: socket.socket) -> None:
+        job = None
+        try:
+            with connection.makefile("rb") as answers:
+                connection.sendall(pickle.dumps(self.backend))
+                pickle.load(answers)  # it is ready
+                while job := self._jobs.get():
+                    connection.sendall(pickle.dumps(job[0]))
+                    job[1].set_result(pickle.load(answers))
+        except (OSError, EOFError, pickle.UnpicklingError):
+            if job:
+                job[1].set_result(None)
+
+
+def run_checks(lab: Lab, checks: Sequence[Check]) -> Iterator[Verdict]:
+    return lab.run(checks) if isinstance(lab, ParallelLab) else (check.run(lab) for check in checks)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _work() -> None:
+    connection = socket.socket(fileno=1)
+    requests = connection.makefile("rb")
+    with Lab(pickle.load(requests)) as lab:
+        connection.sendall(pickle.dumps(None))
+        while True:
+            connection.sendall(pickle.dumps(pickle.load(requests).run(lab)))
+
+
+if __name__ == "__main__":
+    _work()

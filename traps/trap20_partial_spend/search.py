@@ -1,0 +1,129 @@
+"""Generated scenarios for `all-or-none`.
+
+The common rules do the judging. They count only admitted requests against each limit, so a refusal
+that was charged shows up later, as a refusal with no reason.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+
+from ratetraps.promises import Rate, Request, ServerDriver
+from ratetraps.promises.basics import BASICS_SEARCH
+from ratetraps.promises.race import RACE_SEARCH
+from ratetraps.promises.rate import DAY, HOUR, WEEK
+from ratetraps.promises.search import (
+    Ask,
+    Crash,
+    Crowd,
+    Event,
+    Finding,
+    History,
+    Pause,
+    Quota,
+    Requests,
+    Scenario,
+    Search,
+    Traffic,
+    rules,
+)
+from ratetraps.promises.search.traffic import burst, drain, rest
+
+Limits = dict[str, int]
+
+
+@dataclass(frozen=True)
+class Route(Ask):
+    """A request under several limits, in the order given. By default it has only `rate`."""
+
+    named: tuple[tuple[str, int], ...] = ()
+
+    @property
+    def limits(self) -> Limits:
+        return dict(self.named) or {"all": self.rate.limit}
+
+    @property
+    def settings(self) -> str:
+        return f"{self.who} is under {self.limits}, in that order, per {self.rate.period} s"
+
+    @property
+    def quotas(self) -> list[Quota]:
+        return [
+            Quota(f"{self.who}'s {name!r}", Rate(limit, self.rate.period))
+            for name, limit in self.limits.items()
+        ]
+
+    def start(self, driver: ServerDriver) -> Request:
+        return driver.request(self.who, "allow", self.user, self.limits, self.rate.period)
+
+
+def route(limits: Limits, period: int, user: str = "ana", server: int = 0) -> Route:
+    return Route(user, Rate(min(limits.values()), period), server, tuple(limits.items()))
+
+
+def scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    limits = {"all": 12, "search": 4, "upload": 3, "export": 1}
+
+    def any_route(period: int, server: int = 0) -> Route:
+        names = traffic.random.sample(list(limits), traffic.random.randint(1, 4))
+        return route({name: limits[name] for name in names}, period, server=server)
+
+    for period in (60, 2, WEEK):
+        overall, search = route({"all": 12}, period), route({"all": 12, "search": 4}, period)
+        # One route rests while others stay busy, and refused requests keep coming.
+        busy = Requests(overall, 22, period / 9)
+        yield Scenario([drain(search), busy, drain(search), Pause(period / 2), drain(search)])
+        refused = Requests(route({"all": 12, "export": 1}, period), 40, period / 15)
+        yield Scenario([traffic.some_time(search), refused, drain(overall)])
+        events: list[Event] = []
+        for _ in range(25):
+            ask = any_route(period, traffic.random.randrange(2))
+            events += [burst(ask, traffic.random.randint(1, 5))]
+            events += [traffic.pause(ask)] if traffic.random.random() < 0.4 else []
+        yield Scenario([*events, rest(overall), drain(search), drain(overall)])
+
+    # Names that a careless key would merge, and many limits on one request.
+    yield Scenario(
+        [
+            drain(route({name: 2}, HOUR, user))
+            for user, name in product(["ana", "Ana"], ["all", "All", "GET /a", "GET /b"])
+        ]
+    )
+    many = {f"rule{number}": 20 - number for number in range(15)}
+    yield Scenario([burst(route(many, HOUR), 9), *(drain(route({n: many[n]}, HOUR)) for n in many)])
+
+    each = [drain(route({name: limit}, DAY), 0) for name, limit in limits.items()]
+    for order in ("in step", "shuffled"):
+        yield Scenario([Crowd([any_route(DAY, n % 3) for n in range(24)], order), *each])
+    # Two orders of the same limits, which a lock for each would deadlock on.
+    both = [
+        route(dict(order), DAY, server=n)
+        for n, order in enumerate([limits.items(), reversed(limits.items())])
+    ]
+    yield Scenario([Crowd(both), *each])
+
+
+def crashes(traffic: Traffic) -> Iterator[Scenario]:
+    both = route({"all": 3, "search": 3}, DAY)
+    counts = [drain(route({name: 3}, DAY, server=1), 0) for name in both.limits]
+    for turns in (1, 2, 3, 4):
+        yield Scenario([], [Requests(both), Crash(both, turns), Pause(60)], counts)
+
+
+def a_crash_charges_all_or_none(history: History) -> Iterator[Finding]:
+    after = history.outcomes[2:]
+    left = [sum(o.admitted for o in after if o.ask == last.ask) for last in (after[0], after[-1])]
+    if left[0] != left[1]:
+        yield Finding(
+            f"a crash leaves {left[0]} of 'all' and {left[1]} of 'search', which must be equal",
+            after[-1],
+        )
+
+
+RULES = [*BASICS_SEARCH.rules, rules.refusals_follow_admissions]
+SEARCHES = [
+    Search(scenarios, RULES, template=Route(), if_unanswered="broken"),
+    Search(crashes, [a_crash_charges_all_or_none], if_unanswered="broken"),
+    replace(BASICS_SEARCH, template=Route()),
+    replace(RACE_SEARCH, template=Route()),
+]
