@@ -1,27 +1,28 @@
-"""The reference limiter: every trap's fix in one place. It imports nothing else of ratetraps.
+"""The reference limiter: every trap's fix in one place.
 
-To read it, start with rate.py and lua/. Then routing.py has what happens when Redis fails,
-slots.py and workers.py have the other three layers, and asgi.py stacks them.
+To read it, start with rate.py and lua/. Then:
+
+- client.py, pipeline.py, node.py and connection.py talk to Redis.
+- memory.py decides while Redis is away.
+- concurrency.py and workers.py have the other three layers, and middleware.py stacks all four.
+
+It imports nothing else of ratetraps, and its own modules only by relative imports, because it is
+also installed alone: see distributions/limiter.
 """
 
-from ratetraps.limiter.asgi import RateLimitMiddleware, client_address
-from ratetraps.limiter.layer import Decision, Mode
-from ratetraps.limiter.rate import AsyncLimiter, Limiter
-from ratetraps.limiter.rules import (
-    FixedWindow,
-    LeakyBucket,
-    Rule,
-    SlidingCounter,
-    SlidingLog,
-    TokenBucket,
-)
-from ratetraps.limiter.slots import (
+from .address import client_address
+from .asgi import RateLimitMiddleware
+from .concurrency import (
     AsyncConcurrencyLimiter,
     AsyncFleetShedder,
     ConcurrencyLimiter,
     FleetShedder,
 )
-from ratetraps.limiter.workers import Priority, WorkerShedder
+from .layer import Decision, Mode
+from .rate import AsyncLimiter, Limiter
+from .rules import FixedWindow, LeakyBucket, Rule, SlidingCounter, SlidingLog, TokenBucket
+from .workers import Priority, WorkerShedder
+from .wsgi import WSGIRateLimitMiddleware
 
 __all__ = [
     "AsyncConcurrencyLimiter",
@@ -40,6 +41,7 @@ __all__ = [
     "SlidingCounter",
     "SlidingLog",
     "TokenBucket",
+    "WSGIRateLimitMiddleware",
     "WorkerShedder",
     "client_address",
 ]

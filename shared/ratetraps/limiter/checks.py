@@ -13,3 +13,9 @@ def seconds(name: str, value: float) -> float:
     if type(value) not in (int, float) or not 0.001 <= value <= LONGEST:
         raise ValueError(f"{name} must be from 0.001 to {LONGEST:,} seconds, not {value!r}")
     return value
+
+
+def flag(name: str, value: bool) -> bool:
+    if not isinstance(value, bool):  # "false", read from the environment, would be true
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return value

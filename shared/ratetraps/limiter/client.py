@@ -1,129 +1,154 @@
-"""Talks to Redis from threads.
+"""Sends each command to the Redis that holds its key.
 
-redis-py's stock client is wrong for a limiter: it waits 5 s, tries ten more times, and raises when
-its pool is empty. This one holds redis-py's connections itself.
+A command is sent again only after a reply which says that it did not run: NOSCRIPT, MOVED or ASK.
+After a timeout or a broken connection nobody knows, so it is not. redis-py's RedisCluster is not
+used, because it connects, sleeps and reloads its slot map inside a request.
 """
 
-import os
-import select
-from collections import deque
+import asyncio
+import random
+import time
 from collections.abc import Sequence
-from queue import SimpleQueue
+from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
-from hiredis import HiredisError
-from redis.backoff import NoBackoff
-from redis.connection import ConnectionPool
-from redis.exceptions import ReadOnlyError, RedisError
-from redis.retry import Retry
+from redis import RedisError, ResponseError
+from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
+from redis.exceptions import AskError, ClusterDownError, MovedError, NoScriptError
 
-from ratetraps.limiter.routing import PLAIN, Node, Paused, Router, new_reader
+from .connection import Endpoint
+from .logs import ThrottledLog
+from .node import Node
+from .pipeline import Pipeline
+from .scripts import pack, with_source
 
-_MOST_CONNECTIONS = 32  # for each node
+_MAX_RESENDS = 4
+_MAP_INTERVAL = 0.5  # seconds, or a thousand redirected calls would fetch a thousand slot maps
+_ASKING = pack(b"ASKING")
 
 
 class Client:
-    def __init__(self, urls: str | Sequence[str], timeout: float, name: str) -> None:
-        self._router = Router(urls, timeout, name, lambda node: _new_connection(node, timeout))
-        self._pid, self._pools = os.getpid(), dict[Node, _Pool]()
+    def __init__(self, seeds: Sequence[Endpoint], timeout: float, name: str) -> None:
+        self._timeout, self._name = timeout, name
+        self._nodes: dict[str, Node] = {}
+        self._pipelines: dict[Node, Pipeline] = {}
+        self._first, *_ = [self._node(seed) for seed in seeds]
+        self._owners: list[Node] = []  # by hash slot, once Redis has turned out to be a cluster
+        self._mode_known = False
+        self._next_map = float("-inf")
+        # Two logs, so that one user's bad key cannot hide an outage.
+        self._errors, self._outages = ThrottledLog(), ThrottledLog()
 
     def run(self, key: bytes, command: bytes) -> Any:
-        """The reply, or None if Redis failed."""
-        node = self._router.node_for(key)
-        reply = self._pool(node).send(command, 1)
-        if not isinstance(reply, Exception) and self._router.surveyed:
-            return reply
-        errands, reply = self._router.follow_up(node, command, reply), None
-        try:
-            while True:
-                node, packed, count = errands.send(reply)
-                reply = self._pool(node).send(packed, count)
-        except StopIteration as done:
-            return done.value
+        """The reply, or in its place an exception, which has been logged."""
+        node = self._owners[key_slot(key)] if self._owners else self._first
+        if node.lock.locked() or self._pipelines[node].busy:
+            future: Future[Any] = Future()
+            self._pipelines[node].add(command, future.set_result, None)
+            reply = future.result()
+        else:
+            [reply] = self._run_all(node, [command])
+        if isinstance(reply, Exception):
+            self._warn(node, reply)
+        return reply
+
+    def run_async(self, key: bytes, command: bytes) -> asyncio.Future[Any]:
+        """The command is sent even if its future is cancelled."""
+        node = self._owners[key_slot(key)] if self._owners else self._first
+        loop = asyncio.get_running_loop()
+        future = loop.create_future()
+
+        def on_reply(reply: Any) -> None:
+            if isinstance(reply, Exception):
+                self._warn(node, reply)
+            if not future.cancelled():
+                future.set_result(reply)
+
+        self._pipelines[node].add(command, on_reply, loop)
+        return future
+
+    def connect(self) -> set[Node]:
+        """Connect to every primary, however long that takes, or raise."""
+        for node in (known := list(self._nodes.values())):
+            try:
+                node.connect()
+                break
+            except RedisError:
+                if node is known[-1]:
+                    raise
+        self._learn_mode(node)
+        primaries = set(self._owners) or {node}
+        for other in primaries - {node}:
+            other.connect()
+        return primaries
 
     def close(self) -> None:
-        pools, self._pools = self._pools, {}  # a line in use goes with its pool, after its call
-        for pool in list(pools.values()):
-            pool.close_idle()
+        for pipeline in list(self._pipelines.values()):
+            pipeline.thread.shutdown()  # waits for the calls that have begun
+        for node in list(self._nodes.values()):
+            node.close()
 
-    def _pool(self, node: Node) -> "_Pool":
-        if self._pid != os.getpid():  # after a fork, the sockets are the parent's
-            self._pools, self._pid = {}, os.getpid()
-        pool = self._pools.get(node)
-        return pool or self._pools.setdefault(node, _Pool(node, self._router.timeout))
+    def _run_all(
+        self, node: Node, commands: Sequence[bytes], asking: bool = False, resends: int = 0
+    ) -> list[Any]:
+        if asking:
+            replies = node.send(_ASKING + _ASKING.join(commands), 2 * len(commands))[1::2]
+        else:
+            replies = node.send(b"".join(commands), len(commands))
+        again: dict[tuple[Node, bool], dict[int, bytes]] = {}  # what did not run, by where it goes
+        for index, reply in enumerate(replies):
+            if not isinstance(reply, Exception):
+                if not self._mode_known:
+                    self._learn_mode(node)
+            elif resends < _MAX_RESENDS and isinstance(reply, NoScriptError):
+                again.setdefault((node, asking), {})[index] = with_source(commands[index])
+            elif resends < _MAX_RESENDS and isinstance(reply, AskError):  # or MOVED, its subclass
+                if moved := isinstance(reply, MovedError):
+                    self._fetch_slot_map(node)
+                target = self._node(node.endpoint.at(reply.host, reply.port))
+                again.setdefault((target, not moved), {})[index] = commands[index]
+            elif _is_outage(reply) and len(self._nodes) > 1:  # its replica may have taken over
+                others = [other for other in list(self._nodes.values()) if other is not node]
+                well = [other for other in others if other.failing_since is None]
+                self._fetch_slot_map(random.choice(well or others))
+        for (node, asking), batch in again.items():
+            new_replies = self._run_all(node, list(batch.values()), asking, resends + 1)
+            for index, reply in zip(batch, new_replies, strict=True):
+                replies[index] = reply
+        return replies
+
+    def _warn(self, node: Node, error: Exception) -> None:
+        log = self._outages if _is_outage(error) else self._errors
+        log.warn(f"{self._name} is deciding without Redis at {node.endpoint.address}", error)
+
+    def _learn_mode(self, node: Node) -> None:
+        """Fetch the slot map now: if this node dies, we cannot ask it for its replica."""
+        self._mode_known = True
+        [hello] = node.send(pack(b"HELLO", 2), 1)
+        if isinstance(hello, list) and b"cluster" in hello:
+            self._fetch_slot_map(node)
+
+    def _fetch_slot_map(self, source: Node) -> None:
+        if (now := time.monotonic()) < self._next_map:
+            return
+        self._next_map = now + _MAP_INTERVAL
+        [ranges] = source.send(pack(b"CLUSTER", b"SLOTS"), 1)
+        if ranges and isinstance(ranges, list):
+            owners = [source] * REDIS_CLUSTER_HASH_SLOTS
+            for first, last, *holders in ranges:
+                addresses = [((host or b"").decode(), port) for host, port, *_ in holders]
+                primary, *_ = [self._node(source.endpoint.at(*address)) for address in addresses]
+                owners[first : last + 1] = [primary] * (last + 1 - first)
+            self._owners = owners
+
+    def _node(self, endpoint: Endpoint) -> Node:
+        if endpoint.address not in self._nodes:
+            node = Node(endpoint, self._timeout)
+            self._pipelines[node] = Pipeline(partial(self._run_all, node))
+            self._nodes.setdefault(endpoint.address, node)
+        return self._nodes[endpoint.address]
 
 
-def _new_connection(node: Node, timeout: float) -> Any:
-    parsed = ConnectionPool.from_url(node.url, **PLAIN)
-    ours = {"socket_timeout": timeout, "socket_connect_timeout": timeout, **node.address}
-    options = parsed.connection_kwargs | PLAIN | ours | {"retry": Retry(NoBackoff(), 0)}
-    return parsed.connection_class(**options)
-
-
-class _Pool:
-    def __init__(self, node: Node, timeout: float) -> None:
-        self._node, self._timeout = node, timeout
-        self._idle: deque[_Line] = deque()
-        self._permits: SimpleQueue[None] = SimpleQueue()  # a semaphore, but written in C
-        for _ in range(_MOST_CONNECTIONS):
-            self._permits.put(None)
-
-    def send(self, packed: bytes, count: int) -> Any:
-        """The last of `count` replies. An error is returned, not raised."""
-        # Waiting here has no deadline: a busy process is no reason to fail open. If Redis is the
-        # cause, the holders time out, the node pauses, and the queue clears at once.
-        self._permits.get()
-        try:
-            if not self._node.may_ask():
-                return Paused(self._node.trouble)
-            line = self._idle_line() or _Line(_new_connection(self._node, self._timeout))
-            reply = line.exchange(packed, count)
-            if type(reply) is ReadOnlyError:  # the name may point to another primary now
-                return self._fail(reply)
-            self._node.answered()
-            self._idle.append(line)
-            return reply
-        except (RedisError, OSError, HiredisError, ValueError) as error:  # as from a bad host name
-            return self._fail(error.with_traceback(None))  # which would keep the line open
-        finally:
-            self._permits.put(None)
-
-    def close_idle(self) -> None:
-        self._idle.clear()
-
-    def _fail(self, error: Exception) -> Exception:
-        self._node.failed(error)
-        self.close_idle()  # whatever broke one has probably broken them
-        return error
-
-    def _idle_line(self) -> "_Line | None":
-        """Redis may have closed one meanwhile. After sending, it is too late to find out."""
-        try:
-            while (line := self._idle.pop()).poll(0):
-                pass
-        except IndexError:
-            return None
-        return line
-
-
-class _Line:
-    """One connection, which closes when it is dropped. redis-py sees to TLS, AUTH and SELECT. Then
-    the line uses the socket itself, which saves a fifth of a decision's time."""
-
-    def __init__(self, connection: Any) -> None:
-        connection.connect()
-        self._connection, self._socket, self._reader = connection, connection._sock, new_reader()
-        poller = select.poll()
-        poller.register(self._socket, select.POLLIN)
-        self.poll = poller.poll
-
-    def exchange(self, packed: bytes, count: int) -> Any:
-        self._socket.sendall(packed)
-        while count:
-            if (reply := self._reader.gets()) is not False:
-                count -= 1
-            elif data := self._socket.recv(16384):
-                self._reader.feed(data)
-            else:
-                raise ConnectionError("Redis closed the connection")
-        return reply
+def _is_outage(error: Exception) -> bool:
+    return isinstance(error, ClusterDownError) or not isinstance(error, ResponseError)

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from enum import StrEnum
 from typing import NamedTuple
 
-from ratetraps.limiter.alarm import Alarm
+from .logs import ThrottledLog
 
-dark_log = logging.getLogger("ratetraps.limiter.dark")
+_dark_logger = logging.getLogger("ratetraps.limiter.dark")
+_USER_IN_LOG = 64  # characters
 
 
 class Decision(NamedTuple):
@@ -24,7 +25,7 @@ class Decision(NamedTuple):
     reset_after: float = 0.0  # until that rule's whole quota is back
     limit: int = 0  # that rule's whole quota
     wait: float = 0.0  # when allowed by a LeakyBucket: sleep this long first
-    without_redis: bool = False  # Redis failed, so this is the policy and not the count
+    without_redis: bool = False  # Redis failed, so this process decided alone
     dark: bool = False  # the layer is in dark launch, so it allows whatever it finds
     would_refuse: bool = False  # and enforcing it would have refused
 
@@ -44,6 +45,10 @@ ALLOWED = Decision(True)
 DARK, OFF = Mode.DARK, Mode.OFF  # looking a member up in its enum is slow enough to measure
 
 
+def in_dark_launch(decision: Decision) -> Decision:
+    return decision._replace(allowed=True, would_refuse=not decision.allowed, wait=0.0, dark=True)
+
+
 class Layer:
     _switch: Mode | Callable[[], str]
 
@@ -53,7 +58,8 @@ class Layer:
         self._last_mode = Mode.ENFORCE
         self.name, self.mode, self.on_decision = name, mode, on_decision
         self.counts = Counter[str]()  # of "refused", "would_refuse" and "without_redis"
-        self._mode_alarm, self._hook_alarm = Alarm(), Alarm()  # so that neither hides the other
+        self._mode_log, self._hook_log = ThrottledLog(), ThrottledLog()  # neither hides the other
+        self._dark_log = ThrottledLog(_dark_logger)
 
     @property
     def mode(self) -> Mode:
@@ -64,7 +70,7 @@ class Layer:
         try:
             self._last_mode = Mode(self._switch())  # type: ignore[operator]
         except Exception as error:
-            self._mode_alarm.ring(f"{self.name} cannot read its mode, and stays as it was", error)
+            self._mode_log.warn(f"{self.name} cannot read its mode, and stays as it was", error)
         return self._last_mode
 
     @mode.setter
@@ -77,13 +83,11 @@ class Layer:
             self._switch = self._last_mode = Mode(switch)
 
     def _publish(self, mode: Mode, user: str, decision: Decision) -> Decision:
-        """Turn what enforcing would do into what this mode does, and tell whoever listens."""
+        """Turn what enforcing would do into what this mode does, count it and call the hook."""
         if mode is DARK:
             if not decision.allowed:
-                dark_log.warning("%s would refuse %r", self.name, user)
-            decision = decision._replace(
-                allowed=True, would_refuse=not decision.allowed, wait=0.0, dark=True
-            )
+                self._dark_log.warn(f"{self.name} would refuse {user[:_USER_IN_LOG]!r}")
+            decision = in_dark_launch(decision)
         # Counter.update is one step for threads, where += is not.
         if not decision.allowed or decision.would_refuse:
             self.counts.update(["would_refuse" if decision.allowed else "refused"])
@@ -93,5 +97,5 @@ class Layer:
             try:
                 self.on_decision(self.name, user, decision)
             except Exception as error:
-                self._hook_alarm.ring(f"{self.name}'s on_decision failed", error)
+                self._hook_log.warn(f"{self.name}'s on_decision failed", error)
         return decision

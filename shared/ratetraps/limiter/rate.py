@@ -1,109 +1,115 @@
 """Layer 1: requests for each user over time."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Unpack
+from urllib.parse import quote
 
-from ratetraps.limiter.async_client import AsyncClient
-from ratetraps.limiter.client import Client
-from ratetraps.limiter.layer import ALLOWED, OFF, Decision
-from ratetraps.limiter.remote import Awaited, Blocking, C, Options, Remote, Urls
-from ratetraps.limiter.rules import Rule
-from ratetraps.limiter.scripts import ALL_OR_NOTHING, ONE_RULE, key_prefix
+from .connection import Urls
+from .layer import ALLOWED, DARK, OFF, Decision, in_dark_launch
+from .memory import Memory
+from .plan import Plan
+from .process import PerProcess
+from .remote import Awaited, Blocking, Options, Remote
+from .rules import Rule
+from .scripts import pack
 
-
-class _Plan:
-    """How to charge a cost to some rules, for any user, and how to read the reply."""
-
-    def __init__(self, rules: Sequence[Rule], cost: int) -> None:
-        if not rules or not all(isinstance(rule, Rule) for rule in rules):
-            raise TypeError(f"give one or more rules, such as TokenBucket(100, 60), not {rules!r}")
-        if type(cost) is not int or cost < 1:
-            raise ValueError(f"cost must be a whole number of at least 1, not {cost!r}")
-        self._rules, self._suffixes = rules, [rule.key_suffix for rule in rules]
-        if len(set(self._suffixes)) < len(rules):
-            raise ValueError(f"the same rule is given twice: {rules!r}")
-        self.capacity = min(rule.capacity for rule in rules)
-        self.possible = cost <= self.capacity
-        self._cost = cost if self.possible else 0  # one that can never fit only looks
-        self._single = self.possible and len(rules) == 1
-        if self._single:
-            script, arguments = ONE_RULE[rules[0].algorithm], [*rules[0].arguments(cost)]
-        else:
-            script, arguments = ALL_OR_NOTHING, [b"%d" % self.possible]
-            for rule in rules:
-                arguments += (rule.algorithm.encode(), *rule.arguments(self._cost), b"")[:4]
-        self._head = b"*%d\r\n" % (3 + len(rules) + len(arguments))
-        self._head += _bulks([b"EVALSHA", script, b"%d" % len(rules)])
-        self._tail = _bulks(arguments)
-
-    def command(self, user: str) -> tuple[bytes, bytes]:
-        """The first key, which picks the node, and the command. Only keys are left to pack."""
-        prefix = key_prefix(user)
-        key = prefix + self._suffixes[0]
-        if self._single:
-            return key, b"%b$%d\r\n%b\r\n%b" % (self._head, len(key), key, self._tail)
-        return key, self._head + _bulks(prefix + suffix for suffix in self._suffixes) + self._tail
-
-    def decide(self, reply: Any) -> Decision:
-        if self._single:
-            retry, remaining, reset, wait = self._rules[0].read(reply, self._cost, True)
-            return Decision(not retry, remaining, retry, reset, self.capacity, wait)
-        charged, *reports = reply
-        readings = (
-            r.read(s, self._cost, charged) for r, s in zip(self._rules, reports, strict=True)
-        )
-        retries, left, resets, waits = zip(*readings, strict=True)
-        tightest = left.index(min(left))
-        retry = max(retries) if self.possible else math.inf
-        limit = self._rules[tightest].capacity
-        return Decision(bool(charged), min(left), retry, resets[tightest], limit, max(waits))
+Rules = Sequence[Rule] | None  # None stands for the limiter's own
+_DEFAULT_NAME = "rate"
 
 
-def _bulks(words: Iterable[bytes]) -> bytes:
-    return b"".join(b"$%d\r\n%b\r\n" % (len(word), word) for word in words)
-
-
-class _Rate(Remote[C]):
+class _Rate(Remote):
     def __init__(self, url: Urls, *rules: Rule, **options: Unpack[Options]) -> None:
-        self.rules, self._usual = rules, _Plan(rules, 1)
-        options.setdefault("name", "rate")
+        options.setdefault("name", _DEFAULT_NAME)
         super().__init__(url, **options)
+        self.rules = rules
+        self._suffix = b"" if self.name == _DEFAULT_NAME else f"@{quote(self.name)}".encode()
+        self._usual = Plan(rules, 1, self._prefix, self._suffix)
+        self._memory = PerProcess(Memory)
 
-    def _plan(self, cost: int, rules: Sequence[Rule] | None) -> _Plan:
-        if rules is None and cost == 1 and type(cost) is int:
+    def _plan(self, cost: int, rules: Rules, charge: bool = True) -> Plan:
+        if rules is None and cost == 1 and type(cost) is int and charge:
             return self._usual
-        return _Plan(self.rules if rules is None else rules, cost)
+        rules = self.rules if rules is None else rules
+        return Plan(rules, cost, self._prefix, self._suffix, charge)
 
-    def _failed(self, plan: _Plan) -> Decision:
-        decision = self._without_redis(plan.capacity)
-        return decision if plan.possible else decision._replace(allowed=False, retry_after=math.inf)
+    def _decide(self, plan: Plan, user: str, reply: Any) -> Decision:
+        if not isinstance(reply, Exception):
+            return plan.decide(reply)
+        if self.fail_open or (plan.possible and not plan.cost):
+            reports = self._memory.get().apply(plan.rules_by_key(user), plan.cost, plan.charge)
+            return plan.combine(*reports)._replace(without_redis=True)
+        decision = self._failed_closed(plan.capacity)
+        return decision if plan.possible else decision._replace(retry_after=math.inf)
+
+    def _begin_refund(self, user: str, cost: int, rules: Rules) -> tuple[bytes, bytes]:
+        """Refund in memory, and give the command that does the same in Redis."""
+        plan = self._plan(cost, rules)
+        if not plan.possible:
+            raise ValueError(f"a cost of {cost} is over the whole quota, so it was never charged")
+        self._memory.get().refund(plan.rules_by_key(user), cost)
+        return plan.refund_command(user)
+
+    def _begin_reset(self, user: str, rules: Rules) -> tuple[bytes, bytes]:
+        keys = list(self._plan(1, rules).rules_by_key(user))
+        self._memory.get().reset(keys)
+        return keys[0], pack(b"DEL", *keys)
 
 
-class Limiter(_Rate[Client], Blocking):
+class Limiter(_Rate, Blocking):
     """`Limiter(url, TokenBucket(100, 60)).hit("ana")`. Safe across threads and forks."""
 
-    def hit(self, user: str, cost: int = 1, *, rules: Sequence[Rule] | None = None) -> Decision:
+    def hit(self, user: str, cost: int = 1, *, rules: Rules = None) -> Decision:
         """Charge `cost` to every rule, or to none. `rules` replaces the limiter's own this once."""
         if (mode := self.mode) is OFF:
             return ALLOWED
         plan = self._plan(cost, rules)
-        reply = self._redis.run(*plan.command(user))
-        return self._publish(
-            mode, user, self._failed(plan) if reply is None else plan.decide(reply)
-        )
+        reply = self._client.get().run(*plan.command(user))
+        return self._publish(mode, user, self._decide(plan, user, reply))
+
+    def peek(self, user: str, cost: int = 1, *, rules: Rules = None) -> Decision:
+        """Whether `hit` would be allowed. Nothing is charged or counted, and no hook is called."""
+        if (mode := self.mode) is OFF:
+            return ALLOWED
+        plan = self._plan(cost, rules, charge=False)
+        decision = self._decide(plan, user, self._client.get().run(*plan.command(user)))
+        return in_dark_launch(decision) if mode is DARK else decision
+
+    def refund(self, user: str, cost: int = 1, *, rules: Rules = None) -> bool:
+        """Take back a recent charge. False if Redis failed."""
+        return self.mode is OFF or self._write(*self._begin_refund(user, cost, rules))
+
+    def reset(self, user: str, *, rules: Rules = None) -> bool:
+        """Give the user their whole quota back. False if Redis failed."""
+        return self.mode is OFF or self._write(*self._begin_reset(user, rules))
+
+    def _write(self, key: bytes, command: bytes) -> bool:
+        return not isinstance(self._client.get().run(key, command), Exception)
 
 
-class AsyncLimiter(_Rate[AsyncClient], Awaited):
+class AsyncLimiter(_Rate, Awaited):
     """The same, awaited."""
 
-    async def hit(
-        self, user: str, cost: int = 1, *, rules: Sequence[Rule] | None = None
-    ) -> Decision:
+    async def hit(self, user: str, cost: int = 1, *, rules: Rules = None) -> Decision:
         if (mode := self.mode) is OFF:
             return ALLOWED
         plan = self._plan(cost, rules)
-        reply = await self._redis.run(*plan.command(user))
-        return self._publish(
-            mode, user, self._failed(plan) if reply is None else plan.decide(reply)
-        )
+        reply = await self._client.get().run_async(*plan.command(user))
+        return self._publish(mode, user, self._decide(plan, user, reply))
+
+    async def peek(self, user: str, cost: int = 1, *, rules: Rules = None) -> Decision:
+        if (mode := self.mode) is OFF:
+            return ALLOWED
+        plan = self._plan(cost, rules, charge=False)
+        reply = await self._client.get().run_async(*plan.command(user))
+        decision = self._decide(plan, user, reply)
+        return in_dark_launch(decision) if mode is DARK else decision
+
+    async def refund(self, user: str, cost: int = 1, *, rules: Rules = None) -> bool:
+        return self.mode is OFF or await self._write(*self._begin_refund(user, cost, rules))
+
+    async def reset(self, user: str, *, rules: Rules = None) -> bool:
+        return self.mode is OFF or await self._write(*self._begin_reset(user, rules))
+
+    async def _write(self, key: bytes, command: bytes) -> bool:
+        return not isinstance(await self._client.get().run_async(key, command), Exception)

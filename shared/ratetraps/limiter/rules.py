@@ -1,9 +1,9 @@
-"""The five algorithms. A rule checks its settings, and speaks to and for its Lua."""
+"""The five rules. Each checks its settings, makes its script's arguments and reads the report."""
 
 from typing import Any, ClassVar
 from urllib.parse import quote
 
-from ratetraps.limiter import checks
+from . import checks
 
 Reading = tuple[float, int, float, float]  # retry after, remaining, reset after, wait
 
@@ -16,7 +16,7 @@ class Rule:
     """
 
     algorithm: ClassVar[str]  # a file in lua/
-    _letter: ClassVar[str]  # its mark in a key
+    _letter: ClassVar[str]  # stands for the algorithm in a key
 
     def __init__(self, limit: int, period: float, *, name: str = "") -> None:
         self.limit = checks.whole("limit", limit)
@@ -35,8 +35,8 @@ class Rule:
         name = f":{quote(self.name)}" if self.name else ""
         return f"{self._letter}{self.limit}/{self._micros / 1e6:.15g}{size}{name}".encode()
 
-    def arguments(self, cost: int) -> tuple[bytes, ...]:
-        return b"%d" % cost, b"%d" % self._micros, b"%d" % self.limit
+    def arguments(self, cost: int) -> tuple[int, ...]:
+        return cost, self._micros, self.limit
 
     def read(self, report: Any, cost: int, charged: bool) -> Reading:
         """`charged` says whether the script was to charge the cost, if it fitted."""
@@ -81,8 +81,9 @@ class TokenBucket(Rule):
         if self.capacity * period / limit > checks.LONGEST:
             raise ValueError(f"{self!r} would take over a year to earn its {self.capacity}")
 
-    def arguments(self, cost: int) -> tuple[bytes, ...]:
-        return b"%d" % (cost * self._interval), b"%d" % ((self.capacity - cost) * self._interval)
+    def arguments(self, cost: int) -> tuple[int, ...]:
+        """GCRA's increment and tolerance."""
+        return cost * self._interval, (self.capacity - cost) * self._interval
 
     def read(self, report: Any, cost: int, charged: bool) -> Reading:
         debt, interval = report, self._interval

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 
-from ratetraps.limiter import checks
-from ratetraps.limiter.alarm import Alarm
-from ratetraps.limiter.layer import ALLOWED, OFF, Decision, Hook, Layer, Mode, Switch
+from . import checks
+from .layer import ALLOWED, OFF, Decision, Hook, Layer, Mode, Switch
+from .logs import ThrottledLog
 
 EASE_BELOW, RISE_ABOVE = 0.7, 0.8
 GRACE = 28  # seconds at full utilization before anything is shed
@@ -47,10 +47,11 @@ class WorkerShedder(Layer):
         self._measure = workers if callable(workers) else None
         self._size = 1 if callable(workers) else checks.whole("workers", workers)
         self._running: set[object] = set()
+        self._waiting: set[object] = set()
         self._pressure: float = -GRACE  # seconds along the ramp
         self._busy = 0.0  # seconds of work in this sample, over all workers
         self._updated = self._sampled = time.monotonic()
-        self._alarm = Alarm()
+        self._log = ThrottledLog()
 
     @property
     def level(self) -> float:
@@ -74,6 +75,17 @@ class WorkerShedder(Layer):
             self._update()
             self._running.discard(request)
 
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """Inside a slot: the request only sleeps for now, so it keeps no worker busy."""
+        self._update()
+        self._waiting.add(request := object())
+        try:
+            yield
+        finally:
+            self._update()
+            self._waiting.discard(request)
+
     def _update(self) -> None:
         """Add up the work done, and after each sample move along the ramp.
 
@@ -82,7 +94,8 @@ class WorkerShedder(Layer):
         """
         now = time.monotonic()
         since, self._updated = self._updated, now
-        self._busy += (now - since) * min(len(self._running), self._size)
+        working = max(0, len(self._running) - len(self._waiting))
+        self._busy += (now - since) * min(working, self._size)
         if (elapsed := now - self._sampled) < _SAMPLE:
             return
         busy, self._busy, self._sampled = self._busy, 0, now
@@ -98,5 +111,5 @@ class WorkerShedder(Layer):
         try:
             return min(1, max(0, self._measure() if self._measure else average))
         except Exception as error:
-            self._alarm.ring(f"{self.name} cannot measure utilization", error)
+            self._log.warn(f"{self.name} cannot measure utilization", error)
             return 0

@@ -1,0 +1,66 @@
+"""Who a request is from, by network address."""
+
+import re
+from collections.abc import Collection, Mapping
+from functools import lru_cache
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+from typing import Any
+
+Address = IPv4Address | IPv6Address
+_UNIX = "unix"
+
+
+def client_address(request: Mapping[str, Any], trusted_proxies: Collection[str] = ()) -> str:
+    """The IPv4 address, or the IPv6 /64, of an ASGI scope or a WSGI environ. One subscriber has a
+    whole /64, and could otherwise take a new quota with each address in it.
+
+    `trusted_proxies` holds addresses, networks, and "unix" for a peer on a unix socket. Only when
+    the peer is one of them is X-Forwarded-For read, from the right, up to the first address that is
+    not. Whatever stands to the left of that, the client wrote.
+    """
+    if isinstance(trusted_proxies, str):
+        raise TypeError(f"trusted_proxies must be a list, as in [{trusted_proxies!r}]")
+    networks = _networks(tuple(trusted_proxies))
+    is_wsgi = "REQUEST_METHOD" in request
+    peer = request.get("REMOTE_ADDR") if is_wsgi else (request.get("client") or [None])[0]
+    if peer == "testclient":  # Starlette's TestClient
+        return "testclient"
+
+    def is_trusted(address: Address | None) -> bool:
+        return any(address in network for network in networks) if address else False
+
+    address = _parse(peer or "")
+    if is_trusted(address) or (address is None and _UNIX in trusted_proxies):
+        for hop in reversed(_forwarded_for(request, is_wsgi)):
+            if not is_trusted(address := _parse(hop)):
+                break
+    if address is None:
+        raise ValueError(
+            "the request has no client address, so all visitors would share one limit. Behind a "
+            'unix socket, have the proxy set X-Forwarded-For, and pass trusted_proxies=["unix"]'
+        )
+    return str(address if address.version == 4 else IPv6Network((int(address), 64), strict=False))
+
+
+@lru_cache(maxsize=16)
+def _networks(proxies: tuple[str, ...]) -> list[IPv4Network | IPv6Network]:
+    return [ip_network(proxy) for proxy in proxies if proxy != _UNIX]
+
+
+def _forwarded_for(request: Mapping[str, Any], is_wsgi: bool) -> list[str]:
+    if is_wsgi:
+        header = request.get("HTTP_X_FORWARDED_FOR", "")
+    else:
+        lines = (value for name, value in request["headers"] if name == b"x-forwarded-for")
+        header = b",".join(lines).decode("latin-1")
+    return [hop.strip() for hop in header.split(",") if hop.strip()]
+
+
+def _parse(text: str) -> Address | None:
+    """Some proxies add the port, as in 192.0.2.1:443 and [2001:db8::1]:443."""
+    with_port = re.fullmatch(r"\[(.*)\](?::\d+)?|([\d.]+):\d+", text)
+    try:
+        address = ip_address((with_port[1] or with_port[2]) if with_port else text)
+    except ValueError:
+        return None
+    return getattr(address, "ipv4_mapped", None) or address
