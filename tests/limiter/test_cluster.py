@@ -9,13 +9,13 @@ import pytest
 from redis import Redis
 from redis.crc import key_slot
 
-from limiters import DAY, admits, admitted, at_once, both, opened, until
+from limiters import DAY, admits, admitted, at_once, both, flags, opened, socket_folder, until
 from ratetraps.lab.redis.backends import free_port, local_redis
 from ratetraps.limiter import AsyncLimiter, FixedWindow, Limiter, SlidingLog, TokenBucket
-from ratetraps.limiter.scripts import key_prefix
+from ratetraps.limiter.scripts import hash_tag
 from support import needs_redis
 
-pytestmark = needs_redis
+pytestmark = [needs_redis, pytest.mark.slow]
 
 RANGES = [range(5461), range(5461, 10923), range(10923, 16384)]
 SETTINGS = {
@@ -47,14 +47,13 @@ class Node(Redis):
 
 
 @contextmanager
-def start_node(folder):
-    folder.mkdir()
-    bus = free_port()
-    own = {"dir": folder, "cluster-config-file": folder / "nodes.conf", "cluster-port": bus}
-    settings = SETTINGS | own | {"unixsocket": folder / "s"}
-    options = [word for name, value in settings.items() for word in (f"--{name}", str(value))]
-    with local_redis(*options) as port, Node(port, bus, folder) as node:
-        yield node
+def start_node():
+    with socket_folder() as folder:
+        bus = free_port()
+        own = {"dir": folder, "cluster-config-file": folder / "nodes.conf", "cluster-port": bus}
+        settings = SETTINGS | own | {"unixsocket": folder / "s"}
+        with local_redis(*flags(settings)) as port, Node(port, bus, folder) as node:
+            yield node
 
 
 def meet(nodes):
@@ -64,10 +63,10 @@ def meet(nodes):
 
 
 @contextmanager
-def start_cluster(folder):
-    """Nodes 0 to 2 hold RANGES, and 3 to 5 are their replicas."""
+def start_cluster():
+    """Nodes 0 to 2 hold RANGES, and 3 to 5 are treplica replicas."""
     with ExitStack() as stack:
-        nodes = [stack.enter_context(start_node(folder / str(n))) for n in range(6)]
+        nodes = [stack.enter_context(start_node()) for _ in range(6)]
         for epoch, node in enumerate(nodes, 1):
             node.do("SET-CONFIG-EPOCH", epoch)
         for node, slots in zip(nodes, RANGES, strict=False):
@@ -89,13 +88,13 @@ def start_cluster(folder):
 
 
 @pytest.fixture(scope="module")
-def nodes(tmp_path_factory):
-    with start_cluster(tmp_path_factory.mktemp("cluster")) as nodes:
+def nodes():
+    with start_cluster() as nodes:
         yield nodes
 
 
 def slot_of(user):
-    return key_slot(key_prefix(user))
+    return key_slot(hash_tag(user))
 
 
 def user_on(primary):
@@ -123,7 +122,7 @@ def test_counts_are_exact_through_any_seed(kind, nodes, seed):
 
 
 @both
-def test_the_map_is_fetched_sparingly_and_then_calls_go_straight_to_their_node(kind, nodes):
+def test_the_map_is_fetched_sparingly_and_then_calls_go_straight_to_treplica_node(kind, nodes):
     users = [user_on(n % 3) for n in range(1500)]
     for node in nodes:
         node.config_resetstat()
@@ -147,6 +146,19 @@ def test_several_rules_share_a_slot_whatever_the_users_name(kind, nodes):
 
 
 @both
+def test_check_looks_at_every_primary_and_passes_over_a_dead_seed(kind, nodes, nowhere, caplog):
+    nodes[2].config_set("maxmemory-policy", "allkeys-lru", "maxmemory", "1gb")
+    try:
+        with opened(kind, [nowhere, nodes[3].url]) as limiter:
+            limiter.check()
+            assert limits_everywhere(limiter)
+    finally:
+        nodes[2].config_set("maxmemory", 0)
+    [warning] = caplog.messages
+    assert f":{nodes[2].port} has maxmemory-policy" in warning
+
+
+@both
 def test_nodes_that_announce_no_address_are_sought_at_the_seeds(kind, nodes):
     nodes[0].config_set("cluster-preferred-endpoint-type", "unknown-endpoint")
     try:
@@ -157,9 +169,9 @@ def test_nodes_that_announce_no_address_are_sought_at_the_seeds(kind, nodes):
 
 
 @both
-def test_a_seed_that_holds_no_slots_is_passed_over(kind, nodes, tmp_path):
+def test_a_seed_that_holds_no_slots_is_passed_over(kind, nodes):
     """As when a node has been reset, or cut off from the others: it answers, with CLUSTERDOWN."""
-    with start_node(tmp_path / "n") as stray, opened(kind, [stray.url, nodes[0].url]) as limiter:
+    with start_node() as stray, opened(kind, [stray.url, nodes[0].url]) as limiter:
         assert limiter.hit(user_on(0)).without_redis
         assert limits_everywhere(limiter)
 
@@ -205,10 +217,10 @@ def test_several_rules_with_a_key_missing_go_without_redis_until_the_slot_has_mo
         assert admits(limiter, user) == 3
 
 
-def test_limiting_resumes_on_the_replica_of_a_lost_primary(tmp_path):
+def test_limiting_resumes_on_the_replica_of_a_lost_primary():
     """A failover takes seconds, so every kind of limiter goes through the same one."""
-    with start_cluster(tmp_path) as nodes, ExitStack() as stack:
-        lost, heir = nodes[0], nodes[3]
+    with start_cluster() as nodes, ExitStack() as stack:
+        lost, replica = nodes[0], nodes[3]
 
         def start(url):
             return [stack.enter_context(opened(kind, url)) for kind in (Limiter, AsyncLimiter)]
@@ -217,22 +229,23 @@ def test_limiting_resumes_on_the_replica_of_a_lost_primary(tmp_path):
         assert all(limits_everywhere(limiter) for limiter in seasoned)
         never_redirected, spent = start(lost.url), user_on(0)
         assert [admits(limiter, spent) for limiter in never_redirected] == [3, 0]
-        until(lambda: heir.info()["slave_repl_offset"] == lost.info()["master_repl_offset"])
+        until(lambda: replica.info()["slave_repl_offset"] == lost.info()["master_repl_offset"])
         unused = start([lost.url, nodes[1].url])
         limiters = seasoned + never_redirected + unused
 
         os.kill(lost.info()["process_id"], signal.SIGKILL)
         for limiter in limiters:
             until(lambda limiter=limiter: limiter.hit(spent).without_redis)
-            assert all(limiter.hit(spent).allowed for _ in range(5))
+            user = user_on(0)
+            assert sum(limiter.hit(user).allowed for _ in range(5)) == 3
             assert [admits(limiter, user_on(primary)) for primary in (1, 2)] == [3, 3]
 
         for node in nodes[1:]:
             node.config_set("cluster-node-timeout", 1000)
-        until(lambda: heir.info()["role"] == "master")
+        until(lambda: replica.info()["role"] == "master")
         for node in nodes[1:]:
             node.config_set("cluster-node-timeout", SETTINGS["cluster-node-timeout"])
-        until(lambda: all(node.holders()[0] == [heir.port] for node in nodes[1:]))
+        until(lambda: all(node.holders()[0] == [replica.port] for node in nodes[1:]))
         for limiter in limiters:
             until(lambda limiter=limiter: not limiter.hit(spent).without_redis)
             assert admits(limiter, spent) == 0  # the replica had its count

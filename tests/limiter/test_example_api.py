@@ -18,7 +18,7 @@ from support import ROOT, needs_redis, run
 
 pytest.importorskip("fastapi")
 pytest.importorskip("uvicorn")
-pytestmark = needs_redis
+pytestmark = [needs_redis, pytest.mark.slow]
 
 UVICORN = [sys.executable, "-m", "uvicorn", "--app-dir", str(ROOT / "examples"), "api:app"]
 UVICORN += ["--workers", "4", "--no-proxy-headers", "--host", "127.0.0.1"]

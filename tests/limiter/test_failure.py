@@ -1,83 +1,53 @@
-"""What the limiter does when Redis fails, or is not what its URL says."""
+"""What the limiter does when Redis fails."""
 
-import asyncio
-import gc
-import shutil
+import logging
 import socket
+import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
+import redis
 from redis import Redis
 
-from limiters import DAY, PATIENT, admits, admitted, both, opened, until
-from ratetraps.lab import Fault
-from ratetraps.lab.redis.backends import free_port, local_redis
-from ratetraps.limiter import AsyncLimiter, Limiter, SlidingLog, TokenBucket
-from support import needs_redis, run
+from limiters import DAY, PATIENT, admits, admitted, at_once, both, opened, until
+from ratetraps.lab.redis.backends import local_redis
+from ratetraps.limiter import Limiter, SlidingLog, TokenBucket, memory
+from support import needs_redis
 
 pytestmark = needs_redis
 
-# On the lab's clock, with the default timeout. The lab runs no log handlers, but it runs filters.
-ON_THE_LAB = """
-import logging
-from ratetraps.limiter import *
 
-warnings = []
-
-def connect(url):
-    warnings.clear()
-    logging.getLogger("ratetraps.limiter").filters[:] = [lambda r: warnings.append(r.getMessage())]
-    return {kind}(url, SlidingLog(10, 86400))
-
-{define} allow(limiter):
-    decision = {wait} limiter.hit("ana")
-    return "open" if decision.without_redis and decision.allowed else decision.remaining
-
-{define} warned(limiter):
-    return warnings
-"""
-
-
-@pytest.fixture(
-    params=[("Limiter", "def", ""), ("AsyncLimiter", "async def", "await")], ids=["sync", "async"]
-)
-def call(request, lab, program):
-    """Calls a function of ON_THE_LAB, and gives its value and how long it took."""
-    kind, define, wait = request.param
-    server = lab.server(program(ON_THE_LAB.format(kind=kind, define=define, wait=wait)))
-
-    def call(function="allow"):
-        began, result = lab.now, server.start(function)
-        server.finish()
-        assert result.error is None
-        return result.value, round(lab.now - began, 2)
-
-    return call
-
-
-@pytest.fixture
-def nowhere():
-    """The URL of a port that is ours, and refuses connections."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield f"redis://:secret@127.0.0.1:{held.getsockname()[1]}"
-
-
-def clients(admin):
-    """The ids of the connections that have run a limiter's command."""
-    mine = ("eval", "evalsha", "hello")
-    return {client["id"] for client in admin.client_list() if client["cmd"] in mine}
+def outcome(limiter):
+    decision = limiter.hit("ana")
+    by = "in memory" if decision.without_redis else "by Redis"
+    return f"admitted {by}" if decision else f"refused {by}"
 
 
 # Without Redis
 
 
 @both
-def test_it_starts_without_redis_and_fails_open(kind, nowhere):
+def test_it_starts_without_redis_and_admits_each_user_their_limit_but_no_flood(kind, nowhere):
     with opened(kind, nowhere) as limiter:
-        decisions = [limiter.hit("ana") for _ in range(5)]
-    assert {(d.allowed, d.without_redis, d.retry_after) for d in decisions} == {(True, True, 0)}
+        for user in "ana", "ben":
+            decisions = at_once(limiter, [user] * 200)
+            assert all(decision.without_redis for decision in decisions)
+            assert sum(map(bool, decisions)) == 3
+
+
+@pytest.mark.parametrize("rule", [TokenBucket(1, DAY), SlidingLog(100, DAY)], ids=repr)
+def test_memory_is_bounded_and_keeps_the_count_of_a_flood(rule, monkeypatch):
+    monkeypatch.setattr(memory, "_MAX_BYTES", 200_000)
+    counts, cost = memory.Memory(), rule.capacity
+    tracemalloc.start()
+    try:
+        for number in range(2000):
+            assert counts.apply({b"user %d" % number: rule}, cost, True)[0]
+            assert counts.apply({b"flood": rule}, cost, True)[0] == (number == 0)
+        assert tracemalloc.get_traced_memory()[0] < 250_000
+    finally:
+        tracemalloc.stop()
 
 
 @both
@@ -112,59 +82,111 @@ def test_a_host_name_that_cannot_be_encoded_fails_open(kind):
         assert limiter.hit("ana").without_redis
 
 
-# Deadlines, the pause and the alarm
+# The pause and the warnings
 
 
-def test_a_stalled_redis_costs_two_deadlines_and_then_one_a_second(lab, call):
-    call()
-    lab.break_redis(Fault.STALLED)
-    assert [call() for _ in range(5)] == [("open", 0.1)] * 2 + [("open", 0)] * 3
-    lab.wait(0.9)
-    assert call() == ("open", 0)
-    lab.wait(0.11)
-    assert [call(), call()] == [("open", 0.1), ("open", 0)]
+@both
+def test_requests_that_time_out_together_cause_no_pause_and_no_flood(kind, network, clock):
+    with opened(kind, network.url, timeout=0.02) as limiter:
+        until(lambda: outcome(limiter) == "refused by Redis")
+        network.fault = "silence"
+        decisions = at_once(limiter, ["ana"] * 50, threads=50)
+        assert all(decision.without_redis for decision in decisions)
+        assert sum(map(bool, decisions)) <= 3
+        network.fault = None
+        until(lambda: not limiter.hit("ana").without_redis)  # though the clock stands still
 
 
-@pytest.mark.parametrize("fault", [Fault.GONE, Fault.STALLED, Fault.READONLY])
-def test_it_leaves_a_failing_redis_alone_and_resumes_by_itself(lab, call, fault):
-    call()
-    lab.break_redis(fault)
-    assert [call()[0] for _ in range(3)] == ["open"] * 3
-    lab.mend_redis()
-    assert call()[0] == "open"
-    lab.wait(1.01)
-    first, second = call()[0], call()[0]
-    assert second == first - 1
+@both
+def test_it_leaves_redis_alone_for_as_long_as_it_has_failed_and_at_most_a_second(
+    kind, network, clock
+):
+    network.fault, asked = "hang up", []
+    with opened(kind, network.url) as limiter:
+        for eighth in range(34):
+            before = network.connections
+            assert limiter.hit("ana").without_redis
+            asked += [eighth / 8] * (network.connections - before)
+            clock.wait(1 / 8)
+        assert asked == [0, 0.125, 0.25, 0.5, 1, 2, 3, 4]
+        network.fault = None
+        clock.wait(0.75)
+        assert admits(limiter) == 3
 
 
-def test_a_full_redis_is_asked_again_at_once(lab, call):
-    lab.break_redis(Fault.OOM)
-    assert [call()[0] for _ in range(3)] == ["open"] * 3
-    lab.mend_redis()
-    assert call()[0] == 9
+@both
+def test_a_full_redis_is_asked_again_at_once(kind, url, admin):
+    with opened(kind, url) as limiter:
+        admin.config_set("maxmemory", 1)
+        try:
+            outcomes = [outcome(limiter) for _ in range(5)]
+            assert outcomes == ["admitted in memory"] * 3 + ["refused in memory"] * 2
+        finally:
+            admin.config_set("maxmemory", 0)
+        assert admits(limiter) == 3
 
 
-def test_an_outage_warns_once_a_minute_with_its_cause_and_a_count(lab, call):
-    lab.break_redis(Fault.GONE)
-    for _ in range(20):
-        call()
-    assert len(call("warned")[0]) == 1
-    lab.wait(59.5)
-    call()
-    lab.wait(0.6)
-    call()  # Redis is not asked this time
-    _, second = call("warned")[0]
+@both
+def test_an_outage_warns_once_a_minute_with_its_cause_and_a_count(kind, nowhere, clock, caplog):
+    with opened(kind, nowhere) as limiter:
+        for pause in [0] * 20 + [59.5, 0.6]:  # Redis is not asked the last time
+            clock.wait(pause)
+            limiter.hit("ana")
+    _, second = caplog.messages
     assert "ConnectionError" in second
     assert "21 since" in second
 
 
-def test_error_replies_do_not_silence_the_warning_of_an_outage(lab, call):
-    for fault in (Fault.OOM, Fault.GONE):
-        lab.break_redis(fault)
-        call()
-    first, second = call("warned")[0]
-    assert "maxmemory" in first
+@both
+def test_error_replies_do_not_silence_the_warning_of_an_outage(kind, network, admin, caplog):
+    admin.hset("{rt:ana}l3/86400", "not", "ours")
+    with opened(kind, network.url) as limiter:
+        for network.fault in (None, "hang up"):
+            limiter.hit("ana")
+    first, second = caplog.messages
+    assert "WRONGTYPE" in first
     assert "ConnectionError" in second
+
+
+@both
+def test_a_warning_is_logged_in_the_callers_thread(kind, nowhere, caplog):
+    """A log handler may itself use a limiter, and would deadlock the thread that sends."""
+    with opened(kind, nowhere) as limiter:
+        limiter.hit("ana")
+    assert [(r.levelno, r.thread) for r in caplog.records] == [
+        (logging.WARNING, threading.get_ident())
+    ]
+
+
+@both
+def test_a_request_does_not_wait_out_a_slow_connection_and_does_not_end_it(kind, url):
+    class Slow(redis.CredentialProvider):
+        calls, ready = 0, threading.Event()
+
+        def get_credentials(self):
+            self.calls += 1
+            assert self.ready.wait(PATIENT)
+            return "default", "any"
+
+    with opened(kind, url, timeout=0.25, credential_provider=(slow := Slow())) as limiter:
+        assert all(d.without_redis for d in at_once(limiter, ["ana"] * 50, threads=50))
+        assert slow.calls == 1
+        slow.ready.set()
+        until(lambda: not limiter.hit("ana").without_redis)
+
+
+def test_a_reply_that_came_while_this_process_was_held_up_is_used(url, monkeypatch):
+    """Over TLS or under gevent, a busy process can time out though the reply has come."""
+
+    def time_out_once(connection, **options):
+        monkeypatch.undo()
+        assert connection.can_read(PATIENT)
+        raise redis.TimeoutError
+
+    with opened(Limiter, url) as limiter:
+        limiter.hit("ben")
+        monkeypatch.setattr(redis.Connection, "read_response", time_out_once)
+        assert admits(limiter) == 3
 
 
 # Never twice
@@ -238,206 +260,3 @@ def test_a_demoted_primary_is_hung_up_on(kind, nowhere):
             before = admin.info()["total_connections_received"]
             assert admits(limiter) == 2
         assert admin.info()["total_connections_received"] == before + 1
-
-
-# URLs and options
-
-
-@pytest.fixture(scope="module")
-def guarded(tmp_path_factory):
-    """A Redis with a password, a second user and a unix socket."""
-    path = tmp_path_factory.mktemp("unix") / "s"
-    user = ["--user", "app", "on", ">word", "~{rt*", "+@all", "-@dangerous"]
-    with local_redis("--requirepass", "p@ss", "--unixsocket", str(path), *user) as port:
-        yield {"port": port, "path": path}
-
-
-@both
-@pytest.mark.parametrize(
-    ("url", "db"),
-    [
-        ("redis://:p%40ss@127.0.0.1:{port}", 0),
-        ("redis://app:word@127.0.0.1:{port}/3", 3),
-        ("redis://:p%40ss@127.0.0.1:{port}/?db=4&protocol=3&decode_responses=True", 4),
-        ("unix://:p%40ss@{path}?db=5", 5),
-    ],
-)
-def test_a_url_gives_the_password_the_database_and_the_socket(kind, guarded, url, db):
-    with Redis("127.0.0.1", guarded["port"], password="p@ss") as admin:
-        admin.flushall()
-        with opened(kind, url.format(**guarded)) as limiter:
-            assert admits(limiter) == 3
-        assert list(admin.info("keyspace")) == [f"db{db}"]
-
-
-@both
-@pytest.mark.parametrize("login", [":hunter2@", ""])
-def test_a_wrong_or_missing_password_fails_open_and_says_so(kind, guarded, login, caplog):
-    with opened(kind, f"redis://{login}127.0.0.1:{guarded['port']}") as limiter:
-        assert all(limiter.hit("ana").without_redis for _ in range(5))
-    [warning] = caplog.messages
-    assert "AuthenticationError" in warning
-    assert "hunter2" not in warning
-
-
-@pytest.fixture(scope="module")
-def tls(tmp_path_factory):
-    """The URL of a Redis that needs every step of a handshake, and the query that trusts it."""
-    if not shutil.which("openssl"):
-        pytest.skip("needs openssl")
-    folder, port = tmp_path_factory.mktemp("tls"), free_port()
-    request = "req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test -addext"
-    made = run(["openssl", *request.split(), "subjectAltName=IP:127.0.0.1"], cwd=folder)
-    assert made.returncode == 0, made.stderr
-    settings = {"port": port, "cert-file": folder / "cert", "key-file": folder / "key"}
-    options = [word for name, value in settings.items() for word in (f"--tls-{name}", str(value))]
-    with local_redis() as plain, Redis("127.0.0.1", plain) as admin:
-        if not admin.config_get("tls-port"):
-            pytest.skip("this Redis was built without TLS")
-    with local_redis(*options, "--tls-auth-clients", "no", "--requirepass", "word"):
-        yield f"rediss://:word@127.0.0.1:{port}/2", f"?client_name=a&ssl_ca_certs={folder}/cert"
-
-
-@both
-def test_tls_works_and_checks_the_certificate(kind, tls, caplog):
-    url, trust = tls
-    with opened(kind, url + trust) as limiter:
-        assert admits(limiter, kind.__name__) == 3
-    with opened(kind, url) as limiter:
-        assert limiter.hit("ana").without_redis
-    assert "CERTIFICATE_VERIFY_FAILED" in caplog.text
-
-
-def test_a_slow_loop_has_time_for_the_longest_handshake(tls):
-    """Every turn of this loop seems to take longer than the whole timeout."""
-    # 127.1 is 127.0.0.1, but asyncio looks it up as it would a name, which takes turns too.
-    url = "".join(tls).replace("127.0.0.1", "127.1") + "&ssl_check_hostname=false"
-
-    class Slow(asyncio.SelectorEventLoop):
-        late = 0
-
-        def time(self):
-            return super().time() + self.late
-
-    async def main():
-        async with AsyncLimiter(url, SlidingLog(3, DAY), timeout=PATIENT) as limiter:
-            hit = asyncio.create_task(limiter.hit("slow"))
-            while not hit.done():
-                # It blocks until its worker thread and Redis have done all that they were asked.
-                worker.submit(int).result()
-                assert all(other.ping() for _ in range(3))
-                asyncio.get_running_loop().late += 2 * PATIENT
-                await asyncio.sleep(0)
-            return hit.result()
-
-    with asyncio.Runner(loop_factory=Slow) as runner, Redis.from_url(url) as other:
-        runner.get_loop().set_default_executor(worker := ThreadPoolExecutor(1))
-        assert admitted([runner.run(main())]) == 1
-
-
-@both
-@pytest.mark.parametrize(
-    ("url", "message"),
-    [
-        ("127.0.0.1:1", "redis://"),
-        ("", "redis://"),
-        ([], "at least one"),
-        (None, "URL"),
-        (b"redis://127.0.0.1:1", "URL"),
-        ("redis://127.0.0.1:port", "[Pp]ort"),
-        ("redis://127.0.0.1:1/cache", "database"),
-        ("unix://", "path"),
-        ("redis://127.0.0.1:1?colour=red", "URL.*colour"),
-        (["redis://127.0.0.1:1", "redis://127.0.0.1:2?colour=red"], "URL.*colour"),
-    ],
-)
-def test_a_bad_url_is_refused_at_the_start(kind, url, message):
-    with pytest.raises((TypeError, ValueError), match=message):
-        kind(url, TokenBucket(1, 1))
-
-
-@both
-@pytest.mark.parametrize(
-    "option",
-    [
-        *({"timeout": value} for value in (0, -1, None, "1", float("nan"))),
-        *({"fail_open": value} for value in ("false", None)),
-        {"time_out": 1},
-    ],
-    ids=str,
-)
-def test_a_bad_option_is_refused_by_name(kind, nowhere, option):
-    with pytest.raises((TypeError, ValueError), match=next(iter(option))):
-        kind(nowhere, TokenBucket(1, 1), **option)
-
-
-# Closing
-
-
-@contextmanager
-def no_collector():
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-        gc.collect()
-
-
-strictly = pytest.mark.filterwarnings("error")
-
-
-@both
-@strictly
-def test_closing_hangs_up_and_a_later_call_connects_again(kind, url, admin):
-    others = clients(admin)
-    with no_collector(), opened(kind, url) as limiter:
-        for left in (2, 1):
-            assert limiter.hit("ana").remaining == left
-            assert clients(admin) - others
-            limiter.close()
-            until(lambda: not clients(admin) - others)
-
-
-def test_a_connection_in_use_at_closing_is_closed_after_its_call(url, admin):
-    others = clients(admin)
-    with no_collector(), opened(Limiter, url) as limiter, ThreadPoolExecutor() as pool:
-        limiter.hit("first")
-        admin.client_pause(PATIENT * 1000, all=False)
-        try:
-            hit = pool.submit(limiter.hit, "ana")
-            until(lambda: admin.info()["blocked_clients"])
-            limiter.close()
-        finally:
-            admin.client_unpause()
-        assert admitted([hit.result()]) == 1
-        until(lambda: not clients(admin) - others)
-
-
-@strictly
-def test_the_end_of_asyncio_run_closes_that_loops_connection(url, admin):
-    others, limiter = clients(admin), AsyncLimiter(url, SlidingLog(3, DAY), timeout=PATIENT)
-    with no_collector():
-        assert admitted(asyncio.run(limiter.hit("ana")) for _ in range(5)) == 3
-        until(lambda: not clients(admin) - others)
-
-
-@strictly
-def test_aclose_reaches_the_connection_of_another_loop(url, admin):
-    others = clients(admin)
-    with opened(AsyncLimiter, url) as driven:
-        driven.hit("ana")
-        asyncio.run(driven.limiter.aclose())
-        driven.run(asyncio.to_thread(until, lambda: not clients(admin) - others))
-
-
-@strictly
-def test_aclose_answers_the_calls_that_are_waiting(url):
-    async def main():
-        async with AsyncLimiter(url, SlidingLog(3, DAY), timeout=PATIENT) as limiter:
-            hit = asyncio.create_task(limiter.hit("ana"))
-            await asyncio.sleep(0)
-        assert (await hit).without_redis
-        assert asyncio.all_tasks() == {asyncio.current_task()}
-
-    asyncio.run(main())

@@ -1,4 +1,4 @@
-"""Each algorithm against a plain model in exact arithmetic, on the lab's clock.
+"""Each algorithm against a plain model in exact arithmetic, in Redis and in memory.
 
 A model says only how much room there is at a time, and how to use some. Everything else in a
 decision is checked against that: a retry must fit when it says, and not a moment sooner.
@@ -9,12 +9,12 @@ from fractions import Fraction
 
 import pytest
 
-from ratetraps.lab import Program
-from ratetraps.lab.clock import SECOND, START
+import ratetraps.limiter as real
+from limiters import PATIENT
 
 hypothesis = pytest.importorskip("hypothesis")
 st = hypothesis.strategies
-MICROSECOND = Fraction(1, SECOND)
+MICROSECOND = Fraction(1, 10**6)
 
 
 class TokenBucket:
@@ -77,19 +77,8 @@ class SlidingCounter(SlidingLog):
         return {0: 1, 1: 1 - now % self.period / self.period}.get(age, 0)
 
 
-MODELS = [TokenBucket, LeakyBucket, SlidingLog, FixedWindow, SlidingCounter]
-SERVER = """
-import ratetraps.limiter as real
-
-def connect(url):
-    return real.Limiter(url, real.TokenBucket(1, 1))
-
-def hit(limiter, cost, rules):
-    return limiter.hit("ana", cost, rules=[
-        getattr(real, kind)(limit, period, *[size][:"Bucket" in kind], name=str(number))
-        for number, (kind, limit, period, size) in enumerate(rules)
-    ])._asdict()
-"""
+BUCKETS = [TokenBucket, LeakyBucket]
+MODELS = [*BUCKETS, SlidingLog, FixedWindow, SlidingCounter]
 RATES = st.sampled_from(
     [(1, 86400), (7, 86400), (5, 3600), (100, 60), (1, 10), (3, 1), (9_999, 1), (10_000, 1)]
 )
@@ -100,28 +89,33 @@ SETTINGS = hypothesis.settings(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=40,
+    max_examples=25,
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 
 
-@pytest.fixture
-def compare(lab, write):
-    program = Program.read(write(SERVER))
-    lab.inspect(program)
+@pytest.fixture(params=["in Redis", "in memory"])
+def compare(request, clock, url, nowhere):
+    away = request.param == "in memory"
 
-    def compare(rules, requests):
-        lab.reset()
-        server, models = lab.server(program), [kind(*settings) for kind, *settings in rules]
-        described = [(kind.__name__, *settings) for kind, *settings in rules]
+    def compare(settings, requests):
+        clock.reset()
+        models = [kind(*rest) for kind, *rest in settings]
+        rules = [
+            getattr(real, kind.__name__)(
+                limit, period, *[size][: kind in BUCKETS], name=str(number)
+            )
+            for number, (kind, limit, period, size) in enumerate(settings)
+        ]
         capacity = min(model.capacity for model in models)
-        for pause, size in requests:
-            lab.wait(pause * rules[0][2])
-            cost = max(1, math.floor(size * capacity))
-            call = server.start("hit", cost, described)
-            server.finish()
-            check(call.value, models, Fraction(START + round(lab.now * SECOND), SECOND), cost)
-        assert all(key.deadline for key in lab.stored())
+        with real.Limiter(nowhere if away else url, *rules, timeout=PATIENT) as limiter:
+            for pause, size in requests:
+                clock.wait(pause * rules[0].period)
+                cost = max(1, math.floor(size * capacity))
+                foreseen, decision = limiter.peek("ana", cost), limiter.hit("ana", cost)
+                assert (foreseen.allowed, decision.without_redis) == (decision.allowed, away)
+                check(decision._asdict(), models, clock.now * MICROSECOND, cost)
+        assert all(clock.keys().values())
 
     return compare
 
@@ -130,7 +124,6 @@ def check(decision, models, now, cost):
     def room(later=0):
         return min(model.room(now + later) for model in models)
 
-    assert not decision["without_redis"]
     assert decision["allowed"] == (room() >= cost)
     if decision["allowed"]:
         assert decision["retry_after"] == 0

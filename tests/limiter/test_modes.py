@@ -94,8 +94,18 @@ def test_dark_launch_allows_all_and_reports_exactly_what_enforcing_refuses(start
     assert all(d.allowed and d.dark for d in decisions)
     assert [not d.would_refuse for d in decisions] == TWO_OF_FIVE
     assert (layer.counts, heard) == ({"would_refuse": 3}, decisions)
-    assert [record.name for record in caplog.records] == ["ratetraps.limiter.dark"] * 3
+    assert [record.name for record in caplog.records] == ["ratetraps.limiter.dark"]
     assert caplog.messages[0].startswith(f"{layer.name} would refuse")
+
+
+def test_dark_launch_logs_one_short_line_a_minute_however_long_the_user(url, clock, caplog):
+    with Limiter(url, TokenBucket(1, 86400), mode="dark", timeout=60) as limiter:
+        for _ in range(80):
+            limiter.hit("ana\n" * 10_000)
+            clock.wait(1)
+    first, second = caplog.messages
+    assert (len(first) < 200, "\n" in first, "60 since" in second) == (True, False, True)
+    assert limiter.counts == {"would_refuse": 79}
 
 
 def test_dark_launch_makes_nobody_wait(url):

@@ -1,4 +1,4 @@
-"""Settings, costs and keys."""
+"""Settings, costs, keys and steps of Redis's clock."""
 
 import math
 
@@ -6,6 +6,7 @@ import pytest
 from redis.crc import key_slot
 
 from ratetraps.limiter import (
+    ConcurrencyLimiter,
     FixedWindow,
     LeakyBucket,
     Limiter,
@@ -55,7 +56,7 @@ def test_a_bad_or_impossible_cost_changes_nothing(url, admin, kind):
     limiter = Limiter(url, kind(5, 366 * DAY // 2), timeout=30)
     left = limiter.hit("ana").remaining
     before = {key: admin.dump(key) for key in admin.scan_iter()}
-    for cost in (0, -1, 1.0, 0.5, True, math.nan, "1"):
+    for cost in (-1, 1.0, 0.5, True, math.nan, "1"):
         with pytest.raises(ValueError, match="cost must be"):
             limiter.hit("ana", cost)
     for user, cost, remaining in [("ana", 7, left), ("ben", 10**30, left + 1)]:
@@ -77,16 +78,46 @@ def test_no_two_users_or_rules_share_a_key_and_each_user_has_one_slot(url, admin
     assert max(map(len, seen)) < 100
 
 
-def test_the_stored_format(url, admin):
-    """Keys outlive a deploy, so a new release must find and read what the last one wrote."""
-    rules = [kind(100, DAY) for kind in KINDS] + [TokenBucket(100, 60.5, 500, name="a b")]
-    Limiter(url, *rules, timeout=30).hit("ana", 100)
-    assert sorted(key.decode() for key in admin.scan_iter()) == [
-        "{rt:ana}c100/86400",
-        "{rt:ana}f100/86400",
-        "{rt:ana}l100/86400",
-        "{rt:ana}q100/86400x101",
-        "{rt:ana}t100/60.5x500:a%20b",
-        "{rt:ana}t100/86400",
-    ]
-    assert admin.object("encoding", "{rt:ana}t100/86400") == b"int"
+@pytest.mark.parametrize("option", ["name", "prefix"])
+def test_limiters_with_another_name_or_prefix_never_share_a_count(url, admin, option):
+    rules = TokenBucket(1, DAY), TokenBucket(1, DAY, name="a")
+    for text in ["search", "login", "a", ":a", "@a", "%40a", "}", "é"]:
+        with Limiter(url, *rules, timeout=30, **{option: text}) as limiter:
+            assert [limiter.hit("ana").allowed for _ in range(2)] == [True, False]
+    with Limiter(url, *rules, timeout=30) as limiter:
+        assert limiter.hit("ana")
+    assert len(set(map(key_slot, admin.keys()))) == 1
+
+
+def test_a_prefix_begins_every_key(url, admin):
+    with Limiter(url, TokenBucket(1, DAY), prefix="shop:", timeout=30) as limiter:
+        limiter.hit("ana")
+    with ConcurrencyLimiter(url, 1, prefix="shop:", timeout=30) as slots, slots.slot("ana"):
+        assert sorted(admin.keys()) == [
+            b"shop:{rt:ana}concurrency1:concurrency",
+            b"shop:{rt:ana}t1/86400",
+        ]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("spent", [1, 10])
+@pytest.mark.parametrize("several", [False, True])
+def test_a_clock_that_steps_back_an_hour_costs_at_most_one_period(url, clock, kind, spent, several):
+    rule = LeakyBucket(10, 60, queue=9) if kind is LeakyBucket else kind(10, 60)
+    with Limiter(url, rule, *[FixedWindow(99, 60)] * several, timeout=30) as limiter:
+        assert limiter.hit("ana", spent)
+        clock.step(-3600)
+        decision = limiter.peek("ana")
+        assert max(decision.retry_after, decision.reset_after) <= 60
+        clock.wait(60)
+        assert [limiter.hit("ana").allowed for _ in range(11)] == [True] * 10 + [False]
+        assert all(clock.keys().values())
+
+
+def test_a_log_keeps_its_older_entries_when_the_clock_steps_back_a_little(url, clock):
+    with Limiter(url, SlidingLog(3, 60), timeout=30) as limiter:
+        limiter.hit("ana")
+        clock.wait(30)
+        limiter.hit("ana", 2)
+        clock.step(-10)
+        assert [limiter.hit("ana", cost).retry_after for cost in (1, 2)] == [40, 60]

@@ -2,34 +2,47 @@
 
 import asyncio
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from limiters import DAY, PATIENT, admitted, at_once, opened, until
-from ratetraps.limiter import AsyncLimiter, Limiter, SlidingLog
+from limiters import DAY, PATIENT, admitted, at_once, both, opened
+from ratetraps.limiter import AsyncLimiter, SlidingLog
 from support import run
 
 
-def test_many_more_threads_than_connections_admit_exactly_the_limit(url, admin):
-    before = admin.info()["total_connections_received"]
-    with opened(Limiter, url, SlidingLog(100, DAY)) as limiter, ThreadPoolExecutor(200) as pool:
-        admin.client_pause(PATIENT * 1000, all=False)
-        try:
-            hits = [pool.submit(limiter.hit, "ana") for _ in range(1000)]
-            until(lambda: admin.info()["blocked_clients"] == 32)
-        finally:
-            admin.client_unpause()
-        assert admitted(hit.result() for hit in hits) == 100
-    assert admin.info()["total_connections_received"] - before == 32
-
-
-def test_thousands_of_tasks_admit_exactly_the_limit_on_one_connection(url, admin):
+@both
+def test_a_crowd_admits_exactly_the_limit_on_one_connection(kind, url, admin):
     admin.script_flush()
     before = admin.info()["total_connections_received"]
-    with opened(AsyncLimiter, url, SlidingLog(100, DAY)) as limiter:
-        assert admitted(at_once(limiter, ["ana"] * 5000)) == 100
+    with opened(kind, url, SlidingLog(100, DAY)) as limiter:
+        assert admitted(at_once(limiter, ["ana"] * 3000, threads=200)) == 100
     assert admin.info()["total_connections_received"] - before == 1
+
+
+@both
+def test_each_caller_in_a_crowd_gets_their_own_reply(kind, url, admin):
+    with opened(kind, url, SlidingLog(500, DAY)) as limiter:
+        for cost in range(1, 200):
+            limiter.hit(str(cost), cost)
+        admin.script_flush()
+        decisions = at_once(limiter, map(str, range(1, 200)), threads=50)
+    assert [499 - decision.remaining for decision in decisions] == list(range(1, 200))
+
+
+def test_a_full_default_executor_holds_no_decision_up(url):
+    async def main():
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+        async with AsyncLimiter(url, SlidingLog(3, DAY), timeout=PATIENT) as limiter:
+            blocked = asyncio.create_task(asyncio.to_thread(decided.wait, PATIENT))
+            await asyncio.sleep(0)
+            assert admitted([await limiter.hit("ana")]) == 1
+            decided.set()
+            assert await blocked
+
+    decided = threading.Event()
+    asyncio.run(main())
 
 
 def test_a_loop_blocked_for_longer_than_the_timeout_is_no_way_past_the_limit(url, admin):

@@ -13,7 +13,7 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
-from redis import RedisError, ResponseError
+from redis import AuthenticationError, RedisError, ResponseError
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 from redis.exceptions import AskError, ClusterDownError, MovedError, NoScriptError
 
@@ -77,6 +77,9 @@ class Client:
             except RedisError:
                 if node is known[-1]:
                     raise
+        [pong] = node.send(pack(b"PING"), 1)
+        if isinstance(pong, AuthenticationError):  # a missing password shows only now
+            raise pong
         self._learn_mode(node)
         primaries = set(self._owners) or {node}
         for other in primaries - {node}:

@@ -9,7 +9,8 @@ running = {}
 
 
 def connect(url):
-    return cache(lambda cap, lease: ConcurrencyLimiter(url, cap, lease))
+    # Here a request that is never released counts as crashed, so its lease must not be renewed.
+    return cache(lambda cap, lease: ConcurrencyLimiter(url, cap, lease, renew=False))
 
 
 def acquire(limiter, user, request, cap, lease):

@@ -7,20 +7,19 @@ from contextlib import AsyncExitStack, ExitStack
 
 import pytest
 
-from ratetraps.lab import Fault
+from limiters import DAY, PATIENT, until
 from ratetraps.limiter import (
     AsyncConcurrencyLimiter,
     AsyncFleetShedder,
     ConcurrencyLimiter,
     FleetShedder,
-    slots,
 )
 
 LONG = {"timeout": 60, "lease": 3600}
 
 
 def held(admin):
-    return sum(admin.zcard(key) for key in admin.keys("*"))
+    return sum(admin.zcard(key) for key in admin.keys("{*"))
 
 
 def test_each_user_has_a_cap_of_their_own(url, admin):
@@ -149,116 +148,136 @@ def test_an_anyio_cancel_scope_releases_the_slot(url, admin, when):
     anyio.run(main)
 
 
-# Leases and outages, on the lab's clock
-
-SERVER = """
-from ratetraps.limiter import *
-
-running = []
-
-def connect(url):
-    return {kind}ConcurrencyLimiter(url, 2, lease={lease})
-
-{define} begin(limiter):
-    running.append(limiter.slot("ana"))
-    return ({wait} running[-1].__{a}enter__()).allowed
-
-{define} end(limiter, which):
-    return {wait} running.pop(which).__{a}exit__(None, None, None)
-
-{define} allow(limiter):
-    {block} limiter.slot("ana") as decision:
-        return decision.allowed
-"""
-STYLES = {
-    "sync": {"kind": "", "define": "def", "wait": "", "a": "", "block": "with"},
-    "async": {
-        "kind": "Async",
-        "define": "async def",
-        "wait": "await",
-        "a": "a",
-        "block": "async with",
-    },
-}
+# Leases and outages
 
 
-@pytest.fixture(params=STYLES)
-def new_server(request, lab, program):
-    return lambda lease=60: lab.server(program(SERVER.format(lease=lease, **STYLES[request.param])))
+class Server:
+    """Begins and ends requests of one user, with a cap of 2."""
+
+    def __init__(self, limiter, run):
+        self.limiter, self._run, self._running = limiter, run, []
+
+    async def _begin(self):
+        self._running.append(stack := AsyncExitStack())
+        slot = self.limiter.slot("ana")
+        if isinstance(self.limiter, ConcurrencyLimiter):
+            return stack.enter_context(slot)
+        return await stack.enter_async_context(slot)
+
+    def begin(self):
+        return self._run(self._begin())
+
+    def end(self, which=-1):
+        self._run(self._running.pop(which).aclose())
+
+    def ask(self):
+        decision = self.begin()
+        self.end()
+        return decision
+
+    def stop(self):
+        while self._running:
+            self.end()
+        if isinstance(self.limiter, ConcurrencyLimiter):
+            return self.limiter.close()
+        return self._run(self.limiter.aclose())
 
 
-def call(server, function, *args):
-    result = server.start(function, *args)
-    server.finish()
-    assert result.error is None
-    return result.value
+@pytest.fixture(params=[ConcurrencyLimiter, AsyncConcurrencyLimiter])
+def new_server(request, url, network):
+    def new_server(url=url, **options):
+        server = Server(request.param(url, 2, **{"timeout": PATIENT, **options}), runner.run)
+        stack.callback(server.stop)
+        return server
+
+    with asyncio.Runner() as runner, ExitStack() as stack:
+        yield new_server
+        network.fault = None
 
 
-def test_a_dead_servers_slot_expires_under_steady_traffic(lab, new_server):
-    dead, alive = new_server(), new_server()
-    assert call(dead, "begin")
-    dead.kill()
-    for second in range(1, 70, 4):
-        lab.wait_until(second)
-        assert call(alive, "begin")
-        assert call(alive, "allow") == (second > 60)
-        call(alive, "end", 0)
+def test_a_slot_that_is_not_renewed_expires_under_steady_traffic(clock, new_server):
+    dead, alive = new_server(renew=False), new_server()
+    assert dead.begin()
+    for second in range(4, 70, 4):
+        clock.wait(4)
+        assert alive.begin()
+        assert alive.ask().allowed == (second >= 60)
+        alive.end()
 
 
-def test_a_late_release_frees_nobody(lab, new_server):
-    server = new_server()
-    assert call(server, "begin")
-    lab.wait(61)
-    assert [call(server, "begin") for _ in range(2)] == [True, True]
-    call(server, "end", 0)
-    assert not call(server, "allow")
+def test_a_request_keeps_its_slot_however_many_leases_it_lasts(clock, admin, new_server):
+    slow, other = new_server(lease=0.1), new_server(lease=0.1)
+    assert [slow.begin().allowed for _ in range(2)] == [True, True]
+    [key] = clock.keys()
+    for _ in range(3):
+        clock.wait(0.09)
+        until(lambda: admin.zcount(key, clock.now // 1000 + 100, "+inf") == 2)
+        assert not other.ask()
 
 
-def test_the_key_lasts_as_long_as_its_longest_lease_and_no_longer(lab, new_server):
-    assert call(new_server(lease=600), "begin")
-    assert call(new_server(lease=5), "begin")
-    lab.wait_until(599)
-    assert len(lab.stored()) == 1
-    lab.wait_until(601)
-    assert lab.stored() == []
+def test_a_late_release_frees_nobody_and_warns_of_the_lost_slot(clock, new_server, caplog):
+    server = new_server(renew=False)
+    assert server.begin()
+    clock.wait(61)
+    assert [server.begin().allowed for _ in range(2)] == [True, True]
+    server.end(0)
+    assert not server.ask()
+    [warning] = caplog.messages
+    assert "lost the slot" in warning
 
 
-@pytest.mark.parametrize("fault", [Fault.GONE, Fault.STALLED])
-def test_requests_that_end_in_a_short_outage_do_not_lock_their_user_out(lab, new_server, fault):
-    server = new_server()
-    assert [call(server, "begin") for _ in range(2)] == [True, True]
-    lab.break_redis(fault)
-    assert all(call(server, "allow") for _ in range(5))
-    call(server, "end", 0)
-    assert all(call(server, "allow") for _ in range(5))
-    call(server, "end", 0)
-    lab.mend_redis()
-    lab.wait(2)
-    assert [call(server, "begin") for _ in range(3)] == [True, True, False]
+def test_a_longer_lease_outlasts_a_shorter_and_the_key_goes_with_it(clock, new_server):
+    short = new_server(lease=5, renew=False)
+    assert new_server(lease=600, renew=False).begin()
+    assert short.begin()
+    clock.wait(590)
+    assert short.ask().remaining == 0
+    clock.wait(11)
+    assert clock.keys() == {}
 
 
-def test_a_slot_whose_reply_was_lost_is_released(lab, new_server):
-    server = new_server()
-    assert call(server, "allow")
-    request = server.start("allow")
-    server.advance(lose_reply=True)
-    server.finish()
-    assert request.value is True
-    assert lab.stored() == []
+def test_a_clock_that_steps_back_an_hour_costs_at_most_one_lease(clock, new_server):
+    dead, alive = new_server(renew=False), new_server()
+    assert [dead.begin().allowed for _ in range(2)] == [True, True]
+    clock.step(-3600)
+    assert not alive.ask()
+    clock.wait(60)
+    assert alive.ask().remaining == 1
 
 
-def test_what_is_remembered_through_a_long_outage_is_bounded(url, admin, monkeypatch):
-    monkeypatch.setattr(slots, "_MOST_REMEMBERED", 10)
-    admin.execute_command("ACL", "SETUSER", "default", "-evalsha", "-zrem")
-    try:
-        with ConcurrencyLimiter(url, 2, **LONG) as limiter:
-            for user in [*map(str, range(25)), *["ana"] * 25]:
-                with limiter.slot(user) as decision:
-                    assert decision.without_redis
-    finally:
-        admin.execute_command("ACL", "SETUSER", "default", "+@all")
-    assert 0 < len(limiter._unreleased) <= 10
-    assert max(map(len, limiter._unreleased.values())) <= 10
+def test_a_release_that_failed_is_repeated_with_no_further_request(admin, network, new_server):
+    server = new_server(network.url, lease=DAY)
+    assert [server.begin().allowed for _ in range(2)] == [True, True]
+    network.fault = "hang up"
+    server.end()
+    server.end()
+    before = network.connections
+    until(lambda: network.connections > before)  # so a repeat has failed too
+    assert held(admin) == 2
+    network.fault = None
+    until(lambda: held(admin) == 0)
+
+
+def test_a_slot_whose_reply_was_lost_is_released(admin, network, new_server):
+    server = new_server(network.url, lease=DAY)
+    assert server.ask()
+    network.fault = "no replies"
+    with ThreadPoolExecutor() as pool:
+        pool.submit(lambda: (until(lambda: held(admin)), network.cut()))
+        assert server.begin().without_redis
+    network.fault = None
+    server.end()
+    until(lambda: held(admin) == 0)
+
+
+def test_without_redis_the_cap_holds_in_this_process_and_nothing_piles_up(nowhere, new_server):
+    server = new_server(nowhere)
+    assert [server.begin().allowed for _ in range(3)] == [True, True, False]
+    server.end(0)
+    assert all(server.ask() for _ in range(50))
+    server.end(0)
+    leases = server.limiter._leases.get()
+    assert (leases._running, leases._unreleased) == ({}, {})
 
 
 # The fleet

@@ -1,4 +1,4 @@
-"""The middleware, called as an ASGI server calls it, under FastAPI and Starlette."""
+"""The ASGI middleware, called as an ASGI server calls it, under FastAPI and Starlette."""
 
 import asyncio
 import json
@@ -7,7 +7,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from ratetraps.lab.redis.backends import local_redis
 from ratetraps.limiter import (
     AsyncConcurrencyLimiter,
     AsyncFleetShedder,
@@ -19,7 +18,6 @@ from ratetraps.limiter import (
     RateLimitMiddleware,
     TokenBucket,
     WorkerShedder,
-    asgi,
     client_address,
     workers,
 )
@@ -166,7 +164,7 @@ def test_the_quota_counts_down_to_a_429(site):
 
 @pytest.mark.parametrize(("seconds", "header"), [(0, "1"), (1e-9, "1"), (1, "1"), (1.001, "2")])
 def test_retry_after_is_rounded_up_and_never_0(site, seconds, header):
-    async def hit(*_):
+    async def hit(*_, **__):
         return Decision(False, retry_after=seconds, limit=1)
 
     rate = site.rate(1)
@@ -220,16 +218,91 @@ def test_a_cost_beyond_the_whole_quota_is_not_told_to_retry(site):
     assert site.ask().headers["x-ratelimit-remaining"] == "3"
 
 
-def test_a_leaky_buckets_wait_is_served(site, monkeypatch):
-    waits = []
+def test_a_cost_of_0_is_free(site):
+    site.limit(rate=site.rate(1), cost=lambda scope: int(scope["method"] == "POST"))
+    methods = ["GET", "POST", "POST", "GET"]
+    assert [site.ask("/", method).status for method in methods] == [200, 200, 429, 200]
 
-    async def sleep(seconds):
-        waits.append(seconds)
 
-    monkeypatch.setattr(asgi, "asyncio", SimpleNamespace(sleep=sleep))
-    site.limit(rate=site.layer(AsyncLimiter, LeakyBucket(1, DAY, queue=2)))
-    assert [site.ask().status for _ in range(4)] == [200, 200, 200, 429]
-    assert [round(wait / DAY) for wait in waits] == [1, 2]
+def test_rules_can_be_chosen_for_each_request(site):
+    async def rules(scope):
+        return {"192.0.2.1": [TokenBucket(3, DAY)], "192.0.2.2": []}.get(scope["client"][0])
+
+    site.limit(rate=site.rate(1), rules=rules)
+    statuses = [[site.ask(address=f"192.0.2.{n}").status for _ in range(5)] for n in (1, 2, 3)]
+    assert [own.count(200) for own in statuses] == [3, 5, 1]
+
+
+def test_an_exhausted_user_takes_no_room_in_the_fleet(site):
+    asked = []
+    site.limit(rate=site.rate(1), fleet=site.fleet(2, on_decision=lambda *_: asked.append(1)))
+    site.ask()
+
+    async def crowd():
+        requests = [Request(site.app) for _ in range(100)]
+        requests.insert(50, Request(site.app, address="192.0.2.2"))
+        await asyncio.gather(*(request.task for request in requests))
+        return [request.status for request in requests]
+
+    assert (site.run(crowd()), len(asked)) == ([429] * 50 + [200] + [429] * 50, 2)
+
+
+def test_a_shed_request_that_dark_launch_did_not_charge_is_not_refunded(site):
+    site.limit(rate=(rate := site.rate(1, mode="dark")), fleet=site.fleet(1))
+    site.begin_stream()
+    assert site.ask().status == 503
+    assert site.run(rate.peek("192.0.2.1")).remaining == 0
+
+
+def test_a_waiting_request_holds_no_fleet_slot_or_worker_and_ends_with_its_client(
+    site, admin, monkeypatch
+):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(workers, "time", clock)
+    rate, shedder = site.layer(AsyncLimiter, LeakyBucket(1, DAY, queue=1)), WorkerShedder(1)
+    site.limit(rate=rate, concurrency=site.concurrency(5), fleet=site.fleet(1), workers=shedder)
+    assert site.ask().status == 200
+
+    async def begin_waiting():
+        request = Request(site.app)
+        while not request.inbox.empty():  # until the middleware listens for the client
+            await rate.peek("anyone")
+        return request
+
+    waiting = site.run(begin_waiting())
+    assert site.ask().status == 429
+    for clock.now in range(10, 200, 20):
+        assert site.ask(address=f"192.0.2.{clock.now}").status == 200
+    waiting.inbox.put_nowait({"type": "http.disconnect"})
+    site.run(waiting.task)
+    assert (hasattr(waiting, "status"), admin.keys("*concurrency*")) == (False, [])
+
+
+@pytest.mark.parametrize("chunks", [1, 3, 100])
+def test_a_request_that_has_waited_gets_its_whole_body_and_little_was_read_ahead(site, chunks):
+    unread, sent = [], [bytes([n]) * 10_000 for n in range(chunks)]
+
+    async def echo(scope, receive, send):
+        unread.append(request.inbox.qsize())
+        await send({"type": "http.response.start", "status": 200, "headers": []})
+        for _ in range(chunks + 1):
+            await send({"type": "http.response.body", "body": (await receive()).get("body", b"")})
+
+    async def hit(*_, **__):
+        return Decision(True, wait=0.01)
+
+    async def ask():
+        nonlocal request
+        request = Request(site.app)
+        for chunk in sent:
+            request.inbox.put_nowait({"type": "http.request", "body": chunk})
+        await request.task
+
+    request, rate = None, site.rate(1)
+    rate.hit = hit
+    site.app = RateLimitMiddleware(echo, user=client_address, rate=rate)
+    site.run(ask())
+    assert (request.body, unread) == (b"".join(sent), [max(0, chunks - 7)])
 
 
 def test_forwarding_headers_are_ignored(site):
@@ -267,13 +340,22 @@ def test_layers_that_do_not_enforce_leave_the_response_as_it_was(site, overloade
 
 @pytest.mark.parametrize("layer", ["rate", "concurrency", "fleet"])
 @pytest.mark.parametrize(("fail_open", "status"), [(True, 200), (False, 503)])
-def test_without_redis_the_policy_decides_and_no_quota_is_claimed(site, layer, fail_open, status):
-    with local_redis() as port:
-        site.url = f"redis://127.0.0.1:{port}"
+def test_without_redis_the_policy_decides_and_no_quota_is_claimed(
+    site, nowhere, layer, fail_open, status
+):
+    site.url = nowhere
     site.limit(**{layer: getattr(site, layer)(1, fail_open=fail_open)})
     answer = site.ask()
     assert (answer.status, answer.headers.keys() & QUOTA) == (status, set())
     assert fail_open or "cannot check" in answer.detail
+
+
+def test_without_redis_a_flood_gets_429(site, nowhere):
+    site.url = nowhere
+    site.limit(rate=site.rate(1))
+    _, refused = site.ask(), site.ask()
+    assert (refused.status, refused.headers.keys() & QUOTA) == (429, set())
+    assert int(refused.headers["retry-after"]) > DAY / 2
 
 
 @pytest.mark.parametrize("ending", ["finishes", "client leaves", "cancelled"])
@@ -322,6 +404,14 @@ def test_of_two_middlewares_the_inner_gives_the_headers(site):
         (200, "0"),
         (429, "0"),
     ]
+
+
+def test_an_inner_429_never_carries_the_outer_quota(site):
+    site.limit(concurrency=site.concurrency(1))
+    site.limit(rate=site.rate(100))
+    site.begin_stream()
+    refused = site.ask()
+    assert (refused.status, refused.headers.keys() & QUOTA) == (429, set())
 
 
 def test_a_message_that_the_app_reuses_is_not_changed(site):
