@@ -84,3 +84,16 @@ jobs:
         run: brew install redis
       - run: pip install -e '.[dev]'
       - run: pytest -n auto --backend ${{ matrix.backend }}
+
+  lowest:
+    name: lowest bounds
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: sudo apt-get update && sudo apt-get install -y redis-server
+      - run: pip install uv
+      - run: .ci/lowest
