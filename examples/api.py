@@ -5,7 +5,7 @@
     mkdir -p flags && echo off > flags/rate    # or dark, or enforce
 
 Without --no-proxy-headers, uvicorn itself believes an X-Forwarded-For that comes from this machine.
-Behind a proxy of your own, name it with --forwarded-allow-ips instead.
+Behind a proxy of your own, give its address to client_address as trusted_proxies.
 """
 
 import asyncio
@@ -18,6 +18,7 @@ from pathlib import Path
 
 from fastapi import FastAPI
 from fastapi.datastructures import Headers
+from redis.exceptions import AuthenticationError, NoPermissionError, RedisError
 
 from ratetraps.limiter import (
     AsyncConcurrencyLimiter,
@@ -36,6 +37,7 @@ if not (URL := os.environ.get("REDIS_URL")):
 TIMEOUT = float(os.environ.get("REDIS_TIMEOUT", "0.1"))
 ACCOUNTS = {"demo-key-ana": "ana", "demo-key-bo": "bo"}  # stands for your database
 decisions = Counter()  # and this for your metrics client
+DAILY, REPORTS = TokenBucket(100, 86400), TokenBucket(20, 86400, name="reports")  # for each user
 
 
 def account(scope):
@@ -48,6 +50,11 @@ def user(scope):
         return None  # has no quota
     name = account(scope)
     return f"account:{name}" if name else f"address:{client_address(scope)}"
+
+
+def rules(scope):
+    """A report is also charged to a smaller quota of its own. None means the limiter's rules."""
+    return [DAILY, REPORTS] if scope["path"] == "/report" else None
 
 
 def priority(scope):
@@ -70,7 +77,7 @@ def count(layer, user, decision):
     decisions[f"{layer}.without_redis"] += decision.without_redis  # alert on this one
 
 
-rate = AsyncLimiter(URL, TokenBucket(100, 86400), timeout=TIMEOUT)  # 100 a day for each user
+rate = AsyncLimiter(URL, DAILY, timeout=TIMEOUT)
 concurrency = AsyncConcurrencyLimiter(URL, 5, timeout=TIMEOUT)  # 5 at once for each user
 fleet = AsyncFleetShedder(URL, capacity=200, reserve=0.2, timeout=TIMEOUT)
 workers = WorkerShedder(50)  # what one of the four processes can run at once
@@ -81,6 +88,12 @@ for layer in rate, concurrency, fleet, workers:
 @asynccontextmanager
 async def lifespan(app):
     async with rate, concurrency, fleet:  # closes their connections at shutdown
+        try:
+            await rate.check()
+        except (AuthenticationError, NoPermissionError):
+            raise  # a wrong setting will not mend itself
+        except RedisError as error:
+            print(f"Starting without Redis: {error}", file=sys.stderr)
         yield
 
 
@@ -88,6 +101,7 @@ app = FastAPI(lifespan=lifespan)
 app.add_middleware(
     RateLimitMiddleware,
     user=user,
+    rules=rules,
     priority=priority,
     rate=rate,
     concurrency=concurrency,

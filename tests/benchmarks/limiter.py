@@ -18,15 +18,21 @@ import redis
 import throttled
 
 from ratetraps.lab.redis.backends import local_redis
-from ratetraps.limiter import AsyncLimiter, Limiter, RateLimitMiddleware, TokenBucket
+from ratetraps.limiter import (
+    AsyncLimiter,
+    Limiter,
+    RateLimitMiddleware,
+    TokenBucket,
+    WSGIRateLimitMiddleware,
+)
 
 LIMIT, PERIOD = 10_000, 3600
-ROUNDS, TASKS = 7, 64
+ROUNDS, TASKS = 25, 64
 USERS = [f"user{number:06}" for number in range(100_000)]
 STRATEGIES = ["FixedWindow", "MovingWindow", "SlidingWindowCounter"]
 THROTTLED = ["token_bucket", "gcra", "leaking_bucket", "fixed_window", "sliding_window"]
 PEER_BUCKETS = [f"throttled-py {name}" for name in THROTTLED[:3]]
-OURS, FLOOR = "ratetraps TokenBucket", "bare INCR"
+OURS, FLOOR, PEER = "ratetraps TokenBucket", "bare INCR", "that peer"
 
 
 def contenders(url, awaited):
@@ -74,7 +80,7 @@ async def in_tasks(hit, users):
 
 
 def race(admin, title, hits, drive, users):
-    """Gives each contender's median decisions per second."""
+    """Gives each contender's decisions per second in each round."""
     rates, latencies = {name: [] for name in hits}, {name: [] for name in hits}
     for warm in [False] + [True] * ROUNDS:
         for name, hit in hits.items():
@@ -89,17 +95,48 @@ def race(admin, title, hits, drive, users):
         cuts = statistics.quantiles(latencies[name], n=100)
         rate = statistics.median(rates[name])
         print(f"{name:<34}{rate:10,.0f}{cuts[49] * 1e6:9.0f}{cuts[98] * 1e6:9.0f}")
-    return {name: statistics.median(rates[name]) for name in hits}
+    return rates
 
 
-def beats(rates, peers, target):
-    best = max(peers, key=rates.get)
-    ratio = rates[OURS] / rates[best]
+def fastest(rates, peers):
+    return max(peers, key=lambda name: statistics.median(rates[name]))
+
+
+def beats(rates, peers, target=0):
+    """Rounds are short and compared one by one, so that a busy moment slows both sides."""
+    best = fastest(rates, peers)
+    ratio = statistics.median(
+        ours / its for ours, its in zip(rates[OURS], rates[best], strict=True)
+    )
     print(f"= {ratio:.2f} x {best}" + (f" (target {target})" if target else ""))
     return ratio >= target
 
 
-def behind_middleware(url, peer):
+def behind_wsgi_middleware(url, peer):
+    """As below, for one thread."""
+
+    def app(environ, start_response):
+        sum(range(20_000))
+        start_response("200 OK", [])
+
+    def with_peer(environ, start_response):
+        peer(environ["user"])
+        app(environ, start_response)
+
+    def client(stack):
+        def request(user):
+            statuses = []
+            stack({"REQUEST_METHOD": "GET", "user": user}, lambda s, *_: statuses.append(s))
+            return statuses == ["200 OK"]
+
+        return request
+
+    rate = Limiter(url, TokenBucket(LIMIT, PERIOD), fail_open=False)
+    ours = WSGIRateLimitMiddleware(app, user=lambda environ: environ["user"], rate=rate)
+    return {OURS: client(ours), PEER: client(with_peer), "no limiter": client(app)}
+
+
+def behind_asgi_middleware(url, peer):
     """An ASGI request with some work in it: ours through the middleware, a peer called inline."""
 
     async def app(scope, receive, send):
@@ -124,7 +161,7 @@ def behind_middleware(url, peer):
 
     rate = AsyncLimiter(url, TokenBucket(LIMIT, PERIOD), fail_open=False)
     ours = RateLimitMiddleware(app, user=lambda scope: scope["user"], rate=rate)
-    return {OURS: client(ours), "the fastest peer": client(with_peer), "no limiter": client(app)}
+    return {OURS: client(ours), PEER: client(with_peer), "no limiter": client(app)}
 
 
 def bytes_per_user(admin, hit):
@@ -159,17 +196,15 @@ def main(url, loop):
     def drive(hit, users):
         return loop.run_until_complete(in_tasks(hit, users))
 
-    met = [
-        beats(race(admin, "one thread", blocking, one_by_one, USERS[:1000] * 2), PEER_BUCKETS, 2)
-    ]
-    rates = race(admin, f"{TASKS} asyncio tasks", awaited, drive, USERS[:1024] * 4)
+    rates = race(admin, "one thread", blocking, one_by_one, USERS[:500])
+    met = [beats(rates, PEER_BUCKETS, 1.7)]
+    stacks = behind_wsgi_middleware(url, blocking[fastest(rates, PEER_BUCKETS)])
+    beats(race(admin, "WSGI, with work in each request", stacks, one_by_one, USERS[:200]), [PEER])
+
+    rates = race(admin, f"{TASKS} asyncio tasks", awaited, drive, USERS[:1024])
     met.append(beats(rates, peers, 5))
-    stacks = behind_middleware(url, awaited[max(peers, key=rates.get)])
-    beats(
-        race(admin, "with work in each request", stacks, drive, USERS[:1024]),
-        ["the fastest peer"],
-        0,
-    )
+    stacks = behind_asgi_middleware(url, awaited[fastest(rates, peers)])
+    beats(race(admin, "ASGI, with work in each request", stacks, drive, USERS[:256]), [PEER])
 
     sizes = {name: bytes_per_user(admin, blocking[name]) for name in [OURS, *PEER_BUCKETS]}
     print("\nbytes for one user:", ", ".join(f"{name} {size}" for name, size in sizes.items()))

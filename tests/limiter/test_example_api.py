@@ -129,6 +129,12 @@ def test_made_up_keys_and_forwarding_headers_earn_no_new_quota(api):
     assert flood(api, disguise) == {200: 100, 429: 60}
 
 
+def test_a_report_is_charged_to_both_of_its_quotas(api):
+    paths = ["/report", "/charges"]
+    left = [ask(api.lines[0], ANA, path).headers["x-ratelimit-remaining"] for path in paths]
+    assert left == ["19", "98"]
+
+
 def test_a_flag_file_switches_every_process(api):
     (api.flags / "concurrency").write_text("off")
     flood(api, lambda: ANA)
@@ -166,7 +172,7 @@ def test_killing_redis_under_load_causes_no_5xx_and_limiting_resumes(api):
         try:
             wait_until_all_answer((429, True))
             api.redis.close()  # with SIGKILL
-            wait_until_all_answer((200, False))
+            wait_until_all_answer((429, False))  # each process has admitted a quota by itself
             api.restart_redis()
             wait_until_all_answer((429, True))
         finally:
@@ -179,3 +185,10 @@ def test_killing_redis_under_load_causes_no_5xx_and_limiting_resumes(api):
 
 def test_without_a_redis_url_it_stops_and_says_why():
     assert "Set REDIS_URL" in run(UVICORN, "--port", free_port(), REDIS_URL="").stderr
+
+
+def test_with_a_wrong_password_it_stops_and_says_why():
+    with local_redis("--requirepass", "right") as port:
+        url = f"redis://:wrong@127.0.0.1:{port}"
+        result = run(UVICORN, "--workers", 1, "--port", free_port(), REDIS_URL=url)
+    assert (result.returncode, "AuthenticationError" in result.stderr) == (3, True)

@@ -8,6 +8,7 @@ import redis
 from limiters import Network, admits, at_once, both, flags, opened, until
 from ratetraps.lab.redis.backends import free_port, local_redis
 from ratetraps.limiter import AsyncLimiter, Limiter
+from ratetraps.limiter.connection import endpoints
 
 pytestmark = pytest.mark.slow
 
@@ -46,6 +47,14 @@ def test_with_the_default_timeout_it_connects_at_a_round_trip_of_60_ms(kind, tls
         until(all_refused_by_redis)
         network.cut()
         until(all_refused_by_redis)
+
+
+def test_after_the_long_handshake_a_reply_has_the_short_timeout(tls):
+    port, url = tls
+    [endpoint] = endpoints(url(port), 0.75, None, [])
+    connection = endpoint.connect()
+    assert connection._sock.gettimeout() == 0.75
+    connection.disconnect()
 
 
 @contextmanager

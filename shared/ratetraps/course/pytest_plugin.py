@@ -64,8 +64,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "impl" not in metafunc.fixturenames:
         return
     promise = Trap.read(metafunc.definition.path.parent).promise
-    right_promise = pytest.RaisesExc(Broken, check=lambda error: error.promise == promise)
-    red = pytest.mark.xfail(strict=True, raises=right_promise, reason=f"the bug breaks {promise}")
+    red = pytest.mark.xfail(strict=True, raises=Broken, reason=f"the bug breaks {promise}")
     side = metafunc.config.option.impl
     sides = [side] if side else [pytest.param("buggy", marks=red), "fixed"]
     metafunc.parametrize("impl", sides, indirect=True)
@@ -120,6 +119,9 @@ def pytest_runtest_makereport(
     if isinstance(error, CannotJudge | CourseError):
         report.longrepr = f"cannot judge: {printable(str(error))}"
     elif isinstance(error, Broken):
+        if hasattr(report, "wasxfail") and error.promise != Trap.read(item.path.parent).promise:
+            report.outcome = "failed"  # only the trap's own promise is expected to break
+            del report.wasxfail
         headline = f"{error.promise or 'allow() raised'}: {printable(str(error))}"
         report.longrepr = f"BROKEN {headline}"
         lab, side = item.funcargs["lab"], item.callspec.params["impl"]
@@ -132,7 +134,7 @@ def pytest_runtest_makereport(
     return report
 
 
-def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:
     """One timeline for each file that broke a promise: that of its first test."""
     stats, timelines = terminalreporter.stats, dict[str, str]()
     for report in sorted(stats.get("xfailed", []) + stats.get("failed", []), key=_position):

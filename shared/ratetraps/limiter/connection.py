@@ -4,6 +4,8 @@ import inspect
 import random
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -119,7 +121,23 @@ def endpoints(
 
 
 def _new_connection(options: dict[str, Any]) -> Any:
+    if "ssl_check_hostname" in options and redis.VERSION < (8, 2):
+        # These releases give a whole TLS handshake only as long as one reply.
+        log_in = partial(_log_in_and_set_timeout, options["socket_timeout"])
+        patient = options["socket_connect_timeout"]
+        options = options | {"socket_timeout": patient, "redis_connect_func": log_in}
     return redis.ConnectionPool(**options).make_connection()
+
+
+def _log_in_and_set_timeout(timeout: float, connection: Any) -> None:
+    """redis-py puts `socket_timeout` on an open socket only after a read with another timeout."""
+    connection.socket_timeout = timeout
+    connection.on_connect()
+    if redis.VERSION < (8,):
+        connection.can_read(timeout=0)
+    else:
+        with suppress(redis.TimeoutError):
+            connection.read_response(timeout=0, disconnect_on_error=False)
 
 
 def _listed(urls: Urls) -> Sequence[str]:
