@@ -75,6 +75,15 @@ def test_an_exception_releases_the_slot(url, admin):
     assert held(admin) == 0
 
 
+def test_an_abandoned_slot_is_released_even_if_it_is_collected_during_a_call(url, admin):
+    with ConcurrencyLimiter(url, 1, **LONG) as limiter:
+        slot = limiter.slot("ana")
+        assert slot.__enter__()
+        with limiter._client.get()._first.lock:
+            del slot
+        until(lambda: held(admin) == 0)
+
+
 def test_an_exception_releases_the_async_slot(url, admin):
     async def main():
         async with AsyncConcurrencyLimiter(url, 1, **LONG) as limiter, limiter.slot("ana"):

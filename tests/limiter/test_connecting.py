@@ -135,10 +135,10 @@ def test_check_warns_if_redis_may_evict_counts(kind, url, admin, policy, most, w
     assert [policy in message for message in caplog.messages] == [True] * warns
 
 
-@pytest.mark.parametrize("mark", "#/?")
-def test_no_error_repeats_a_password_that_lacks_its_encoding(mark):
+@pytest.mark.parametrize("password", ["hunter2#x", "hunter2/x", "hunter2?x", "2#hunter2", "2?x"])
+def test_no_error_repeats_a_password_that_lacks_its_encoding(password):
     with pytest.raises(ValueError, match="percent-encode") as raised:
-        Limiter(f"redis://:hunter2{mark}x@127.0.0.1:1", TokenBucket(1, 1))
+        Limiter(f"redis://:{password}@127.0.0.1:1", TokenBucket(1, 1))
     assert "hunter2" not in "".join(traceback.format_exception(raised.value, limit=0))
 
 

@@ -107,6 +107,11 @@ class _BlockingSlots(_Slots, Blocking):
         try:
             reply = self._client.get().run(key, take)
             yield self._publish(mode, user, self._decide(key, slot, reply))
+        except GeneratorExit:
+            # Perhaps the garbage collector, which may have interrupted a call to Redis in this very
+            # thread. Waiting for the connection would then deadlock, so leave it to leases.py.
+            reply = None
+            raise
         finally:
             if self._end(key, slot, reply):
                 try:

@@ -151,6 +151,8 @@ def _parse(url: object, timeout: float, **extra: object) -> dict[str, Any]:
     try:
         parts = urlsplit(url)
         _ = parts.port
+        if "@" in parts.fragment + parts.query.partition("=")[0]:
+            raise ValueError
     except ValueError:
         raise ValueError("the Redis URL has a bad port, or a password to percent-encode") from None
     options: dict[str, Any] = redis.connection.parse_url(url)  # type: ignore[no-untyped-call]

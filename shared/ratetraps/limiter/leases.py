@@ -18,7 +18,7 @@ _RETRY_INTERVAL = 0.2  # seconds
 class Leases:
     def __init__(self, client: PerProcess[Client], milliseconds: int, renew: bool) -> None:
         self._client, self._milliseconds, self._renew = client, milliseconds, renew
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # the garbage collector can end a slot at any moment
         self._running: dict[bytes, set[bytes]] = {}  # ids by key
         self._unreleased: dict[tuple[bytes, bytes], float] = {}  # until the lease ends by itself
         self._wake = threading.Event()
@@ -53,9 +53,11 @@ class Leases:
         by_key = defaultdict(list)
         with self._lock:
             now = time.monotonic()
-            self._unreleased = {s: end for s, end in self._unreleased.items() if end > now}
-            for key, slot in self._unreleased:
-                by_key[key].append(slot)
+            for (key, slot), lease_end in self._unreleased.copy().items():
+                if lease_end > now:
+                    by_key[key].append(slot)
+                else:
+                    del self._unreleased[key, slot]
         for key, slots in by_key.items():
             if self._run(key, pack(b"ZREM", key, *slots)):
                 with self._lock:
@@ -84,8 +86,10 @@ class Leases:
                     return
 
     def _renew_all(self) -> bool:
+        if not self._renew:
+            return True
         with self._lock:
-            running = {key: list(slots) for key, slots in self._running.items() if self._renew}
+            running = {key: list(slots) for key, slots in self._running.copy().items()}
         renewed = [
             self._run(key, pack(b"EVALSHA", RENEW_SLOTS, 1, key, self._milliseconds, *slots))
             for key, slots in running.items()
