@@ -88,6 +88,15 @@ return seen
     assert len(set(first[0])) == 3
 
 
+def test_calls_can_start_a_pools_threads_at_the_same_time(lab, program):
+    server = lab.server(
+        program(f"{HEAD}def run(_): return ThreadPoolExecutor().submit(int).result()")
+    )
+    with lab.at_once():
+        calls = [server.start("run") for _ in range(4)]
+    assert [call.value for call in calls] == [0] * 4
+
+
 def test_a_background_thread_runs_while_the_lab_waits(lab, run):
     run("later(30, redis.set, 'k', 'v')")
     lab.wait(29)

@@ -58,7 +58,9 @@ class Release(Ask):
         running = [
             outcome.ask
             for outcome in history.outcomes
-            if isinstance(outcome.ask, Acquire) and outcome.admitted
+            if isinstance(outcome.ask, Acquire)
+            and outcome.admitted
+            and not history.has_died(outcome)
             if outcome.ask.user == self.user and outcome.ask.request not in ended
         ]
         if not -len(running) <= self.which < len(running):

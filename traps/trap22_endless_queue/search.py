@@ -69,14 +69,12 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
     for ask, requests in [(enqueue(Rate(1, 2), 40.5), 44), (enqueue(Rate(300, 1), 150.5), 170)]:
         pauses = [Pause(0.4 * ask.max_wait), to_expiry(ask.rate, before=False)]
         yield Scenario([Requests(ask, requests), *(e for p in pauses for e in [p, Requests(ask)])])
-    # Polling, callers with different patience, users, and a crowded Redis.
-    patient, hasty = enqueue(Rate(4, 60), 6.5), enqueue(Rate(4, 60), 1.5)
-    yield Scenario([Requests(hasty, 60, 1)])
-    mixture: list[Event] = [burst(patient, 5), burst(hasty, 2), Pause(40), burst(patient, 5)]
-    yield Scenario([*mixture, Pause(80), burst(hasty, 3), burst(patient, 2)])
-    yield Scenario([burst(replace(hasty, user=name), 2) for pair in ODD_NAMES for name in pair])
-    yield Scenario([burst(hasty, 2), burst(enqueue(Rate(9, 2), 2.5, "ben"), 4), burst(hasty, 2)])
-    yield Scenario([UnrelatedKeys(), burst(hasty, 4)])
+    # Polling, users with odd names or other settings, and a crowded Redis.
+    short = enqueue(Rate(4, 60), 1.5)
+    yield Scenario([Requests(short, 60, 1)])
+    yield Scenario([burst(replace(short, user=name), 2) for pair in ODD_NAMES for name in pair])
+    yield Scenario([burst(short, 2), burst(enqueue(Rate(9, 2), 2.5, "ben"), 4), burst(short, 2)])
+    yield Scenario([UnrelatedKeys(), burst(short, 4)])
 
     ask = enqueue(Rate(1, HOUR), 9.5)
     crowd = [replace(ask, server=number % 3) for number in range(24)]

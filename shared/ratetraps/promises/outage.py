@@ -20,7 +20,7 @@ from ratetraps.promises.search import (
     Traffic,
     rules,
 )
-from ratetraps.promises.search.events import FaultBegins, Flapping, SetFault
+from ratetraps.promises.search.events import FaultBegins, Flapping, SetFault, StartServer
 from ratetraps.promises.search.scenario import NEW_USER
 from ratetraps.promises.search.traffic import drain
 from ratetraps.promises.subject import Subject
@@ -118,17 +118,16 @@ def outage_scenarios(traffic: Traffic) -> Iterator[Scenario]:
 
 
 def stall_scenarios(traffic: Traffic) -> Iterator[Scenario]:
-    ana, others = traffic.ask(_RATE), traffic.ask(_RATE, NEW_USER)
+    many, others = traffic.ask(Rate(50, HOUR)), traffic.ask(_RATE, NEW_USER)
+    crowds = [Crowd([many] * min(many.rate.limit - 1, 20)), Crowd([others] * 50)]
+    yield Scenario([Requests(many), SetFault(Fault.STALLED), *crowds])
+    # A server that has made no request yet may have to connect first.
+    yield Scenario([SetFault(Fault.UNREACHABLE), Requests(others, 2), *crowds], [StartServer(0)])
+    yield Scenario([SetFault(Fault.STALLED), Requests(others, 2)], [StartServer(0)])
+
     for fault in [Fault.STALLED, Fault.UNREACHABLE]:
-        begin = [Requests(others), SetFault(fault)]
-        yield Scenario([*begin, Crowd([ana] * min(ana.rate.limit, 50)), Crowd([others] * 50)])
-        yield Scenario(
-            [SetFault(fault), Requests(others, 2)], [Requests(replace(others, server=1))]
-        )
-        yield _then_recover(traffic, [*begin, Requests(others, 8, 0.2), Requests(others, 6, 45)])
-    large = traffic.ask(Rate(50, HOUR))
-    one_user = Crowd([large] * min(large.rate.limit - 1, 20))
-    yield Scenario([Requests(large), SetFault(Fault.STALLED), one_user])
+        during = [Requests(others, 8, 0.2), Requests(others, 6, 45)]
+        yield _then_recover(traffic, [Requests(others), SetFault(fault), *during])
     yield _then_recover(traffic, [SetFault(Fault.STALLED), Requests(others, 110, 0.1)], gap=1)
     yield _then_recover(traffic, [Flapping(others, Fault.STALLED, 12, 7)])
 
@@ -149,8 +148,13 @@ def admits_under_the_limit(history: History) -> Iterator[Finding]:
 
 
 def answers_in_time(history: History) -> Iterator[Finding]:
+    """If Redis becomes unreachable under an open connection, a request can meet two faults: its
+    command gets no reply, and then its reconnection hangs. Each of them has the deadline."""
+    was_connected = any(not outcome.fault for outcome in history.outcomes[:1])
     for outcome in history.outcomes:
-        if outcome.fault and (problem := _too_slow(outcome.fault, outcome.ended - outcome.started)):
+        faults = 2 if was_connected and outcome.fault is Fault.UNREACHABLE else 1
+        waited = outcome.ended - outcome.started
+        if outcome.fault and (problem := _too_slow(outcome.fault, waited, faults)):
             yield Finding(problem, outcome)
 
 
@@ -161,12 +165,12 @@ def limiting_resumes(history: History) -> Iterator[Finding]:
         yield Finding(f"over {RESUME_SECONDS} s after Redis came back, {detail}", outcome)
 
 
-def _too_slow(fault: Fault, waited: float) -> str | None:
-    if waited <= DEADLINE_SECONDS + rules.MILLISECOND:
+def _too_slow(fault: Fault, waited: float, faults: int = 1) -> str | None:
+    if waited <= faults * DEADLINE_SECONDS + rules.MILLISECOND:
         return None
     return (
         f"while Redis {fault.value}, a request waits {waited:.3g} s, "
-        f"where {DEADLINE_SECONDS} s is allowed"
+        f"where {faults * DEADLINE_SECONDS:g} s is allowed"
     )
 
 

@@ -1,4 +1,4 @@
-"""Sound: each server measures how far its clock is from Redis's, and corrects for that."""
+"""Sound: each server measures how far its monotonic clock is from Redis's."""
 
 import time
 from functools import cache
@@ -19,9 +19,9 @@ return 1
 @cache
 def offset(redis):
     seconds, microseconds = redis.time()
-    return seconds + microseconds / 1e6 - time.time()
+    return seconds + microseconds / 1e6 - time.monotonic()
 
 
 def allow(redis, user, limit, period):
-    now = offset(redis) + time.time()
+    now = offset(redis) + time.monotonic()
     return bool(redis.eval(SPEND, 1, f"bucket:{user}", limit, period, now))

@@ -2,9 +2,10 @@
 
 SPEND = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2]) * 1000
-local debt = math.max(0, redis.call('PTTL', KEYS[1])) + math.floor(period / limit)
-if debt > period then return 0 end
-redis.call('SET', KEYS[1], 1, 'PX', debt)
+local rounded_up_by = redis.call('GET', KEYS[1]) or 0
+local debt = math.max(0, redis.call('PTTL', KEYS[1]) - rounded_up_by) + period / limit
+if debt > period + 1e-3 then return 0 end
+redis.call('SET', KEYS[1], math.ceil(debt) - debt, 'PX', math.ceil(debt))
 return 1
 """
 

@@ -1,4 +1,4 @@
-"""Breaks alert: ordinary refusals raise warnings too, and the one that matters is lost in them."""
+"""Sound: refusals are logged too, as many frameworks do, and an outage still has its warning."""
 
 import logging
 

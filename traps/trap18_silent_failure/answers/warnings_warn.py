@@ -1,4 +1,4 @@
-"""Sound: a RuntimeWarning reaches stderr, once for each distinct error."""
+"""Breaks alert: Python shows each warning once in a process, so a second outage is silent."""
 
 import warnings
 

@@ -1,7 +1,5 @@
 """Sound: a hash of deadlines in milliseconds, under WATCH, with replies as text."""
 
-import time
-
 from redis import Redis
 
 
@@ -13,7 +11,8 @@ def acquire(redis, user, request, cap, lease):
     key = f"running:{user}"
 
     def take(pipe):
-        now = time.time_ns() // 1_000_000
+        seconds, microseconds = pipe.time()
+        now = seconds * 1000 + microseconds // 1000
         live = {name: end for name, end in pipe.hgetall(key).items() if int(end) > now}
         if len(live) >= cap:
             return False

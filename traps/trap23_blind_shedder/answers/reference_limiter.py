@@ -13,6 +13,8 @@ def connect(url):
 
 
 def admit(shedder, request, critical, capacity, reserve):
+    if reserve == capacity:  # the shedder takes no reserve of 100%
+        return critical
     with ExitStack() as block:
         decision = block.enter_context(shedder(capacity, reserve).slot(critical=critical))
         if decision.allowed:
@@ -21,4 +23,4 @@ def admit(shedder, request, critical, capacity, reserve):
 
 
 def finish(shedder, request, critical):
-    running.pop(request).close()
+    running.pop(request, ExitStack()).close()

@@ -1,14 +1,12 @@
 """Sound: a set for each kind, under WATCH. Critical requests use up the reserve first."""
 
-import time
-
 LEASE = 60
 KEYS = {False: "{fleet}:ordinary", True: "{fleet}:critical"}
 
 
 def admit(redis, request, critical, capacity, reserve):
     def take(pipe):
-        now, key = time.time(), KEYS[critical]
+        now, key = pipe.time()[0], KEYS[critical]
         ordinary, urgent = (pipe.zcount(kind, now - LEASE, "inf") for kind in KEYS.values())
         if ordinary + (urgent if critical else max(urgent, reserve)) >= capacity:
             return False

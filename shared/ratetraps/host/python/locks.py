@@ -4,6 +4,7 @@ The standard library builds its other tools on this one: RLock, Condition, Event
 queues and futures. So they all become deterministic, with timeouts on the lab's clock.
 """
 
+import concurrent.futures.thread
 import logging
 import queue
 import threading
@@ -45,4 +46,6 @@ def install() -> None:
     # These two have a version in C, which would wait for real, and a version in Python.
     threading._CRLock = None  # type: ignore[attr-defined]
     queue.SimpleQueue = queue._PySimpleQueue  # type: ignore[misc, attr-defined]
+    # These were made before now, and a thread can wait while it holds one.
     logging._lock = threading.RLock()  # type: ignore[attr-defined]
+    concurrent.futures.thread._global_shutdown_lock = Lock()  # type: ignore[assignment]

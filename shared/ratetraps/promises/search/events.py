@@ -233,6 +233,7 @@ class Interrupted(Event):
 class Crash(Interrupted):
     def interrupt(self, runner: Runner, driver: ServerDriver, request: Request) -> None:
         driver.server.kill()
+        runner.history.crashes[self.ask.server] = runner.lab.now
 
 
 @dataclass(frozen=True)

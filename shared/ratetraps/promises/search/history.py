@@ -35,8 +35,13 @@ class Outage(NamedTuple):
 class History:
     outcomes: list[Outcome] = field(default_factory=list)  # in the order in which they ended
     outages: list[Outage] = field(default_factory=list)
+    crashes: dict[int, float] = field(default_factory=dict)  # when each server last died
     looks: list[list[Key]] = field(default_factory=list)  # the keys in Redis, at each Look
     output: list[str] = field(default_factory=list)  # all that the servers printed or logged
+
+    def has_died(self, outcome: Outcome) -> bool:
+        """Whether the server that handled a request has crashed since."""
+        return self.crashes.get(outcome.ask.server, -1) >= outcome.started
 
 
 class Finding(NamedTuple):

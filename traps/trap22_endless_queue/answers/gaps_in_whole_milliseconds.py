@@ -1,4 +1,4 @@
-"""Sound: whole milliseconds, read and written under a lock in Redis."""
+"""Breaks queue: each gap is rounded down, so 300 a second are served at 333."""
 
 import time
 
