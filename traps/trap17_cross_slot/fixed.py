@@ -15,5 +15,5 @@ return 1
 def allow(redis: Redis, user: str, limit: int, period: int) -> bool:
     seconds, microseconds = redis.time()
     window, elapsed = divmod(seconds + microseconds / 1e6, period)
-    keys = [f"count:{{{user}}}:{number:.0f}" for number in (window, window - 1)]
+    keys = [f"{{count:{user}}}:{number:.0f}" for number in (window, window - 1)]
     return bool(redis.eval(COUNT, 2, *keys, limit, period, 1 - elapsed / period))

@@ -27,7 +27,7 @@ from ratetraps.promises.search import (
     Traffic,
     rules,
 )
-from ratetraps.promises.search.traffic import burst, drain, rest
+from ratetraps.promises.search.traffic import burst, drain, rest, to_expiry
 
 Limits = dict[str, int]
 
@@ -82,6 +82,10 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
             events += [traffic.pause(ask)] if traffic.random.random() < 0.4 else []
         yield Scenario([*events, rest(overall), drain(search), drain(overall)])
 
+    # A request under a wide limit alone must not cut short what a narrow one remembers.
+    wide, narrow = route({"all": 100}, 60), route({"all": 100, "search": 2}, 60)
+    yield Scenario([drain(narrow), Requests(wide), to_expiry(wide.rate, before=False)] * 4)
+
     # Names that a careless key would merge, and many limits on one request.
     yield Scenario(
         [
@@ -93,7 +97,7 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
     yield Scenario([burst(route(many, HOUR), 9), *(drain(route({n: many[n]}, HOUR)) for n in many)])
 
     each = [drain(route({name: limit}, DAY), 0) for name, limit in limits.items()]
-    for order in ("in step", "shuffled"):
+    for order in ("in lockstep", "shuffled"):
         yield Scenario([Crowd([any_route(DAY, n % 3) for n in range(24)], order), *each])
     # Two orders of the same limits, which a lock for each would deadlock on.
     both = [

@@ -98,6 +98,9 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
         yield Scenario([fill(ask), Requests(ask, 14, lease / 4 + 0.1)])
         short: list[Event] = [Pause(lease / 3 + 0.1), Requests(ask), Requests(Release(which=1))]
         yield Scenario([Requests(ask), *short * 10, fill(ask)])
+        # Requests that overlap all the time, and each end within their lease.
+        overlap: list[Event] = [Pause(0.7 * lease / cap), Requests(ask), Requests(Release())]
+        yield Scenario([fill(ask), *[*overlap, Requests(ask, 2)] * 4 * cap])
         crashes = [[*mixed(ask, 20), Crash(ask, turns)] for turns in (1, 2, 3)]
         yield Scenario([event for part in crashes for event in part] + mixed(ask, 10))
 

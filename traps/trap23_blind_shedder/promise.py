@@ -27,7 +27,8 @@ class Fleet(NamedTuple):
 
 def promise(lab: Lab, impl: Subject) -> str:
     """Ordinary requests get all of the fleet but the reserve, and critical ones get any place that
-    is free, so they still get in during a flood."""
+    is free, so they still get in during a flood. A dead request's place comes back within an
+    hour."""
     for fleet in lab.each([Fleet(10, 2), Fleet(3, 1), Fleet(20, 7)]):
         races = [_race, _race_a_payment] if fleet.capacity < 5 else []  # each order fills it anew
         for part in lab.each([_flood, _no_flood, *races]):

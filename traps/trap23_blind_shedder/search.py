@@ -1,7 +1,4 @@
-"""Generated scenarios for `reserve`, and the model that judges them.
-
-The trap sets no lease, so no request here runs for more than a few seconds.
-"""
+"""Generated scenarios for `reserve`, and the model that judges them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,6 +7,7 @@ from typing import Self
 from ratetraps.promises import Request, ServerDriver
 from ratetraps.promises.search import (
     Ask,
+    Crash,
     Crowd,
     Event,
     Finding,
@@ -23,6 +21,9 @@ from ratetraps.promises.search import (
     Traffic,
 )
 from ratetraps.promises.search.events import ClockStep, UnrelatedKeys
+
+# The answer chooses its lease, in seconds, between these two.
+SHORTEST_LEASE, LONGEST_LEASE = 10, 3600
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Finish(Ask):
         running = [
             outcome.ask
             for outcome in history.outcomes
-            if isinstance(outcome.ask, Admit) and outcome.admitted
+            if isinstance(outcome.ask, Admit) and outcome.admitted and not history.has_died(outcome)
             if outcome.ask.critical == self.critical and outcome.ask.request not in ended
         ]
         if not -len(running) <= self.which < len(running):
@@ -99,10 +100,22 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
     yield Scenario([flood(listing), Requests(payment, 18)])
     listing, payment = kinds(4, 1)
     yield Scenario([UnrelatedKeys(), flood(listing), flood(payment)])
+
+    # For minutes the fleet is full of short requests. Then servers die, under lighter traffic.
+    replaced = [Pause(3), Requests(Finish()), Requests(listing, 2)]
+    yield Scenario([flood(listing), *replaced * 45])
+    for dead in (listing, payment):
+        crash = [Requests(replace(dead, server=1), 2), Crash(replace(dead, server=1), 9)]
+        quick = [Requests(payment), Requests(Finish(critical=True))]
+        quick += [Requests(listing), Requests(Finish())]
+        busy_hour = [Pause(LONGEST_LEASE / 64), *quick] * 65
+        yield Scenario([*crash, *busy_hour, flood(listing), flood(payment)])
+
     for offset in (4000, -4000, 90, -90):
         yield Scenario(
             [StartServer(1, offset), flood(listing), flood(listing, 1), flood(payment, 1)]
         )
+        yield Scenario([StartServer(0, offset), flood(listing), flood(listing, 1), flood(payment)])
         yield Scenario([flood(listing), ClockStep(0, offset), flood(listing), flood(payment)])
 
     listing, payment = kinds(16, 4)
@@ -125,11 +138,15 @@ def the_reserve_is_kept(history: History) -> Iterator[Finding]:
     sheds_critical = any(ask.critical and outcome.refused for ask, outcome in admits)
 
     def running(now: Outcome, among: list[tuple[Admit, Outcome]], *, surely: bool) -> list[Admit]:
-        def has_ended(ask: Admit) -> bool:
+        def has_ended(ask: Admit, began: Outcome) -> bool:
+            if now.ended - began.started > (SHORTEST_LEASE if surely else LONGEST_LEASE + 1):
+                return True
             end = ends.get(ask.request)
             return bool(end and (end.started <= now.ended if surely else end.ended < now.started))
 
-        return [a for a, o in among if o.admitted and o.started <= now.ended and not has_ended(a)]
+        return [
+            a for a, o in among if o.admitted and o.started <= now.ended and not has_ended(a, o)
+        ]
 
     for index, (ask, outcome) in enumerate(admits):
         room = ask.capacity if ask.critical else ask.capacity - ask.reserve

@@ -23,9 +23,11 @@ from ratetraps.promises.search import (
     Traffic,
     rules,
 )
-from ratetraps.promises.search.traffic import ODD_NAMES, burst, drain, pace, rest
+from ratetraps.promises.search.traffic import burst, drain, pace, rest
 
 NO_LIMIT = 1_000_000
+# A warning must hold the name, so none of these would be changed by quoting or escaping.
+NAMES = ["ana", "Ana", "ana:eu", "a*", "{ben}", "100%s", "ana%40example.com"]
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,7 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
         yield Scenario([burst(ask, dark + 1), Pause(0.6 * period), pace(ask, 0.9, 4)])
         yield Scenario(traffic.mixed(ask, 50, servers=2))
     yield Scenario([drain(Dark(rate=Rate(130, HOUR), dark_limit=70))])
-    yield Scenario(
-        [drain(Dark(name, Rate(2, HOUR), 0, 1)) for pair in ODD_NAMES[:5] for name in pair]
-    )
+    yield Scenario([drain(Dark(name, Rate(2, HOUR), 0, 1)) for name in NAMES])
 
     ask = Dark(rate=Rate(16, DAY), dark_limit=7)
     yield Scenario([Crowd([replace(ask, server=number % 3) for number in range(24)])])

@@ -84,7 +84,8 @@ def _sum_up(hidden: list[Row]) -> list[Row]:
     parts = [f"{text}, {times} times" if times > 1 else text for text, times in outcomes.items()]
     text = "; ".join(parts) if len(parts) <= 2 else f"{len(ends)} more requests"
     last = hidden[ends[-1]]
-    return [Row(last.time, last.column, "summary", f"... {text}"), *notes[-3:]]
+    column = last.column if len({hidden[index].column for index in ends}) == 1 else None
+    return [Row(last.time, column, "summary", f"... {text}"), *notes[-3:]]
 
 
 def clock_face(seconds: float) -> str:

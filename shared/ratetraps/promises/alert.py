@@ -8,7 +8,7 @@ from ratetraps.lab.trace import clock_face
 from ratetraps.promises.broken import Broken
 from ratetraps.promises.outage import warm
 from ratetraps.promises.promise import Promise
-from ratetraps.promises.rate import DAY, HOUR, TEN_A_MINUTE
+from ratetraps.promises.rate import TEN_A_MINUTE
 from ratetraps.promises.search import (
     Event,
     Finding,
@@ -28,6 +28,7 @@ from ratetraps.promises.subject import Subject
 PASSWORD = "s3cretpassw0rd"
 # A limiter may wait to see whether a fault lasts, but no longer than this many seconds and errors.
 NOTICE_SECONDS, NOTICE_ERRORS = 60, 12
+QUIET_SECONDS = 1800  # after which a fault is a new outage, and needs a warning of its own
 
 
 def alert(lab: Lab, impl: Subject) -> str:
@@ -44,7 +45,7 @@ def alert(lab: Lab, impl: Subject) -> str:
             lab.wait(NOTICE_SECONDS / NOTICE_ERRORS)
         else:
             raise Broken("Redis is down for a minute, and nothing warns of it, where one must")
-    return "warns of each outage, and of nothing else but refusals"
+    return "warns of each outage"
 
 
 def alert_scenarios(traffic: Traffic) -> Iterator[Scenario]:
@@ -55,10 +56,10 @@ def alert_scenarios(traffic: Traffic) -> Iterator[Scenario]:
         return [SetFault(fault), Requests(others), minute, SetFault(None)]
 
     start = [StartServer(0, password=PASSWORD), Requests(others)]
-    quiet_day = [Requests(others, 3, 60), Pause(DAY), Requests(others, 2)]
-    yield Scenario([*outage(Fault.GONE), *quiet_day, *outage(Fault.GONE)], start)
+    quiet = [Requests(others, 3, 60), Pause(QUIET_SECONDS), Requests(others, 2)]
+    yield Scenario([*outage(Fault.GONE), *quiet, *outage(Fault.GONE)], start)
     for fault in list(Fault)[1:]:
-        again = [*quiet_day, *outage(fault)] if fault in (Fault.STALLED, Fault.OOM) else []
+        again = [*quiet, *outage(fault)] if fault in (Fault.STALLED, Fault.OOM) else []
         yield Scenario([*outage(fault), *again], start)
     yield Scenario([start[0], *outage(Fault.GONE)])
     yield Scenario([SetFault(Fault.GONE), start[0], *outage(Fault.GONE)[1:]])
@@ -68,9 +69,9 @@ def alert_scenarios(traffic: Traffic) -> Iterator[Scenario]:
 
 
 def each_outage_is_reported(history: History) -> Iterator[Finding]:
-    incidents: list[list[Outcome]] = []  # the requests that met faults less than an hour apart
+    incidents: list[list[Outcome]] = []  # the requests that met faults, with no quiet spell between
     for outcome in filter(lambda outcome: outcome.fault, history.outcomes):
-        if not incidents or outcome.started - incidents[-1][-1].ended > HOUR:
+        if not incidents or outcome.started - incidents[-1][-1].ended > QUIET_SECONDS:
             incidents.append([])
         incidents[-1].append(outcome)
     for number, (first, *later) in enumerate(incidents):

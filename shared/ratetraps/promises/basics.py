@@ -20,7 +20,7 @@ def basics(lab: Lab, impl: Subject) -> str:
         a.expect_quota("ana", 0, "a user with nothing left", since=0)
         lab.wait(2 * rate.period + 0.7)  # the fraction shows up time that is rounded to seconds
         a.expect_quota("ana", rate.limit, "a user who rested two periods")
-    return "exact for new, drained and rested users"
+    return "exact for new and rested users"
 
 
 def basics_scenarios(traffic: Traffic) -> Iterator[Scenario]:

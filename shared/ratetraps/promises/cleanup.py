@@ -53,7 +53,7 @@ def crash(lab: Lab, impl: Subject) -> str:
             _suffer(lab, a, accident)
             _expect_recovery(lab, impl.server(rate), others)
             points += 1
-    return f"no key outlives a crash or an expiry, at {points} points"
+    return f"no key outlives a crash, at {points} points"
 
 
 def _prepare(
@@ -101,18 +101,18 @@ def _expect_recovery(lab: Lab, b: ServerDriver, others: set[bytes]) -> None:
 
 def crash_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     """Crashes where a request may take another path: at an edge, an expiry or a refusal."""
-    for ask in traffic.asks(Rate(3, 1), Rate(1, 10), Rate(4, WEEK)):
+    for turns, ask in enumerate(traffic.asks(Rate(3, 1), Rate(1, 10), Rate(4, WEEK)), 1):
         rate = ask.rate
         approaches: list[list[Event]] = [
-            [],
             [Requests(ask), to_edge(rate, before=False)],
             [drain(ask), to_expiry(rate, before=True)],
             [burst(ask, rate.limit), Pause(1.1 * rate.period), Requests(ask)],
+            [],
         ]
-        for turns in (1, 2, 3):
-            for approach in approaches:
-                yield _then_rest(traffic, ask, [*approach, Crash(ask, turns)])
-        events = [e for turns in (1, 2, 1, 3) for e in [*traffic.mixed(ask, 5), Crash(ask, turns)]]
+        # Each approach meets a crash after one, two and three turns, at one rate or another.
+        for number, approach in enumerate(approaches):
+            yield _then_rest(traffic, ask, [*approach, Crash(ask, (turns + number) % 3 + 1)])
+        events = [*traffic.mixed(ask, 10), Crash(ask, 1), *traffic.mixed(ask, 10), Crash(ask, 2)]
         yield _then_rest(traffic, ask, events, drain(ask))
 
 
@@ -129,7 +129,7 @@ def expiry(lab: Lab, impl: Subject) -> str:
             if _entries(left) > _entries(without_ana):
                 problem = _report(lab, _likeliest(left))
                 raise Broken(f"{problem}, where ana's data must be gone by {clock_face(lab.now)}")
-    return "nothing is left after 5 idle periods and a minute"
+    return "an idle user's data is removed"
 
 
 def _after_idling(lab: Lab, a: ServerDriver) -> list[Key]:

@@ -47,7 +47,7 @@ def cluster(lab: Lab, impl: Subject) -> str:
             request.finish()
             for problem in _problems(request.call.steps):
                 raise Broken(problem, at=request.call.id)
-    return "each step stays in one hash slot, and users are spread"
+    return "one hash slot for each step, not for all"
 
 
 def cluster_scenarios(traffic: Traffic) -> Iterator[Scenario]:

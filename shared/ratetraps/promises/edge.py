@@ -10,7 +10,15 @@ from ratetraps.promises.driver import ServerDriver, first_wrong
 from ratetraps.promises.promise import Promise
 from ratetraps.promises.rate import DAY, HOUR, TEN_A_MINUTE, WEEK, Rate
 from ratetraps.promises.search import Ask, Event, Pause, Requests, Scenario, Search, Traffic, rules
-from ratetraps.promises.search.traffic import burst, drain, moment, to_edge, to_expiry
+from ratetraps.promises.search.events import PauseUntilExpiry
+from ratetraps.promises.search.traffic import (
+    burst,
+    drain,
+    moment,
+    repeated_drains,
+    to_edge,
+    to_expiry,
+)
 from ratetraps.promises.subject import Subject
 
 JUST_AFTER = 0.002  # a key lives through the last millisecond of its TTL
@@ -37,7 +45,7 @@ def edge(lab: Lab, impl: Subject) -> str:
                 lab.wait_until(time)
                 bursts.append((lab.now, a.drain("ana"), lab.now))
                 _check_bursts(a, bursts)
-    return "no burst gets more than the limit and the refill"
+    return "no burst beats the limit and the refill"
 
 
 def _find_reset(lab: Lab, a: ServerDriver, start: float) -> float:
@@ -77,10 +85,22 @@ def edge_scenarios(traffic: Traffic) -> Iterator[Scenario]:
             yield Scenario(events)
 
     # A refill that is a little too fast, or rounded up, shows only after many tokens.
-    for usual, periods in [(Rate(150, 1), 1), (Rate(17, 60), 6), (Rate(3, 2), 20)]:
+    for usual, periods in [(Rate(150, 1), 0.6), (Rate(11, 60), 6), (Rate(3, 2), 16)]:
         ask = traffic.ask(usual)
-        sips: list[Event] = [Pause(0.31 * ask.rate.period), drain(ask)] * round(periods / 0.31)
-        yield Scenario([traffic.some_time(ask), drain(ask), *sips])
+        yield Scenario([traffic.some_time(ask), drain(ask), *repeated_drains(ask, 0.31, periods)])
+
+    # Quota that comes back in coarse steps, or a little early, shows only at a large limit.
+    ask = traffic.ask(Rate(180, 60))
+    start = [to_edge(ask.rate, before=True), burst(ask, ask.rate.limit)]
+    yield Scenario(
+        [*start, to_edge(ask.rate, before=False), drain(ask), *repeated_drains(ask, 1 / 60, 1)]
+    )
+
+    # Each admission may set another TTL. Wait out any that ends before the quota is back.
+    ask = traffic.ask(Rate(60, HOUR))
+    early_expiry = PauseUntilExpiry(0.002, 0.96 * ask.rate.period, 1.01 * ask.rate.interval)
+    yield Scenario([drain(ask), *[early_expiry, drain(ask)] * 12])
+
     for ask in traffic.asks(Rate(2, 1), Rate(3, DAY)):
         yield Scenario([drain(ask), Requests(ask, 60, ask.rate.interval / 12.3)])
 

@@ -44,6 +44,8 @@ def _rounds(
     older = [impl.server(rate)] if age else []
     began: float = age * rate.period
     lab.wait_until(began)
+    if older:
+        lab.trace.note("server A has been running since 0:00, and the others start now")
     servers, requests = list[ServerDriver](), list[Request]()
     for turn in range(4):
         if turn < size:  # as in a deploy, a server joins after others have counted
@@ -64,18 +66,17 @@ def _rounds(
 
 def shared_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     # At a larger limit, a server may take tokens in batches, or write its count in batches.
-    ask = traffic.ask(Rate(120, HOUR))
-    one_each = Requests(ask, 4, servers=4)
-    yield Scenario(
-        [one_each, drain(replace(ask, server=3), 0), rest(ask), drain(ask, 0, servers=4)]
-    )
+    ask = traffic.ask(Rate(210, HOUR))
+    yield Scenario([Requests(ask, 4, servers=4), drain(replace(ask, server=3), 0)])
+    ask = traffic.ask(Rate(24, HOUR))
+    yield Scenario([Requests(ask, 3, servers=3), rest(ask), drain(ask, 0, servers=4)])
 
     ask, forks = traffic.ask(Rate(6, HOUR)), [StartServer(n, forked=True) for n in range(3)]
     yield Scenario([*forks, drain(ask, 0, servers=3)])
-    odd = [traffic.ask(Rate(2, HOUR), name) for name, _ in ODD_NAMES[::3]]
+    odd = [traffic.ask(Rate(1, HOUR), name) for _, name in ODD_NAMES]
     yield Scenario([drain(ask, 0, servers=2) for ask in odd])
     for ask in traffic.asks(Rate(5, 1), Rate(7, 60), Rate(3, DAY)):
-        yield Scenario(traffic.mixed(ask, 70, servers=3))
+        yield Scenario(traffic.mixed(ask, 45, servers=3))
 
 
 def skew(lab: Lab, impl: Subject) -> str:

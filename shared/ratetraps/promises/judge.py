@@ -47,7 +47,7 @@ def judge(
     failed = {name: verdict for name, verdict in early.items() if verdict.verdict != "kept"}
     if scenes_first and any(verdict.verdict == "broken" for verdict in failed.values()):
         for name, verdict in early.items():
-            yield failed.get(name) or replace(verdict, detail=f"{verdict.detail}; no search yet")
+            yield failed.get(name) or replace(verdict, detail=f"{verdict.detail}; scenes only")
         return
     for name, verdict in early.items():
         checks[name] = replace(checks[name], scenes=False, tried=verdict.detail)

@@ -22,7 +22,7 @@ from ratetraps.promises.search import (
 )
 from ratetraps.promises.search.events import FaultBegins, Flapping, SetFault, StartServer
 from ratetraps.promises.search.scenario import NEW_USER
-from ratetraps.promises.search.traffic import drain
+from ratetraps.promises.search.traffic import drain, pace
 from ratetraps.promises.subject import Subject
 
 RESUME_SECONDS = 60
@@ -35,7 +35,7 @@ def outage(lab: Lab, impl: Subject) -> str:
     for fault in lab.each([Fault.GONE, Fault.OOM]):
         for turn in lab.each(_onsets(impl)):
             _interrupt(impl, fault, turn)
-    return "admits while Redis fails, and then resumes"
+    return "admits while Redis fails, then resumes"
 
 
 def stall(lab: Lab, impl: Subject) -> str:
@@ -45,7 +45,7 @@ def stall(lab: Lab, impl: Subject) -> str:
         call = _interrupt(impl, Fault.STALLED, turn).call
         if problem := _too_slow(Fault.STALLED, (call.ended or 0) - call.started):
             raise Broken(problem, at=call.id)
-    return f"admits within {DEADLINE_SECONDS} s when Redis is silent"
+    return f"admits within {DEADLINE_SECONDS} s if Redis is silent"
 
 
 def warm(a: ServerDriver) -> ServerDriver:
@@ -98,6 +98,12 @@ def outage_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     for turns in (1, 2, 3):
         yield _then_recover(traffic, [Requests(others), FaultBegins(others, turns, Fault.BUSY)])
 
+    # A count in the server's memory must be a sound limiter too.
+    for ask, fault in zip(
+        traffic.asks(Rate(6, 60), Rate(8, 1)), [Fault.GONE, Fault.OOM], strict=True
+    ):
+        yield Scenario([Requests(ask), SetFault(fault), pace(ask, 0.5, 4)])
+
     # A long outage, in which a back-off can grow, and outages that come again.
     yield _then_recover(
         traffic, [Requests(others), SetFault(Fault.GONE), Requests(others, 30, 120)]
@@ -142,7 +148,10 @@ def _then_recover(traffic: Traffic, events: list[Event], gap: float = 5) -> Scen
 
 
 def admits_under_the_limit(history: History) -> Iterator[Finding]:
-    for detail, outcome in rules.a_whole_quota(history):
+    for detail, outcome in [
+        *rules.a_whole_quota(history),
+        *rules.refusals_follow_requests(history),
+    ]:
         fault = outcome and outcome.fault
         yield Finding(f"while Redis {fault.value}, {detail}" if fault else detail, outcome)
 

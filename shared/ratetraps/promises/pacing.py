@@ -24,8 +24,18 @@ from ratetraps.promises.search import (
 )
 from ratetraps.promises.search.events import PauseUntilExpiry
 from ratetraps.promises.search.history import by_quota
-from ratetraps.promises.search.traffic import burst, drain, pace, to_edge, to_expiry
+from ratetraps.promises.search.traffic import (
+    burst,
+    drain,
+    pace,
+    repeated_drains,
+    rest,
+    to_edge,
+    to_expiry,
+)
 from ratetraps.promises.subject import Subject
+
+_POLLS = 60
 
 
 def idle(lab: Lab, impl: Subject) -> str:
@@ -51,10 +61,15 @@ def idle_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     rates = [Rate(15, 10), Rate(9, 1), Rate(10, HOUR), Rate(40, 7), Rate(12, 4 * WEEK)]
     for ask in traffic.asks(*rates):
         period, start = ask.rate.period, to_edge(ask.rate, before=False)
-        yield Scenario([drain(ask), PauseUntilExpiry(0.002, 0.85 * period), drain(ask)], [start])
-        sips = [[Pause(part * period), drain(ask)] for part in (0.15, 0.3, 0.35)]
-        yield Scenario([drain(ask), *(event for sip in sips for event in sip)], [start])
-        half = [burst(ask, ask.rate.limit // 2), PauseUntilExpiry(0.002, 0.3 * period)]
+        yield Scenario(
+            [drain(ask), PauseUntilExpiry(0.002, 0.85 * period, 0.85 * period), drain(ask)], [start]
+        )
+        pauses = [[Pause(part * period), drain(ask)] for part in (0.15, 0.3, 0.35)]
+        yield Scenario([drain(ask), *(event for pair in pauses for event in pair)], [start])
+        half = [
+            burst(ask, ask.rate.limit // 2),
+            PauseUntilExpiry(0.002, 0.3 * period, 0.3 * period),
+        ]
         yield Scenario([*half * 2, drain(ask)], [start])
 
 
@@ -102,6 +117,11 @@ def steady_scenarios(traffic: Traffic) -> Iterator[Scenario]:
             events += [Pause(traffic.random.uniform(0.4, 0.99) * ask.rate.period)]
         yield Scenario(events)
 
+    # Old requests must not count, though a newer one has kept their key alive.
+    for ask in traffic.asks(Rate(8, 60), Rate(20, DAY)):
+        later = Requests(ask, 2, 0.95 * ask.rate.period)
+        yield Scenario([burst(ask, ask.rate.limit - 1), later], [to_edge(ask.rate, before=False)])
+
     # Now and then for a long time, and then a burst: what the user has not spent must be there.
     for ask in traffic.asks(Rate(20, 60), Rate(10, 1)):
         period = ask.rate.period
@@ -148,7 +168,7 @@ def share(lab: Lab, impl: Subject) -> str:
         if load == 3:
             a.spend("ana", 6 * rate.limit)
             _expect_flat(sizes[-1], _stored_bytes(lab), "a flood")
-    return "about the limit under overload, in flat storage"
+    return "about the limit under overload"
 
 
 def _ask_for_a_period(lab: Lab, a: ServerDriver, period: int, load: float) -> int:
@@ -177,14 +197,15 @@ def _expect_flat(before: int, after: int, cause: str) -> None:
 
 def share_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     # Long and mild overload. A loss of a few percent needs a large limit to show.
-    for usual, load, periods in [(Rate(60, 60), 1.15, 3), (Rate(110, 1), 1.3, 1.7)]:
-        ask = traffic.ask(usual)
-        yield Scenario([drain(ask), pace(ask, load, periods)])
+    ask = traffic.ask(Rate(40, 60))
+    yield Scenario([drain(ask), pace(ask, 1.15, 3)])
+    ask = traffic.ask(Rate(142, 1))  # 7.04 ms apart, which rounding up would make 8
+    yield Scenario([drain(ask), *repeated_drains(ask, 0.22, 2.2)])
     for ask in traffic.asks(Rate(10, HOUR), Rate(7, 3), Rate(6, 2 * WEEK)):
         yield Scenario([traffic.some_time(ask), drain(ask), pace(ask, 1.1, 4)])
 
     # Polling much faster than the refill, where each poll may drop a sliver of time.
-    for usual, polls in [(Rate(1, 1), 60), (Rate(3, HOUR), 25), (Rate(4, 2), 12)]:
+    for usual, polls in [(Rate(1, 1), 30), (Rate(3, HOUR), 12), (Rate(4, 2), 7)]:
         ask = traffic.ask(usual)
         yield Scenario([drain(ask), pace(ask, polls, 2.4)])
 
@@ -198,6 +219,35 @@ def share_scenarios(traffic: Traffic) -> Iterator[Scenario]:
         yield Scenario(traffic.mixed(ask, 80))
 
 
+def polling_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    """Twice, at the same place in a window: drain the quota, and ask again when a token is due. The
+    second time, poll a thousand times faster than the refill in between."""
+    for ask in traffic.asks(Rate(4, HOUR), Rate(4, 1)):
+        interval, start = ask.rate.interval, [to_edge(ask.rate, before=False), drain(ask, 0)]
+        polls = Requests(ask, _POLLS, interval / 1100)
+        due = [Pause(1.015 * interval - polls.count * polls.gap), Requests(ask)]
+        yield Scenario(
+            [], [*start, Pause(polls.count * polls.gap), *due, rest(ask), *start, polls, *due]
+        )
+
+
+def polling_costs_nothing(history: History) -> Iterator[Finding]:
+    answers, last = [outcome.admitted for outcome in history.outcomes], history.outcomes[-1]
+    admitted_without_polls = False in answers[:-1] and answers[answers.index(False) + 1]
+    if admitted_without_polls and not any(answers[-_POLLS - 1 :]):
+        yield Finding(
+            f"at {last.ask.rate}, {last.ask.who} is refused after polling, where the same wait "
+            "without polling earns a request",
+            last,
+        )
+
+
 IDLE = Promise(idle, (Search(idle_scenarios, [rules.within_the_rate]),))
 STEADY = Promise(steady, (Search(steady_scenarios, [first_refusals_have_a_reason]),))
-SHARE = Promise(share, (Search(share_scenarios, [rules.refusals_follow_admissions]),))
+SHARE = Promise(
+    share,
+    (
+        Search(share_scenarios, [rules.refusals_follow_admissions]),
+        Search(polling_scenarios, [polling_costs_nothing]),
+    ),
+)

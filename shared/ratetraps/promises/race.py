@@ -79,7 +79,7 @@ def race(lab: Lab, impl: Subject) -> str:
             for user, left in tokens.items():
                 own = [request for request, who in zip(requests, users, strict=True) if who == user]
                 _expect_exact(a, user, own, left, began, named=len(tokens) > 1)
-    return f"{lab.orders_tried} orders, in one server and in several"
+    return f"{lab.orders_tried} orders, within and across servers"
 
 
 def _prepare(lab: Lab, a: ServerDriver, case: Race) -> ServerDriver:

@@ -85,7 +85,7 @@ def lost_reply(lab: Lab, impl: Subject) -> str:
                     f"one request was charged {charged} times, where once is allowed",
                     at=request.call.id,
                 )
-    return "charged at most once, whichever reply is lost"
+    return "charged at most once for a lost reply"
 
 
 def _lease(rate: Rate) -> float:
@@ -105,18 +105,24 @@ def lost_reply_scenarios(traffic: Traffic) -> Iterator[Scenario]:
         yield Scenario([Requests(ask), replace(lost, losses=2), wait], ending=[count])
         yield Scenario([Requests(ask), ForgetScripts(), lost, wait], ending=[count])
         yield Scenario([Requests(ask, ask.rate.limit - 1), lost])
+    # At a fast rate the refill hides one double charge, but not a run of them.
+    ask = traffic.ask(Rate(20, 2))
+    yield Scenario(
+        [Requests(ask), *[ReplyLost(ask, 0, times_out=True)] * 24], ending=[drain(ask, 0)]
+    )
 
 
 def charged_at_most_once(history: History) -> Iterator[Finding]:
     """A request that gave up on its lost reply may be refused: failing closed breaks `outage`."""
+    findings = [*rules.refusals_follow_requests(history)]
     for quota, outcomes in by_quota(history.outcomes).items():
         for made, outcome in enumerate(outcomes[: quota.rate.limit]):
-            if outcome.refused and not any(step.reply_lost for step in outcome.steps[-1:]):
-                yield Finding(
-                    f"{quota.owner} is refused after {made} requests, where {quota.rate} allows "
-                    f"{quota.rate.limit}: one whose reply was lost has counted more than once",
-                    outcome,
-                )
+            if outcome.refused:
+                problem = f"{quota.owner} is refused after {made} requests, where {quota.rate}"
+                findings.append(Finding(f"{problem} allows {quota.rate.limit}", outcome))
+    for detail, at in findings:
+        if at and not any(step.reply_lost for step in at.steps[-1:]):
+            yield Finding(f"a request whose reply was lost has counted twice: {detail}", at)
 
 
 RESTART = Promise(restart, (Search(restart_scenarios, rules.COUNTING_RULES, control=True),))

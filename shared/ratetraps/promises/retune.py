@@ -7,25 +7,23 @@ from itertools import pairwise
 from ratetraps.promises.promise import Promise
 from ratetraps.promises.rate import DAY, Rate
 from ratetraps.promises.search import (
-    Event,
     Finding,
     History,
-    Pause,
     Scenario,
     Search,
     Traffic,
     rules,
 )
-from ratetraps.promises.search.traffic import drain, pace
+from ratetraps.promises.search.traffic import drain, pace, repeated_drains
 
 
 def retune_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     for period in (60, 2, DAY):
         low, high = traffic.asks(Rate(4, period), Rate(24, period))
-        sips: list[Event] = [Pause(0.4 * low.rate.period), drain(low)] * 5
+        drains = repeated_drains(low, 0.4, 2)
         # Lowered for a light user, for a busy one, and for one who has just spent the old quota.
-        yield Scenario([pace(high, 0.1, 1), pace(low, 0.5, 1.2), *sips])
-        yield Scenario([pace(high, 1.2, 1), pace(low, 3, 1.2), *sips])
+        yield Scenario([pace(high, 0.1, 1), pace(low, 0.5, 1.2), *drains])
+        yield Scenario([pace(high, 1.2, 1), pace(low, 3, 1.2), *drains])
         yield Scenario([drain(high), pace(low, 0.5, 3)])
         # Raised for a user who is at the old limit.
         yield Scenario([drain(low), pace(low, 1.3, 1), pace(high, 0.2, 1.3), drain(high)])

@@ -77,8 +77,8 @@ def _log(logger: logging.Logger, record: logging.LogRecord) -> None:
     """Send all that a handler could show: the message, its extra fields and its exception."""
     try:
         parts = [record.getMessage()]
-    except (TypeError, ValueError):  # as in logging itself, a bad format is no reason to raise
-        parts = [str(record.msg)]
+    except (TypeError, ValueError):  # logging itself drops the message, and says so on stderr
+        return _send("--- Logging error ---", warning=True)
     parts += [
         f"{name}={value}" for name, value in vars(record).items() if name not in _USUAL_FIELDS
     ]

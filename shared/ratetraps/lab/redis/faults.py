@@ -16,6 +16,7 @@ class Fault(Enum):
     MISCONF = "cannot save to disk"
     MASTERDOWN = "has lost its primary"
     NOREPLICAS = "has too few replicas"
+    NOAUTH = "has a new password"
 
     @property
     def is_silent(self) -> bool:
@@ -31,6 +32,7 @@ ERROR_REPLIES = {
     Fault.MISCONF: "MISCONF Redis is unable to persist to disk.",
     Fault.MASTERDOWN: "MASTERDOWN Link with MASTER is down.",
     Fault.NOREPLICAS: "NOREPLICAS Not enough good replicas to write.",
+    Fault.NOAUTH: "NOAUTH Authentication required.",
 }
 # In the others, a health check passes although commands fail.
-FAILS_PING = {Fault.LOADING, Fault.BUSY, Fault.MISCONF, Fault.MASTERDOWN}
+FAILS_PING = {Fault.LOADING, Fault.BUSY, Fault.MISCONF, Fault.MASTERDOWN, Fault.NOAUTH}

@@ -23,8 +23,8 @@ from ratetraps.lab.trace import Kind, describe
 from ratetraps.protocol import ToServer
 
 MAX_HELD = 300  # commands from one call on one connection
-_PASS_AT_ONCE = HANDSHAKES | {"TIME", "SCRIPT", "UNWATCH", "DISCARD"}
-_NEVER_FAIL = _PASS_AT_ONCE | {"MULTI", "WATCH"}
+_PASS_AT_ONCE = HANDSHAKES | {"TIME", "UNWATCH", "DISCARD"}
+_NEVER_FAIL = _PASS_AT_ONCE | {"MULTI", "WATCH", "SCRIPT"}
 
 
 class Step(NamedTuple):

@@ -19,7 +19,7 @@ HOSTILE_SECONDS = 0.5
 _SHOWN_WHOLE = 4
 _MAY_CONFLICT = {"MULTI", "SET", "SETNX", "HSETNX", *SCRIPT_CALLS}
 
-Order = Literal["in step", "one loses every conflict", "shuffled"]
+Order = Literal["in lockstep", "one loses every conflict", "shuffled"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Crowd(Event):
     """Requests that all arrive in the same microsecond."""
 
     asks: Sequence[Ask]
-    order: Order = "in step"
+    order: Order = "in lockstep"
 
     @property
     def cost(self) -> int:
@@ -68,7 +68,7 @@ class Crowd(Event):
 # Each order gives the call that takes the next turn.
 
 
-def _in_step(lab: Lab, _: list[Call]) -> Iterator[Call]:
+def _in_lockstep(lab: Lab, _: list[Call]) -> Iterator[Call]:
     """Each takes one step in a round, so all read before any writes. When all are asleep, those
     that are due within a millisecond wake together."""
     while calls := _busy(lab):
@@ -106,7 +106,7 @@ def _busy(lab: Lab) -> list[Call]:
 
 
 _ORDERS: dict[Order, Callable[[Lab, list[Call]], Iterator[Call]]] = {
-    "in step": _in_step,
+    "in lockstep": _in_lockstep,
     "one loses every conflict": _one_loses,
     "shuffled": _shuffled,
 }

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ratetraps.lab import Fault
+from ratetraps.lab.lab import offset_words
 from ratetraps.promises.broken import count
 from ratetraps.promises.driver import Request, ServerDriver
 from ratetraps.promises.rate import since_edge
@@ -48,7 +49,7 @@ class Requests(Event):
             return f"{count(len(answers), 'request')} {'ends' if len(answers) == 1 else 'end'}"
         text = f"{self.ask.who} makes {count(len(answers), 'request')}"
         if self.ask.user == NEW_USER:
-            text = f"{count(len(answers), 'request')} from new users"
+            text = f"{count(len(answers), 'request')}, each from a new user"
         if len(answers) > 1 and self.gap >= 0.001:
             text += f", {self.gap:.4g} s apart"
         if len(answers) > 1 and self.servers > 1:
@@ -92,15 +93,18 @@ class PauseUntilEdge(Event):
 
 @dataclass(frozen=True)
 class PauseUntilExpiry(Event):
-    """Wait until `offset` seconds after a key next expires, but no longer than `most`."""
+    """Wait until `offset` seconds after a key next expires. If none does within `most` seconds,
+    wait for `otherwise` instead."""
 
     offset: float
     most: float
+    otherwise: float
 
     def run(self, runner: Runner) -> None:
         lab = runner.lab
         times = [lab.expiry(key) + self.offset for key in lab.stored()]
-        lab.wait_until(min([lab.now + self.most, *(time for time in times if time > lab.now)]))
+        soon = [time for time in times if lab.now < time <= lab.now + self.most]
+        lab.wait_until(min(soon, default=lab.now + self.otherwise))
 
 
 @dataclass(frozen=True)
@@ -127,6 +131,12 @@ class StartServer(Circumstance):
     forked: bool = False
     password: str = ""
 
+    @property
+    def circumstance(self) -> str:
+        if self.forked:
+            return "the servers are forked after importing the file"
+        return f"one server's clock is {offset_words(self.skew)}" if self.skew else ""
+
     def run(self, runner: Runner) -> None:
         runner.start_server(self.number, self.skew, forked=self.forked, password=self.password)
 
@@ -135,6 +145,10 @@ class StartServer(Circumstance):
 class ClockStep(Circumstance):
     server: int
     seconds: float
+
+    @property
+    def circumstance(self) -> str:
+        return "a server's clock steps"
 
     def run(self, runner: Runner) -> None:
         runner.lab.step_clock(runner.server(self.server).server, self.seconds)
@@ -159,6 +173,10 @@ class ForgetScripts(Circumstance):
 
 @dataclass(frozen=True)
 class UnrelatedKeys(Circumstance):
+    @property
+    def circumstance(self) -> str:
+        return "Redis holds many other keys"
+
     def run(self, runner: Runner) -> None:
         runner.lab.add_unrelated_keys()
 

@@ -77,7 +77,7 @@ def a_whole_quota(history: History) -> Iterator[Finding]:
         quotas = outcome.ask.quotas
         if outcome.refused and all(spent[q, outcome.call] < q.rate.limit for q in quotas):
             used = [(q, f"{spent[q, outcome.call]}") for q in quotas]
-            yield _unjustified(outcome, used, "since a full quota")
+            yield _unjustified(outcome, used, "since the quota was full")
 
 
 def refusals_follow_admissions(history: History) -> Iterator[Finding]:
@@ -102,7 +102,7 @@ def _without_reason(history: History, counts: Callable[[Outcome], bool]) -> Iter
             held = [_most_held(counted.get(q.owner, []), outcome, q.rate) for q in quotas]
             if not any(_is_full(n, quota.rate) for n, quota in zip(held, quotas, strict=True)):
                 used = [(q, f"at most {math.ceil(n)}") for n, q in zip(held, quotas, strict=True)]
-                yield _unjustified(outcome, used, "lately")
+                yield _unjustified(outcome, used, "of late")
 
 
 def _most_held(counted: list[Outcome], refusal: Outcome, rate: Rate) -> float:
@@ -165,9 +165,11 @@ def _too_many(quota: Quota, admitted: list[Outcome], most: int) -> Finding:
 
 def _unjustified(refusal: Outcome, used: list[tuple[Quota, str]], when: str) -> Finding:
     parts = [f"{amount} of {quota.rate}" for quota, amount in used]
+    if len(used) > 1:
+        parts = [f"{part} ({quota.owner})" for part, (quota, _) in zip(parts, used, strict=True)]
     return Finding(
         f"{refusal.ask.who} is refused at {clock_face(refusal.ended)}, and must be admitted: "
-        f"{when}, that user has had {' and '.join(parts)}",
+        f"the count {when} is {' and '.join(parts)}",
         refusal,
     )
 

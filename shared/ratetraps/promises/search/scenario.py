@@ -62,6 +62,11 @@ class Event:
         """About how many requests it makes."""
         return 0
 
+    @property
+    def circumstance(self) -> str:
+        """What a failure should mention, because a reader would not assume it."""
+        return ""
+
     def run(self, runner: "Runner") -> None:
         raise NotImplementedError
 

@@ -49,6 +49,11 @@ def pace(ask: Ask, load: float, periods: float) -> Requests:
     return Requests(ask, math.ceil(load * periods * ask.rate.limit), ask.rate.interval / load)
 
 
+def repeated_drains(ask: Ask, every: float, periods: float) -> list[Event]:
+    """Drain all that has come back, `every` so many periods: overload, with few refusals."""
+    return [Pause(every * ask.rate.period), drain(ask, 0)] * round(periods / every)
+
+
 def rest(ask: Ask) -> Pause:
     return Pause(ask.rate.full_rest)
 
@@ -63,7 +68,7 @@ def to_edge(rate: Rate, *, before: bool) -> PauseUntilEdge:
 
 
 def to_expiry(rate: Rate, *, before: bool) -> PauseUntilExpiry:
-    return PauseUntilExpiry(-moment(rate) if before else 0.002, 2 * rate.period)
+    return PauseUntilExpiry(-moment(rate) if before else 0.002, 2.1 * rate.period, rate.period)
 
 
 @dataclass(frozen=True)
