@@ -11,7 +11,31 @@ SECOND = 1_000_000
 ADDRESS = ("127.0.0.1", 1)  # what a server connects to. No Redis listens there for real
 
 
+# What an app's `request` function takes and returns
+
+
+class HttpRequest(TypedDict):
+    method: str
+    target: str
+    headers: dict[str, str]
+    body: str
+    address: str
+    port: int
+    refused: int
+
+
+class HttpResponse(TypedDict):
+    status: int
+    headers: dict[str, str]
+
+
 # From the lab to a server
+
+
+class App(TypedDict):
+    name: str
+    folder: str
+    redis_env: str
 
 
 class Load(TypedDict):
@@ -23,6 +47,7 @@ class Load(TypedDict):
     url: str
     server: str
     parent: str | None
+    app: App | None
 
 
 class Call(TypedDict):

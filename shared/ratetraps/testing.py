@@ -1,30 +1,49 @@
 """The audit as an assertion, for your own test suite. It needs no plugin and no fixture."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from ratetraps.course.audit import Audit
+from ratetraps.course.audit import App, Audit
 from ratetraps.lab import choose_backend
+from ratetraps.promises.route import Route
 from ratetraps.promises.workers import ParallelLab
-from ratetraps.report.timeline import printable, timeline
+from ratetraps.report import text
 
 
 def assert_keeps_promises(
-    path: str | Path,
+    path: str | Path | None = None,
     *,
+    app: str | Path | None = None,
     limit: int | None = None,
     period: int | None = None,
     waive: Sequence[str] = (),
     backend: str | None = None,
+    **app_options: Any,
 ) -> None:
-    """Fail, with timelines, unless the limiter in `path` keeps each promise that is not waived."""
+    """Fail, with timelines, unless a limiter keeps each promise that is not waived.
+
+    `path` is the limiter's file or, with `app`, the route to request. `app_options` are `method`,
+    `headers`, `body`, `user_header`, `refused` and `redis_env`, as for `ratetraps audit --app`.
+    """
     __tracebackhide__ = True
-    audit = Audit(Path(path), limit, period, waive)
+    target: Path | App
+    if isinstance(app, str | Path):
+        redis_env = app_options.pop("redis_env", App.redis_env)
+        target = App(str(app), Route(str(path or "/"), **app_options), redis_env)
+    elif app is not None:
+        raise TypeError('each server imports the app itself, so name it: app="module:attribute"')
+    elif path is None or app_options:
+        raise TypeError("give the path of a file, or an app with its options")
+    else:
+        target = Path(path)
+    audit = Audit(target, limit, period, waive)
     with ParallelLab(choose_backend(backend)) as lab:
-        failures = [v for v in audit.run(lab) if v.verdict != "kept" and not v.waived]
-    if failures:
-        lines = [f"{path} does not keep: {', '.join(verdict.name for verdict in failures)}"]
-        for verdict in failures:
-            lines += ["", f"{verdict.name} is {verdict.verdict}: {printable(verdict.detail)}"]
-            lines += [line for _, line in timeline(verdict.trace)]
-        raise AssertionError("\n".join(lines))
+        verdicts = list(audit.run(lab))
+    for verdict in verdicts:
+        if verdict.waived and verdict.verdict == "kept":
+            warnings.warn(text.needless_waiver(verdict), stacklevel=2)
+    if failures := [v for v in verdicts if v.verdict != "kept" and not v.waived]:
+        heading = f"{app or path} does not keep: {', '.join(v.name for v in failures)}"
+        raise AssertionError("\n\n".join([heading, *map(text.failure, failures)]))

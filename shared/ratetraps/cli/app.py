@@ -5,9 +5,11 @@ They use Click, since Typer adds a tenth of a second to every start.
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
+from ratetraps.cli import audit as audit_screen
 from ratetraps.cli import play as play_screen
 from ratetraps.cli import report, study
 from ratetraps.cli.screen import complain, say
@@ -86,31 +88,45 @@ def check(
 
 
 @app.command()
-@click.argument("file", type=Path)
-@click.option("--limit", type=int, help="Try only this limit.")
-@click.option("--period", type=int, help="Try only this period, in seconds.")
+@click.argument("file", type=Path, required=False)
+@click.option("--app", "app_name", metavar="APP", help="module:attr, or a Node module's path.")
+@click.option("--limit", type=int, help="Try only this limit. An app needs it.")
+@click.option("--period", type=int, help="Try only this period, in seconds. An app needs it.")
+@click.option("--path", help="The app's limited route. Default: /.")
+@click.option("--method", help="Of each request. Default: GET.")
+@click.option("--header", "headers", metavar="'NAME: VALUE'", multiple=True, help="Repeatable.")
+@click.option("--body", help="Of each request: JSON or a form.")
+@click.option("--user-header", metavar="NAME", help="Names the user. Default: the address does.")
+@click.option("--refused", type=int, metavar="STATUS", help="Of a refusal. Default: 429.")
+@click.option("--redis-env", metavar="NAME", help="Holds the app's Redis URL. Default: REDIS_URL.")
 @click.option(
     "--waive", metavar="PROMISE", multiple=True, help="Broken on purpose. Repeat it, or use commas."
 )
+@click.option("--junit", type=Path, metavar="FILE", help="Also write JUnit XML.")
 @backend_option
 @json_option
 @replay_option
 def audit(
-    file: Path,
+    file: Path | None,
+    app_name: str | None,
     limit: int | None,
     period: int | None,
     waive: tuple[str, ...],
+    junit: Path | None,
     backend: str | None,
     json: bool,
     replay: str | None,
+    **app_options: Any,
 ) -> None:
     """Check every promise against any limiter.
 
-    FILE is Python or Node, and defines allow(). Exits 0 when it keeps all that are not waived, 1
-    when it breaks one, and 2 when the lab could not judge one.
+    Give an ASGI, WSGI or Node app with --app, or a Python or Node FILE that defines allow(). Exits
+    0 when it keeps all that are not waived, 1 when it breaks one, and 2 when the lab could not
+    judge one.
     """
-    job = Audit(file, limit, period, [name.strip() for names in waive for name in names.split(",")])
-    sys.exit(report.audit(job, choose_backend(backend), replay, json))
+    waived = [name.strip() for names in waive for name in names.split(",")]
+    job = Audit(audit_screen.target(file, app_name, app_options), limit, period, waived)
+    sys.exit(audit_screen.run(job, choose_backend(backend), replay, json, junit))
 
 
 @app.command()

@@ -1,19 +1,15 @@
-"""What `show`, `check` and `audit` print, for people and as JSON."""
+"""What `show` and `check` print, for people and as JSON."""
 
-import json
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
 
 from ratetraps.cli.screen import BADGES, draw, paragraph, say, verdict_row, verdict_rows, working
-from ratetraps.course.audit import Audit, traps_that_teach
 from ratetraps.course.traps import Trap, red_and_green
 from ratetraps.lab import Backend
 from ratetraps.promises import Verdict, exit_status
 from ratetraps.promises.workers import ParallelLab
-from ratetraps.report.timeline import timeline
+from ratetraps.report import json
 
 _OVERALL = ["kept", "broken", "unknown"]  # by exit status
 
@@ -22,13 +18,13 @@ def check(
     trap: Trap, path: Path, grading: Iterable[Verdict], backend: Backend, as_json: bool
 ) -> int:
     if not as_json:
-        _backend(backend)
+        backend_line(backend)
         verdicts = graded(trap, path, grading)
         for verdict in [verdict for verdict in verdicts if verdict.replay][:1]:
-            _how_to_replay(verdict)
+            how_to_replay(verdict)
         return exit_status(verdicts)
     verdicts = list(grading)
-    _print_json(backend, trap=trap.number, promises=[*map(_plain, verdicts)])
+    print(json.document(backend, trap=trap.number, promises=[*map(json.fields, verdicts)]))
     return exit_status(verdicts)
 
 
@@ -37,36 +33,10 @@ def graded(trap: Trap, path: Path, grading: Iterable[Verdict]) -> list[Verdict]:
     _heading(trap, path)
     verdicts = verdict_rows(grading)
     if failure := next((verdict for verdict in verdicts if verdict.trace), None):
-        _scene(failure)
+        scene(failure)
         say()
         verdict_row(failure)  # again, since the first may have scrolled away
     return verdicts
-
-
-def audit(job: Audit, backend: Backend, replay: str | None, as_json: bool) -> int:
-    with ParallelLab(backend) as lab:
-        if as_json:
-            verdicts = list(job.run(lab, replay))
-            rows = [
-                _plain(v)
-                | {"waived": v.waived, "traps": [t.number for t in traps_that_teach(v.name)]}
-                for v in verdicts
-            ]
-            _print_json(backend, promises=rows)
-            return exit_status(verdicts)
-        _backend(backend)
-        say(("audit  ", "bold"), job.path.name)
-        verdicts = verdict_rows(job.run(lab, replay))
-    for verdict in verdicts:
-        if verdict.trace and (replay or not verdict.waived):
-            _scene(verdict)
-            _how_to_replay(verdict)
-            for trap in traps_that_teach(verdict.name):
-                say(f"  Taught by trap {trap.number}, {trap.title}: ratetraps show {trap.number}")
-    tally = Counter("waived" if verdict.waived else verdict.verdict for verdict in verdicts)
-    say()
-    say((", ".join(f"{tally[word]} {word}" for word in BADGES if tally[word]), "bold"))
-    return exit_status(verdicts)
 
 
 def show(
@@ -75,7 +45,7 @@ def show(
     results = []
     with ParallelLab(backend) as lab:
         if not as_json:
-            _backend(backend)
+            backend_line(backend)
         if not as_json and not in_full:
             say((f"{'trap':<26}{'promise':<12}{'buggy.py':<10}fixed.py", "dim"))
         grading = red_and_green(lab, traps, replay)
@@ -90,12 +60,12 @@ def show(
             {
                 "trap": trap.number,
                 "name": trap.name,
-                "buggy": _plain(bug),
-                "fixed": [*map(_plain, fix)],
+                "buggy": json.fields(bug),
+                "fixed": [*map(json.fields, fix)],
             }
             for trap, bug, fix in results
         ]
-        _print_json(backend, traps=sides)
+        print(json.document(backend, traps=sides))
     return int(any(bug.verdict != "broken" or exit_status(fix) for _, bug, fix in results))
 
 
@@ -104,7 +74,7 @@ def _red_then_green(trap: Trap, bug: Verdict, fix: list[Verdict]) -> None:
     verdict_row(bug)
     say()
     draw(bug.trace)
-    _how_to_replay(bug)
+    how_to_replay(bug)
     say()
     _heading(trap, trap.fixed)
     verdict_rows(fix)
@@ -116,7 +86,7 @@ def _matrix_row(trap: Trap, bug: Verdict, fix: list[Verdict]) -> None:
     say(label, (f"{badge:<10}", style), BADGES[_OVERALL[exit_status(fix)]])
 
 
-def _backend(backend: Backend) -> None:
+def backend_line(backend: Backend) -> None:
     paragraph(str(backend), ("backend: ", "dim"), style="dim")
     say()
 
@@ -125,26 +95,12 @@ def _heading(trap: Trap, path: Path) -> None:
     say((f"trap {trap.number}  {trap.title}  ", "bold"), path.name)
 
 
-def _scene(verdict: Verdict) -> None:
+def scene(verdict: Verdict) -> None:
     say()
     say((f"{verdict.name}, step by step:", "bold"))
     draw(verdict.trace)
 
 
-def _how_to_replay(verdict: Verdict) -> None:
+def how_to_replay(verdict: Verdict) -> None:
     if verdict.replay:
         say((f"  For this scene alone, add --replay {verdict.replay}", "dim"))
-
-
-def _plain(verdict: Verdict) -> dict[str, Any]:
-    return {
-        "name": verdict.name,
-        "verdict": verdict.verdict,
-        "detail": verdict.detail,
-        "timeline": [line for _, line in timeline(verdict.trace)],
-        "replay": verdict.replay,
-    }
-
-
-def _print_json(backend: Backend, **fields: Any) -> None:
-    print(json.dumps({"backend": backend.name, **fields}, indent=2))

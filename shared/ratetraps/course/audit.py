@@ -1,23 +1,46 @@
-"""Every promise, against any limiter."""
+"""Every promise that applies, against any limiter: a file, or a web app."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ratetraps.course.traps import CourseError, Trap, all_traps
-from ratetraps.lab import Lab
-from ratetraps.promises import PROMISES, Source, Verdict
+from ratetraps.course.causes import same_exception
+from ratetraps.course.traps import CourseError
+from ratetraps.lab import CannotJudge, Lab
+from ratetraps.promises import PROMISES, Promise, Source, Verdict
+from ratetraps.promises.address import ADDRESS
+from ratetraps.promises.algorithm import behaves_like
+from ratetraps.promises.app import AppSource, AppSubject
 from ratetraps.promises.judge import judge
+from ratetraps.promises.retry_after import RETRY_AFTER
+from ratetraps.promises.route import Route
+from ratetraps.promises.survey import app_tells_wait, file_tells_wait
+from ratetraps.promises.workers import ParallelLab
 
 MAX_LIMIT = 1_000_000_000
 MAX_PERIOD = 31 * 86400
+ALL_PROMISES = PROMISES | {"retry-after": RETRY_AFTER, "address": ADDRESS}
+
+
+@dataclass(frozen=True)
+class App:
+    """`name` is module:attribute, or the path of a Node module."""
+
+    name: str
+    route: Route
+    redis_env: str = "REDIS_URL"
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[A-Za-z_]\w*", self.redis_env, re.ASCII):
+            raise CourseError("--redis-env takes the name of a variable, such as REDIS_URL")
 
 
 @dataclass(frozen=True)
 class Audit:
     """`limit` and `period`, when given, are the only ones that the limiter is asked for."""
 
-    path: Path
+    target: Path | App
     limit: int | None = None
     period: int | None = None
     waive: Sequence[str] = ()
@@ -27,25 +50,59 @@ class Audit:
             ("limit", self.limit, MAX_LIMIT),
             ("period", self.period, MAX_PERIOD),
         ]:
+            if value is None and isinstance(self.target, App):
+                raise CourseError("an app needs its own rate, as in --limit 100 --period 60")
             if value is not None and not (isinstance(value, int) and 1 <= value <= most):
                 raise CourseError(
                     f"the {name} must be a whole number from 1 to {most:,}: {value!r}"
                 )
         for name in self.waive:
-            if name not in PROMISES:
-                raise CourseError(f"cannot waive {name!r}: the promises are {', '.join(PROMISES)}")
+            if name not in ALL_PROMISES:
+                known = ", ".join(ALL_PROMISES)
+                raise CourseError(f"cannot waive {name!r}: the promises are {known}")
 
     def run(self, lab: Lab, replay: str | None = None) -> Iterator[Verdict]:
+        earlier: list[Verdict] = []
+        for verdict in self._judge(lab, replay):
+            waived, same_as = verdict.name in self.waive, same_exception(verdict, earlier)
+            earlier.append(replace(verdict, waived=waived, same_as=same_as))
+            yield earlier[-1]
+
+    def algorithm(self, lab: Lab, verdicts: Sequence[Verdict]) -> str | None:
+        """What the limiter behaves like, if the lab could judge it and that is clear."""
+        if all(verdict.verdict == "unknown" for verdict in verdicts):
+            return None
+        return behaves_like(self._read().load(lab))
+
+    def _judge(self, lab: Lab, replay: str | None) -> Iterator[Verdict]:
         promises = dict(PROMISES)
         if self.limit:
             del promises["retune"]  # it needs two limits
-        for verdict in judge(lab, self._read, promises, replay):
-            yield replace(verdict, waived=verdict.name in self.waive)
+        wanted = (replay or "").partition(":")[0]
+        if isinstance(lab, ParallelLab) and not replay:
+            lab.start_workers(len(promises) - 1)  # they get ready during the first look
+        if isinstance(self.target, App) or wanted not in promises:
+            try:
+                promises |= self._extra_promises(lab)
+            except CannotJudge as error:
+                names = [wanted] if wanted in ALL_PROMISES else promises
+                return (Verdict(name, "unknown", str(error)) for name in names)
+        return judge(lab, self._read, promises, replay)
+
+    def _extra_promises(self, lab: Lab) -> dict[str, Promise]:
+        """Those that apply to only some limiters."""
+        subject = self._read().load(lab)
+        if isinstance(subject, AppSubject):
+            tells_wait, by_address = app_tells_wait(subject), not subject.route.user_header
+        else:
+            tells_wait, by_address = file_tells_wait(subject), False
+        applies = {"retry-after": tells_wait, "address": by_address}
+        return {name: ALL_PROMISES[name] for name in applies if applies[name]}
 
     def _read(self) -> Source:
+        if isinstance(app := self.target, App):
+            assert self.limit
+            assert self.period
+            return AppSource.find(app.name, app.route, app.redis_env, self.limit, self.period)
         signature = "allow(redis, user, limit)"
-        return Source.read(self.path, signature, limit=self.limit, period=self.period)
-
-
-def traps_that_teach(promise: str) -> list[Trap]:
-    return [trap for trap in all_traps() if trap.promise == promise]
+        return Source.read(app, signature, limit=self.limit, period=self.period)

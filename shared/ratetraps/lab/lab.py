@@ -139,9 +139,16 @@ class Lab:
         self.begin()
         server = self.server(program)
         if server.imports and not server.reusable:
-            self._processes.fork_server.preload(server.imports)
+            self.preload(server.imports)
         self.reset()
         return server.functions
+
+    def preload(self, modules: list[str]) -> None:
+        """Import installed modules once, for all later servers of the program that ran last."""
+        self._processes.fork_server.preload(modules)
+
+    def has_preloaded(self, program: Program) -> bool:
+        return self._processes.has_preloaded(program)
 
     @contextmanager
     def at_once(self) -> Iterator[None]:

@@ -127,7 +127,9 @@ class Check:
         except Broken as error:
             detail = f"{error} ({_UPTIME})" if needs_uptimes else str(error)
             rows = lab.trace.rows_of_failure(error.call_id)
-            return Verdict(self.name, "broken", detail, rows, f"{self.name}:{scene}")
+            errors = (text for server in lab.servers for text in server.errors if text in detail)
+            replay = f"{self.name}:{scene}"
+            return Verdict(self.name, "broken", detail, rows, replay, error=next(errors, None))
         raise CannotJudge(
             "the same scene went differently the second time: the file has state or randomness "
             "that the lab cannot reset"

@@ -1,9 +1,14 @@
 """What a limiter answered about one request."""
 
 import json
-from typing import NamedTuple
+import math
+import re
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any, NamedTuple
 
 from ratetraps.lab import Call, CannotJudge
+from ratetraps.lab.clock import START
+from ratetraps.protocol import SECOND, HttpResponse
 
 _LOOKS_FALSE = ("0", "false", "nil", "none", "null")
 
@@ -28,6 +33,24 @@ class Decision(NamedTuple):
             f"the result {shown(call.value)} is ambiguous: it {problem}. Return true or false, an "
             "object with a truth value of its own, or the pair (admitted, retry_after)"
         )
+
+
+def retry_after_header(response: HttpResponse) -> str:
+    return response["headers"].get("retry-after", "").strip()
+
+
+def retry_after(result: Any, now: float) -> float | None:
+    """The seconds that a pair or an HTTP response says to wait, at a time in the scene."""
+    match result:
+        case [_, int() | float() as seconds] if math.isfinite(seconds):
+            return max(0, seconds)
+        case {"headers": _}:
+            header = retry_after_header(result)
+            if re.fullmatch(r"-?\d+(\.\d+)?", header):
+                return max(0, float(header))
+            if date := parsedate_tz(header):
+                return max(0, mktime_tz(date) - START / SECOND - now)
+    return None
 
 
 def shown(value: object) -> str:

@@ -15,6 +15,8 @@ class Verdict:
     trace: list[Row] = field(default_factory=list)
     replay: str | None = None
     waived: bool = False
+    error: str | None = None  # the uncaught exception or the 5xx that broke it
+    same_as: str | None = None  # an earlier promise that the same exception broke
 
 
 def exit_status(verdicts: Iterable[Verdict]) -> int:

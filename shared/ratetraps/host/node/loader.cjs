@@ -7,20 +7,22 @@ const { ADDRESS } = require("./sockets.cjs");
 
 let scenes = 0;
 
-/** The path of a package in the file's own node_modules. */
-function need(name) {
+/** The path of a package in the file's own node_modules, or null. */
+function find(name) {
   try {
     return createRequire(channel.file).resolve(name);
   } catch {
-    channel.quit(`needs ${name}: run \`npm install ${name}\` in ${path.dirname(channel.file)}`);
+    return null;
   }
 }
+
+const need = (name) =>
+  find(name) ?? channel.quit(`needs ${name}: run \`npm install ${name}\` in ${path.dirname(channel.file)}`);
 
 /** Returns the file's exports. */
 exports.importAfresh = async (file) => {
   if (scenes++ === 0) {
     if (!register) channel.quit("needs Node.js 20.6 or later: see https://nodejs.org");
-    need("ioredis");
     if (/\.[mc]?ts$/.test(file) && !process.features.typescript) {
       await import(pathToFileURL(need("tsx")));
     }
@@ -29,8 +31,14 @@ exports.importAfresh = async (file) => {
   for (const name of Object.keys(require.cache)) {
     if (!name.includes("/node_modules/")) delete require.cache[name];
   }
-  const exported = await import(`${pathToFileURL(file)}?scene=${scenes}`);
-  return { ...exported.default, ...exported };
+  return import(`${pathToFileURL(file)}?scene=${scenes}`);
 };
 
-exports.stockClient = () => new (require(need("ioredis")))(ADDRESS.port, ADDRESS.host);
+/** An ioredis client, or one of node-redis where only that is installed. */
+exports.stockClient = () => {
+  if (find("ioredis") || !find("redis")) return new (require(need("ioredis")))(ADDRESS.port, ADDRESS.host);
+  const client = require(find("redis")).createClient({ socket: ADDRESS });
+  // As in ioredis, an error is printed, and commands queue until the client has connected.
+  client.on("error", console.error).connect().catch(console.error);
+  return client;
+};

@@ -1,6 +1,7 @@
 // The host for Node files. Each call is a promise, and any number can be pending at once.
 const { syncBuiltinESMExports } = require("node:module");
 const path = require("node:path");
+const apps = require("./apps.cjs");
 const channel = require("./channel.cjs");
 const clocks = require("./clocks.cjs");
 const guards = require("./guards.cjs");
@@ -10,7 +11,11 @@ const output = require("./output.cjs");
 const results = require("./results.cjs");
 const sockets = require("./sockets.cjs");
 
-let limiter, client, crash;
+let limiter, client, crash, importing;
+
+/** Importing does real I/O in another thread, which `settle` cannot see, so it is waited for. But a
+ * top-level `await` of Redis can end only in a later turn. */
+const importedOrBlocked = () => Promise.race([importing, sockets.nextUse()]);
 
 /** Run `job` for a call, and send the message that it returns, or else its error. */
 function answer(id, job) {
@@ -26,16 +31,18 @@ function answer(id, job) {
 }
 
 const handlers = {
-  async load({ call, path: file, url, server, parent }) {
-    [channel.file, crash] = [file, null];
+  async load({ call, path: file, url, server, parent, app }) {
+    [channel.file, channel.isApp, crash] = [file, Boolean(app), null];
     identity.become(server, parent);
     clocks.reset();
     sockets.reset();
-    // Importing does real I/O in another thread, which `settle` cannot see. So wait for it here.
+    if (app) apps.prepare(app.redis_env, url);
     const imported = channel.currentCall.run({ id: call }, loader.importAfresh, file);
-    await imported.catch(() => {});
+    importing = imported.catch(() => {}).then(() => (importing = null));
+    await importedOrBlocked();
     answer(call, async () => {
-      limiter = await imported;
+      const exported = await imported;
+      limiter = app ? apps.serve(exported.default?.default ?? exported.default) : { ...exported.default, ...exported };
       client = await (limiter.connect?.(url) ?? loader.stockClient());
       const functions = Object.entries(limiter).filter(([, value]) => typeof value === "function");
       const arities = functions.map(([name, value]) => [name, value.length || 99]);
@@ -72,6 +79,8 @@ async function serve() {
       else handlers[message.type](message);
     }
     await settle();
+    // If the lab would have nothing to answer and no timer to fire, the import has more to read.
+    while (importing && !sockets.awaitsLab() && !clocks.nextTimer()) await importedOrBlocked().then(settle);
     guards.endTurn();
     channel.report(clocks.nextTimer());
   }

@@ -6,11 +6,14 @@ const channel = require("./channel.cjs");
 
 const MAX_MESSAGES = 500; // in one report; a loop that prints must not fill the memory
 const MAX_LENGTH = 2000;
+// pino, which is Fastify's logger, and winston write every level to standard output.
+const JSON_WARNING = /^\{.*"level":([456]0|"(warn|error|fatal)")/m;
 
 function send(descriptor, data) {
   // The frames of a stack trace name this machine's paths, and would differ between runs.
   const text = Buffer.from(data).toString().replace(/\n\s+at .*/g, "").trim().slice(0, MAX_LENGTH);
-  if (text && channel.outbox.length < MAX_MESSAGES) channel.send("output", { text, warning: descriptor === 2 });
+  const warning = descriptor === 2 || JSON_WARNING.test(text);
+  if (text && channel.outbox.length < MAX_MESSAGES) channel.send("output", { text, warning });
   return Buffer.byteLength(data);
 }
 

@@ -8,9 +8,11 @@ const ADDRESS = (exports.ADDRESS = { host: "127.0.0.1", port: 1 });
 const SENTINEL_PORT = 26379;
 const connected = new Map();
 let numbers = 0;
+let onUse = () => {};
 
 class SimulatedSocket extends Duplex {
   connecting = true;
+  awaitsLab = true;
   number = numbers++;
   call = channel.currentCall.getStore();
 
@@ -19,9 +21,11 @@ class SimulatedSocket extends Duplex {
     connected.set(this.number, this);
     this.cork(); // writes wait for the connection
     channel.send("open", { socket: this.number });
+    onUse();
   }
   handle({ type, data }) {
     this.idleTimer?.refresh();
+    this.awaitsLab = false;
     if (type === "opened") {
       this.connecting = false;
       this.uncork();
@@ -37,6 +41,8 @@ class SimulatedSocket extends Duplex {
   _write(data, _encoding, done) {
     this.idleTimer?.refresh();
     if (connected.has(this.number)) channel.send("send", { socket: this.number, data: data.toString("latin1") });
+    this.awaitsLab = true;
+    onUse();
     done();
   }
   _final(done) {
@@ -69,8 +75,10 @@ function addressOf(args) {
 }
 
 function forbidConnection({ path, host = "localhost", port }) {
-  const advice =
-    Number(port) === SENTINEL_PORT
+  const advice = channel.isApp
+    ? "If that is its Redis, have the app read the URL from the variable that --redis-env names. " +
+      "If not, pick a --path that does without it, or audit a small app with the same middleware"
+    : Number(port) === SENTINEL_PORT
       ? "The lab has no Sentinel. Build a plain client from the url in `connect(url)`"
       : "Use the `redis` argument, or build a client from the url in `connect(url)`";
   channel.quit(`opens a connection of its own, to ${path || (port ? `${host}:${port}` : "elsewhere")}. ${advice}`);
@@ -90,6 +98,10 @@ exports.deliver = (message) => {
   const socket = connected.get(message.socket);
   if (socket) channel.currentCall.run(socket.call, () => socket.handle(message));
 };
+
+/** Resolves when a socket is next opened or written to. */
+exports.nextUse = () => new Promise((resolve) => (onUse = resolve));
+exports.awaitsLab = () => [...connected.values()].some((socket) => socket.awaitsLab);
 
 /** The last scene's client is abandoned without being told, or it would reconnect. */
 exports.reset = () => connected.clear();

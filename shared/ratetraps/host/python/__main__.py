@@ -13,7 +13,7 @@ import socket
 import sys
 from contextlib import suppress
 
-from ratetraps.host.python import clocks, identity, locks, output, sockets
+from ratetraps.host.python import clocks, drivers, identity, locks, output, sockets
 
 gc.disable()  # this process makes no garbage, and collecting slows its imports
 control = socket.socket(fileno=os.dup(1))
@@ -25,6 +25,7 @@ clocks.install()
 identity.install()
 sockets.install()
 output.install()
+drivers.install()
 
 from ratetraps.host.python import event_loop, program  # noqa: E402
 

@@ -30,6 +30,7 @@ class Channel:
         self.on_turn: list[Callable[[], None]] = []
         self.is_reusable: Callable[[], bool] = lambda: False
         self.path = ""  # of the file under test
+        self.is_app = False
         self.listening = False
         self._reader: BinaryIO
         self._writer: BinaryIO

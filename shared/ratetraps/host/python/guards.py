@@ -13,6 +13,7 @@ from ratetraps.host.python.sockets import forbid_connection
 from ratetraps.protocol import ADDRESS
 
 TURN_SECONDS, LOAD_SECONDS = 2, 5  # of processor time, so that a busy machine changes nothing
+_APP_SECONDS = 20  # for any turn of an app, whose first request may import most of it
 _BLOCKED_SECONDS = 2
 
 _setitimer = signal.setitimer
@@ -59,6 +60,7 @@ def install() -> None:
 
 def allow_seconds(seconds: int) -> None:
     """Give the rest of this turn so much processor time."""
+    seconds = _APP_SECONDS if channel.is_app else seconds
     _setitimer(signal.ITIMER_PROF, seconds)
     # Inside C code no Python handler runs. This timer has none, so it kills the process.
     _setitimer(signal.ITIMER_VIRTUAL, seconds + 1)
@@ -79,6 +81,8 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
         path, _, flags = args
         if flags & (os.O_WRONLY | os.O_RDWR) and not isinstance(path, int) and path != os.devnull:
             channel.quit(_DISK)
+    elif event == "sqlite3.connect" and args[0] != ":memory:" and channel.is_app:
+        forbid_connection(f"the SQLite database {args[0]}")
     elif (event == "sqlite3.connect" and args[0] != ":memory:") or (
         event == "os.mkdir" and not os.access(args[0], os.F_OK)
     ):

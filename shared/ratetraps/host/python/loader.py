@@ -11,12 +11,13 @@ from typing import Any
 from ratetraps.host.python import identity
 
 _MODULE_NAME = "__limiter__"
-_STATELESS = {*sys.stdlib_module_names, "redis", "hiredis"}
+_STATELESS = {*sys.stdlib_module_names, "redis", "hiredis", "valkey"}
 _INSTALLED = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
     str(Path(__file__).parents[2]),
 )
 host_modules: set[str] = set()  # those that were imported before any file asked for them
+own_packages: set[str] = set()  # an app's, which each server must run, even if it is installed
 
 
 def run_file(path: str, source: str) -> ModuleType:
@@ -40,7 +41,8 @@ def functions(module: ModuleType) -> dict[str, int]:
 
 def installed_imports() -> list[str]:
     files = {name: getattr(sys.modules[name], "__file__", None) for name in _imports()}
-    return [name for name, file in files.items() if str(file).startswith(_INSTALLED)]
+    installed = [name for name, file in files.items() if str(file).startswith(_INSTALLED)]
+    return [name for name in installed if name.partition(".")[0] not in own_packages]
 
 
 def imports_are_stateless() -> bool:

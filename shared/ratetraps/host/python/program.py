@@ -21,7 +21,7 @@ from typing import Any, NoReturn
 import redis
 import redis.asyncio
 
-from ratetraps.host.python import event_loop, guards, identity, loader, output, threads
+from ratetraps.host.python import apps, event_loop, guards, identity, loader, output, threads
 from ratetraps.host.python.channel import channel, current_call
 from ratetraps.host.python.results import error_message, result_message
 from ratetraps.protocol import ADDRESS, Call, Load, Locate, ToLab
@@ -101,19 +101,22 @@ class Host:
     def is_reusable(self) -> bool:
         """Whether the process is as good as new: it has only its first two threads, both idle."""
         idle = len(threads.waiting) == 2 and not self.main_jobs and not self.worker_jobs
-        return idle and loader.imports_are_stateless()
+        return idle and not channel.is_app and loader.imports_are_stateless()
 
     def _load(self, message: Load) -> None:
         call = message["call"]
         current_call.set(call)
+        channel.path, channel.is_app = message["path"], bool(message["app"])
         guards.allow_seconds(guards.LOAD_SECONDS)
-        channel.path = message["path"]
         threads.restart_numbering()
         output.reset_loggers()
         identity.become(message["parent"] or message["server"])
         try:
             before = identity.random_state()
-            self._module = loader.run_file(message["path"], message["source"])
+            if app := message["app"]:
+                self._module = apps.load(app, message["url"])
+            else:
+                self._module = loader.run_file(message["path"], message["source"])
             # A package may have drawn an id for this server. Then no other may share the import.
             can_share = before == identity.random_state()
             if message["parent"]:
@@ -167,7 +170,7 @@ class Host:
 
     def _start_task(self, call: int, coroutine: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         if not self._loop:
-            self._loop = asyncio.new_event_loop()
+            self._loop = asyncio.SelectorEventLoop()  # even if the file has installed uvloop
             threading.Thread(target=self._loop.run_forever, name="event loop").start()
         context = Context()
         context.run(current_call.set, call)

@@ -5,7 +5,17 @@ import traceback
 from typing import Any
 
 from ratetraps.host.python.channel import channel
-from ratetraps.protocol import Error, Result
+from ratetraps.protocol import Error, HttpRequest, HttpResponse, Result
+
+
+class ServerError(Exception):
+    """An app has answered with a 5xx."""
+
+
+def response(request: HttpRequest, status: int, headers: list[tuple[str, str]]) -> HttpResponse:
+    if status >= 500 and status != request["refused"]:
+        raise ServerError(f"the app answers {status}")
+    return {"status": int(status), "headers": {name.lower(): value for name, value in headers}}
 
 
 def result_message(call: int, value: Any) -> Result:
@@ -22,7 +32,8 @@ def error_message(call: int, error: BaseException) -> Error:
         line, message = error.lineno, error.msg
     if isinstance(error, SystemExit):
         channel.quit("calls sys.exit, which would stop the whole server", frames=frames)
-    text = f"{channel.place(line)}: {type(error).__name__}: {message[:400]}".removesuffix(": ")
+    kind = "" if isinstance(error, ServerError) else f"{type(error).__name__}: "
+    text = f"{channel.place(line)}: {kind}{message[:400]}".removesuffix(": ")
     return {"type": "error", "call": call, "text": text}
 
 

@@ -16,6 +16,10 @@ from ratetraps.host.python.channel import channel
 from ratetraps.protocol import ADDRESS, Data, SocketEvent
 
 _SENTINEL_PORT = 26379
+_APP_ADVICE = (
+    "If that is its Redis, have the app read the URL from the variable that --redis-env names. "
+    "If not, pick a --path that does without it, or audit a small app with the same middleware"
+)
 _numbers = count()
 connected: WeakValueDictionary[int, "SimulatedSocket"] = WeakValueDictionary()
 
@@ -25,6 +29,8 @@ def forbid_connection(address: Any) -> NoReturn:
     advice = "Use the `redis` argument, or build a client from the url in `connect(url)`"
     if where.endswith(f":{_SENTINEL_PORT}"):
         advice = "The lab has no Sentinel. Build a plain client from the url in `connect(url)`"
+    if channel.is_app:
+        advice = _APP_ADVICE
     channel.quit(f"opens a connection of its own, to {where}. {advice}")
 
 

@@ -31,9 +31,7 @@ _ADVICE = {
     r"|CONFIG SET|SCRIPT DEBUG|CLIENT (PAUSE|KILL|REPLY|TRACKING)": (
         "it would change the Redis that later scenes use. Leave it out of the limiter"
     ),
-    r"SENTINEL|CLUSTER (SLOTS|SHARDS|NODES)": (
-        "it has one plain Redis. Build a plain client from the url in `connect(url)`"
-    ),
+    "SENTINEL": ("it has one plain Redis. Build a plain client from the url in `connect(url)`"),
     "|".join(OFF_CLOCK): (
         "it reads Redis's own clock. Expire whole keys, or keep the deadlines in a sorted set"
     ),

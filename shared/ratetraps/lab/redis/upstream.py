@@ -4,12 +4,12 @@ from collections import defaultdict
 from typing import Any
 
 from ratetraps.lab.errors import Runaway
-from ratetraps.lab.redis import unsupported
+from ratetraps.lab.redis import topology, unsupported
 from ratetraps.lab.redis.resp import Command, Reply
 from ratetraps.lab.redis.rewrite import CALL_LOG, restore, rewrite
 from ratetraps.lab.redis.store import Store
 
-HANDSHAKES = {"HELLO", "AUTH", "CLIENT", "SELECT", "PING", "INFO", "COMMAND"}
+HANDSHAKES = {"HELLO", "AUTH", "CLIENT", "SELECT", "PING", "INFO", "COMMAND", "CLUSTER"}
 _CALLS_TO_LOG = 200  # in one script
 _POP_LOG = "local log = redis.call('LRANGE', KEYS[1], 0, -1) redis.call('DEL', KEYS[1]) return log"
 _OK = Reply.parse(b"+OK\r\n")
@@ -19,6 +19,7 @@ _NOT_OFFERED = Reply.error("ERR unknown subcommand. Try CLIENT HELP.")
 class Upstream:
     def __init__(self, store: Store) -> None:
         self._store, self._connection = store, store.connect()
+        self._resp3 = False
 
     def run(self, name: str, command: Command, now: int, seed: int, *, log: bool) -> Reply:
         """`seed` seeds a script's random numbers and, with `log`, labels its calls."""
@@ -29,6 +30,9 @@ class Upstream:
             return _OK
         if name == "HELLO":
             command = command[:2]
+            self._resp3 = command[1:] == [b"3"]
+        if name == "CLUSTER" and (nodes := topology.answer(command, resp3=self._resp3)):
+            return nodes
         self._store.has_functions |= name == "FUNCTION"
         try:
             reply = self._connection.send(*rewrite(command, now, seed, log * _CALLS_TO_LOG))

@@ -19,7 +19,7 @@ from pathlib import Path
 from ratetraps.lab.errors import CannotJudge, Runaway
 from ratetraps.lab.redis.backends import PYTHON
 from ratetraps.lab.supervised import SupervisedProcess
-from ratetraps.protocol import Report, Turn
+from ratetraps.protocol import ADDRESS, App, Report, Turn
 
 MAX_BYTES = 1_000_000
 _SILENCE_SECONDS = 30  # real ones; a process's own watchdogs fire long before
@@ -35,6 +35,11 @@ class Program:
     path: Path
     source: bytes = field(repr=False)
     entry_points: tuple[str, ...] = ()  # the functions that the lab is going to call
+    app: App | None = field(default=None, hash=False)  # if the file is a web app's module
+
+    @property
+    def is_node(self) -> bool:
+        return self.path.suffix in _NODE_SUFFIXES
 
     @classmethod
     def read(cls, path: str | Path, *entry_points: str) -> "Program":
@@ -83,8 +88,10 @@ class Process:
 class ForkServer:
     """The process that forks Python servers. Its side is in host/python/__main__.py."""
 
-    def __init__(self) -> None:
-        self._process = SupervisedProcess([*PYTHON, "ratetraps.host.python"], _ENVIRONMENT)
+    def __init__(self, app: App | None = None) -> None:
+        # A package that is preloaded for an app must not see the user's own Redis either.
+        redis = {app["redis_env"]: "redis://{}:{}".format(*ADDRESS)} if app else {}
+        self._process = SupervisedProcess([*PYTHON, "ratetraps.host.python"], _ENVIRONMENT | redis)
         self.has_preloaded = False
 
     def fork(self) -> Process:
@@ -131,12 +138,16 @@ class ProcessPool:
         if program != self._program:
             self._kill_idle()
             self._program = program
-            if self.fork_server.has_preloaded:  # another file's packages are no part of this one
+            # Another file's packages are no part of this one.
+            if self.fork_server.has_preloaded or program.app:
                 self.fork_server.stop()
-                self.fork_server = ForkServer()
+                self.fork_server = ForkServer(program.app)
         if self._idle:
             return self._idle.pop()
-        return start_node() if program.path.suffix in _NODE_SUFFIXES else self.fork_server.fork()
+        return start_node() if program.is_node else self.fork_server.fork()
+
+    def has_preloaded(self, program: Program) -> bool:
+        return program == self._program and self.fork_server.has_preloaded
 
     def give_back(self, program: Program, process: Process) -> None:
         if program == self._program:

@@ -1,0 +1,26 @@
+"""Verdicts as JSON. docs/commands.md and docs/audit.md describe the fields."""
+
+import json
+from typing import Any
+
+from ratetraps.lab import Backend
+from ratetraps.promises import Verdict
+from ratetraps.report.timeline import timeline
+
+
+def fields(verdict: Verdict) -> dict[str, Any]:
+    return {
+        "name": verdict.name,
+        "verdict": verdict.verdict,
+        "detail": verdict.detail,
+        "timeline": [line for _, line in timeline(verdict.trace)],
+        "replay": verdict.replay,
+    }
+
+
+def audit_fields(verdict: Verdict, traps: list[int]) -> dict[str, Any]:
+    return fields(verdict) | {"waived": verdict.waived, "traps": traps, "same_as": verdict.same_as}
+
+
+def document(backend: Backend, **content: Any) -> str:
+    return json.dumps({"backend": backend.name, **content}, indent=2)

@@ -1,0 +1,28 @@
+"""Verdicts as JUnit XML, with one test case for each promise."""
+
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from ratetraps.promises import Verdict
+from ratetraps.report import text
+from ratetraps.report.timeline import printable
+
+
+def document(subject: str, verdicts: Sequence[Verdict]) -> bytes:
+    """A broken promise is a failure and an unknown one an error. If waived, either is skipped."""
+    suites, name = Element("testsuites"), printable(subject)
+    suite = SubElement(suites, "testsuite", name=f"ratetraps audit {name}")
+    for verdict in verdicts:
+        case = SubElement(suite, "testcase", classname=name, name=verdict.name)
+        if verdict.verdict != "kept":
+            tag = "failure" if verdict.verdict == "broken" else "error"
+            message = printable(verdict.detail)
+            problem = SubElement(case, "skipped" if verdict.waived else tag, message=message)
+            problem.text = text.failure(verdict)
+        elif verdict.waived:
+            SubElement(case, "system-out").text = text.needless_waiver(verdict)
+    totals = {"tests": ".", "failures": "failure", "errors": "error", "skipped": "skipped"}
+    for total, tag in totals.items():
+        suite.set(total, str(len(suite.findall(f"testcase/{tag}"))))
+    indent(suites)
+    return bytes(tostring(suites, "utf-8", xml_declaration=True))
