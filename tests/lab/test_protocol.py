@@ -88,9 +88,10 @@ class Host:
             assert set(message) == set(TO_LAB[message["type"]].__annotations__)
         return self.report["messages"]
 
-    def load(self, server="A", parent=None):
+    def load(self, server="A", parent=None, app=None):
         source, path = self.program.source.decode("latin-1"), str(self.program.path)
         fields = {"path": path, "source": source, "entry_points": ["echo"], "url": "redis://here"}
+        fields["app"] = app
         return self.turn({"type": "load", "call": 1, "server": server, "parent": parent, **fields})
 
     def value(self, function, *args):

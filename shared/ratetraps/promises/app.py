@@ -34,10 +34,9 @@ class AppDriver(ServerDriver):
                 return f"{who} gets an error"
             if admits(call):
                 return f"{who} is admitted: {call.value['status']}"
+            refusal = f"{who} is refused: {self.route.refused}"
             told = retry_after_header(call.value)
-            return f"{who} is refused: {call.value['status']}" + f", Retry-After {told}" * bool(
-                told
-            )
+            return f"{refusal}, Retry-After {told}" if told else refusal
 
         return Request(self.server.start("request", request, outcome=outcome), admits)
 
