@@ -1,4 +1,4 @@
-"""django-ratelimit, on django-redis, which is the Redis cache that it supports. It refuses with 403."""
+"""django-ratelimit, on django-redis, the Redis cache that it supports. It refuses with 403."""
 
 import os
 

@@ -1,9 +1,13 @@
 """The GCRA of pyrate-limiter, with one bucket for each user."""
 
-from pyrate_limiter import GCRA, Rate, RateItem, RedisStateStore, StateBucket
+from pyrate_limiter import GCRA, Limiter, Rate, RedisStateStore, SingleBucketFactory, StateBucket
+
+limiters = {}
 
 
 def allow(redis, user, limit, period):
-    store = RedisStateStore(redis, user)
-    bucket = StateBucket([Rate(limit, period * 1000)], algorithm=GCRA(), store=store)
-    return bucket.put(RateItem(user, bucket.now()))
+    if (key := (user, limit, period)) not in limiters:
+        store = RedisStateStore(redis, user)
+        bucket = StateBucket([Rate(limit, period * 1000)], algorithm=GCRA(), store=store)
+        limiters.setdefault(key, Limiter(SingleBucketFactory(bucket, schedule_leak=False)))
+    return limiters[key].try_acquire(user, blocking=False)

@@ -3,20 +3,21 @@
 import time
 from functools import lru_cache
 
-from pyrate_limiter import Rate, RateItem, RedisBucket, SlidingWindowLog
+from pyrate_limiter import Limiter, Rate, RedisBucket, SingleBucketFactory, SlidingWindowLog
 
-buckets = {}
+limiters = {}
 
 
 @lru_cache(maxsize=1)  # runs once for each tick
 def leak(tick):
-    for bucket in buckets.values():
+    for limiter in list(limiters.values()):
+        bucket = limiter.bucket_factory.bucket
         bucket.leak(bucket.now())
 
 
 def allow(redis, user, limit, period):
     leak(time.time() // 10)  # in place of Limiter's thread, which does this every 10 s
-    if user not in buckets:
-        rates = [Rate(limit, period * 1000)]
-        buckets[user] = RedisBucket.init(rates, redis, user, SlidingWindowLog())
-    return buckets[user].put(RateItem(user, buckets[user].now()))
+    if (key := (user, limit, period)) not in limiters:
+        bucket = RedisBucket.init([Rate(limit, period * 1000)], redis, user, SlidingWindowLog())
+        limiters.setdefault(key, Limiter(SingleBucketFactory(bucket, schedule_leak=False)))
+    return limiters[key].try_acquire(user, blocking=False)

@@ -91,7 +91,7 @@ class Host:
     def load(self, server="A", parent=None, app=None):
         source, path = self.program.source.decode("latin-1"), str(self.program.path)
         fields = {"path": path, "source": source, "entry_points": ["echo"], "url": "redis://here"}
-        fields["app"] = app
+        fields |= {"app": app, "entry_points": ["request"]} if app else {"app": None}
         return self.turn({"type": "load", "call": 1, "server": server, "parent": parent, **fields})
 
     def value(self, function, *args):
@@ -218,6 +218,57 @@ def test_a_name_fixes_the_identity_and_workers_share_a_host_name(start):
     assert all(ours != theirs for ours, theirs in zip(a, identity("B"), strict=True))
     pairs = zip(identity("A", "Parent"), identity("B", "Parent"), strict=True)
     assert [ours == theirs for ours, theirs in pairs] == [False, True, False]
+
+
+APPS = {
+    "wsgi.py": """
+        import os
+        def app(environ, start_response):
+            seen = [environ[key] for key in ("REQUEST_METHOD", "PATH_INFO", "REMOTE_ADDR")]
+            seen += [environ["wsgi.input"].read().decode(), os.environ["CACHE"]]
+            start_response(environ["HTTP_X_STATUS"], [("X-Seen", " ".join(seen))])
+            return []
+    """,
+    "asgi.py": """
+        import os
+        async def app(scope, receive, send):
+            seen = [scope["method"], scope["path"], scope["client"][0]]
+            seen += [(await receive())["body"].decode(), os.environ["CACHE"]]
+            status = int(dict(scope["headers"])[b"x-status"])
+            headers = [(b"X-Seen", " ".join(seen).encode())]
+            await send({"type": "http.response.start", "status": status, "headers": headers})
+            await send({"type": "http.response.body"})
+    """,
+    "node.mjs": """
+        export default (request, response) => request.on("data", (body) => {
+          const { method, url, socket, headers } = request;
+          const seen = [method, url, socket.remoteAddress, body, process.env.CACHE].join(" ");
+          response.writeHead(+headers["x-status"], { "X-Seen": seen }).end();
+        });
+    """,
+}
+
+
+@pytest.mark.parametrize("name", APPS)
+def test_an_app_is_served_and_only_the_refusal_is_a_5xx_that_is_no_error(
+    pool, write, tmp_path, node_examples, name
+):
+    program = Program.read(write(APPS[name], name))
+    host = Host(pool.take(program), program)
+    app = {"name": f"{program.path.stem}:app", "folder": str(tmp_path), "redis_env": "CACHE"}
+    [loaded] = host.load(app=app)
+    assert {"request", "imports"} <= set(loaded["functions"])
+
+    def ask(status):
+        request = {"method": "PUT", "target": "/a", "headers": {"x-status": status}, "body": "b"}
+        [answer] = host.turn(call(2, "request", request | client))
+        return answer
+
+    client = {"address": "192.0.2.1", "port": 5, "refused": 503}
+    assert ask("200")["value"]["headers"]["x-seen"] == "PUT /a 192.0.2.1 b redis://here"
+    assert ask("503")["value"]["status"] == 503
+    assert ask("500")["text"] == f"{name}: the app answers 500"
+    host.process.kill()
 
 
 def test_what_the_lab_cannot_judge_ends_the_server(host):

@@ -86,8 +86,9 @@ class Audit:
                 promises |= self._extra_promises(lab)
             except CannotJudge as error:
                 names = [wanted] if wanted in ALL_PROMISES else promises
-                return (Verdict(name, "unknown", str(error)) for name in names)
-        return judge(lab, self._read, promises, replay)
+                yield from (Verdict(name, "unknown", str(error)) for name in names)
+                return
+        yield from judge(lab, self._read, promises, replay)
 
     def _extra_promises(self, lab: Lab) -> dict[str, Promise]:
         """Those that apply to only some limiters."""

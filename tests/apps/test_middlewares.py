@@ -1,0 +1,53 @@
+"""Well-known middlewares in other than their default set-up.
+
+The apps behind the project's own middlewares are examples in docs/audit.md, and are run as such.
+"""
+
+import pytest
+
+from support import ROOT
+
+
+@pytest.fixture
+def variant(write):
+    """One of the published apps, with some of its settings changed."""
+
+    def variant(name, changes):
+        source = (ROOT / "examples/published" / name).read_text(encoding="utf-8")
+        for old, new in changes.items():
+            assert old in source
+            source = source.replace(old, new)
+        return write(source, name)
+
+    return variant
+
+
+def test_slowapi_fails_in_an_outage_even_when_told_to_swallow_errors(judge, variant):
+    app = variant("slowapi_app.py", {"storage_uri=": "swallow_errors=True, storage_uri="})
+    verdict = judge(app, "outage")
+    assert verdict.verdict == "broken"
+    assert "view_rate_limit" in verdict.error
+
+
+@pytest.mark.slow
+def test_express_passes_on_a_store_error_only_after_a_stock_ioredis_has_retried(
+    judge, variant, with_packages
+):
+    changes = {
+        '{ createClient } from "redis"': 'Redis from "ioredis"',
+        "createClient({ url: process.env.REDIS_URL })": "new Redis(process.env.REDIS_URL)",
+        "await client.connect();": "",
+        "client.sendCommand(args)": "client.call(...args)",
+        "store }": "store, passOnStoreError: true }",
+    }
+    verdict = judge(variant("express_app.mjs", changes), "outage")
+    assert (verdict.verdict, verdict.error) == ("broken", None)
+    assert "a request waits" in verdict.detail
+
+
+@pytest.mark.slow
+def test_flask_limiter_survives_an_outage_with_a_timeout_and_its_fallback(judge, variant):
+    options = "in_memory_fallback_enabled=True, storage_options={'socket_timeout': 0.1}"
+    app = variant("flask_limiter_app.py", {"app=app": f"app=app, {options}"})
+    verdict = judge(app, "outage")
+    assert verdict.verdict == "kept", verdict.detail
