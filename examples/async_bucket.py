@@ -1,6 +1,6 @@
 """A token bucket on redis.asyncio, stored as the time at which it will be full again (GCRA).
 
-It keeps all 16 promises.
+It keeps every promise.
 """
 
 import asyncio

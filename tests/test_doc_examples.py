@@ -1,6 +1,6 @@
 """Every command and every Python example in the README and docs/ is run.
 
-The README's two set-up commands are run by .ci/run, as are those marked slow here.
+The README's two set-up commands are run by .ci/run.
 """
 
 import re
@@ -52,6 +52,7 @@ def learner(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("args", commands("ratetraps"))
 def test_ratetraps(request, learner, args):
     if any(word.endswith(".ts") for word in args):
@@ -60,6 +61,7 @@ def test_ratetraps(request, learner, args):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("args", commands("pytest"))
 def test_pytest(learner, args):
     if args == ("-m", "slow"):
@@ -79,6 +81,7 @@ def test_tools_and_benchmarks(node_examples, args):
     assert "Traceback" not in result.stderr
 
 
+@pytest.mark.slow
 @needs_redis
 @pytest.mark.parametrize("page", [name for name, text in PAGES.items() if "```python" in text])
 def test_python(page):

@@ -1,4 +1,4 @@
-// A token bucket for each user, checked and spent in one script. It keeps all 16 promises.
+// A token bucket for each user, checked and spent in one script. It keeps every promise.
 import { Redis } from "ioredis";
 
 const SPEND = `

@@ -11,6 +11,7 @@ FAILS_CLOSED = find_trap("fail_closed").buggy
 ON_PURPOSE = ["outage", "stall", "lost-reply", "alert"]
 
 
+@pytest.mark.slow
 def test_each_broken_row_has_numbers_a_timeline_and_its_trap():
     result = ratetraps("audit", find_trap("window_edge").buggy, "--waive", ",".join(ON_PURPOSE))
     assert result.returncode == 1
@@ -19,10 +20,11 @@ def test_each_broken_row_has_numbers_a_timeline_and_its_trap():
     assert "edge, step by step: time server A 0:59" in text
     assert "Taught by trap 1, window edge" in text
     assert "outage waived" in text
-    assert text.endswith("10 kept, 2 broken, 4 waived")
+    assert text.endswith("11 kept, 2 broken, 4 waived")
     assert max(map(len, result.stdout.splitlines())) <= 80
 
 
+@pytest.mark.slow
 def test_waived_promises_keep_their_verdict_and_leave_the_exit_status_alone():
     result = ratetraps("audit", FAILS_CLOSED, "--json", *(f"--waive={n}" for n in ON_PURPOSE))
     rows = json.loads(result.stdout)["promises"]
@@ -32,6 +34,7 @@ def test_waived_promises_keep_their_verdict_and_leave_the_exit_status_alone():
     assert [row["name"] for row in rows if row["waived"]] == ON_PURPOSE
 
 
+@pytest.mark.slow
 def test_one_promise_that_cannot_be_judged_does_not_stop_the_rest(write):
     source = find_trap("silent_failure").fixed.read_text().replace("return True", "input()")
     result = ratetraps("audit", write(source), "--json")
@@ -40,6 +43,7 @@ def test_one_promise_that_cannot_be_judged_does_not_stop_the_rest(write):
     assert verdicts == {name: "unknown" if name in ON_PURPOSE else "kept" for name in PROMISES}
 
 
+@pytest.mark.slow
 def test_a_team_s_own_rate_in_a_package_with_neighbours(write):
     write("", "app/__init__.py")
     write(find_trap("silent_failure").fixed.read_text(), "app/bucket.py")
@@ -57,6 +61,7 @@ def test_a_team_s_own_rate_in_a_package_with_neighbours(write):
     assert ratetraps("audit", path, "--replay", "basics").returncode == 1
 
 
+@pytest.mark.slow
 def test_the_assertion_fails_with_the_timeline():
     with pytest.raises(AssertionError, match=r"(?s)does not keep: outage\n.*connect -> refused"):
         assert_keeps_promises(FAILS_CLOSED, waive=ON_PURPOSE[1:])
@@ -65,8 +70,7 @@ def test_the_assertion_fails_with_the_timeline():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--limit", "0"], "the limit must be a whole number from 1 to 1000"),
-        (["--limit", "5000"], "from 1 to 1000"),
+        (["--limit", "0"], "the limit must be a whole number from 1 to 1,000,000,000"),
         (["--period", "-1"], "the period must be"),
         (["--waive", "speed"], "cannot waive 'speed'"),
         (["--period", "10"], "allow() takes no period"),

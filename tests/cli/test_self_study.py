@@ -109,6 +109,7 @@ def test_an_interrupted_reset_loses_nothing(home, monkeypatch, writes):
     assert exercises.path_of(ONE).read_bytes() == ONE.fixed.read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kata", all_traps(), ids=lambda trap: trap.name)
 def test_an_untouched_exercise_fails_and_the_fix_passes_as_its_answer(home, lab, kata):
     exercises.init()
@@ -120,6 +121,7 @@ def test_an_untouched_exercise_fails_and_the_fix_passes_as_its_answer(home, lab,
     assert progress.read().is_solved(kata)
 
 
+@pytest.mark.slow
 def test_pytest_grades_an_exercise_by_the_same_rule(home):
     def pytest_status():
         options = ["-k", "trap2", "--impl", "exercise"]
@@ -184,3 +186,14 @@ def test_play_a_crash(home, side, ending):
 
 def test_play_says_which_traps_it_is_for(home):
     assert "order and crashes: 2, 5" in say("play", 1, status=2)
+
+
+def test_an_exercise_under_another_releases_header_is_not_started_and_is_backed_up(home):
+    exercises.init()
+    old = b"# Trap 2: double spend\n# Goal: other words.\n\n" + TWO.buggy.read_bytes()
+    exercises.path_of(TWO).write_bytes(old)
+    assert not exercises.is_touched(TWO)
+    assert exercises.reset(TWO).read_bytes() == old
+    assert "in several servers or in one" in flat(
+        exercises.path_of(TWO).read_text().replace("#", "")
+    )

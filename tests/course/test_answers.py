@@ -18,6 +18,7 @@ ANSWERS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kata", "path"), ANSWERS)
 def test_answer_gets_the_verdict_that_it_claims(lab, kata, path):
     promise = broken_by(path)

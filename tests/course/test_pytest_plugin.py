@@ -29,6 +29,12 @@ def test_red_and_green(backend, options, status, ending):
     assert result.stdout.count("server B") == ("fixed" not in options)
 
 
+def test_a_run_of_many_traps_does_not_end_in_their_timelines():
+    result = run(PYTEST, "-k", "(trap1 or trap2 or trap3 or trap5) and buggy", "traps")
+    assert "8 xfailed" in result.stdout
+    assert "BROKEN" not in result.stdout
+
+
 @pytest.mark.parametrize(
     "bug",
     [

@@ -1,6 +1,9 @@
 """Limiters that are `async def`, on redis.asyncio."""
 
+import pytest
+
 from ratetraps.course.audit import Audit
+from ratetraps.promises import PROMISES
 from support import ROOT
 
 
@@ -9,9 +12,10 @@ def verdict(lab, path, promise):
     return verdict
 
 
+@pytest.mark.slow
 def test_the_example_keeps_every_promise(lab):
     verdicts = list(Audit(ROOT / "examples/async_bucket.py").run(lab))
-    assert [v.verdict for v in verdicts] == ["kept"] * 16
+    assert [v.verdict for v in verdicts] == ["kept"] * len(PROMISES)
 
 
 def test_neither_a_lock_nor_a_sleep_hides_a_race(lab, write):

@@ -9,6 +9,7 @@ import pytest
 from ratetraps.course.audit import Audit
 from ratetraps.course.traps import find_trap
 from ratetraps.lab import Backend, Lab
+from ratetraps.promises import PROMISES
 
 HEAD = "export async function allow(redis, user, limit, period) {\n"
 
@@ -24,11 +25,13 @@ def verdict(lab, path, promise="basics"):
     return verdict
 
 
+@pytest.mark.slow
 def test_the_bucket_keeps_every_promise(lab, node_examples):
     verdicts = list(Audit(node_examples / "node/bucket.ts").run(lab))
-    assert [v.verdict for v in verdicts] == ["kept"] * len(verdicts)
+    assert [v.verdict for v in verdicts] == ["kept"] * len(PROMISES)
 
 
+@pytest.mark.slow
 def test_the_counter_has_the_same_verdicts_on_fakeredis(lab, node_examples):
     audit = Audit(node_examples / "node/counter.ts")
     with Lab(Backend("fake", "")) as fake:

@@ -36,3 +36,45 @@ def test_retries_fold_to_one_line():
         "  0:00    connect -> refused",
         "  0:10    ... the same, 10 more times",
     ]
+
+
+def test_a_long_trace_keeps_the_marked_row_and_cuts_no_script():
+    rows = []
+    for step in range(40):
+        rows += [Row(step, "A", "command", f"EVAL {step}", call=step + 1)]
+        rows += [Row(step, "A", "inner", f"GET {step} part {part}") for part in range(7)]
+        rows += [Row(step, "A", "outcome", f"answer {step}", call=step + 1, marked=step == 20)]
+    text = "\n".join(line for _, line in timeline(rows))
+    assert "> 0:20    answer 20" in text
+    assert "EVAL 20" in text
+    assert "rows left out" in text
+    assert text.count(" part ") == 7 * text.count("EVAL")
+
+
+def test_requests_in_one_server_have_a_column_each_or_else_a_label():
+    def lines(columns):
+        return [line for _, line in timeline([Row(0, name, "command", "GET") for name in columns])]
+
+    assert lines(["A", "A2", "B"])[0].split("  ")[-1].strip() == "server B"
+    assert "A, request 2" in lines(["A", "A2", "B"])[0]
+    assert lines(["A", "A2", "A3", "A10", "B"])[4] == "  0:00    A10  GET"
+
+
+def test_a_scripts_calls_are_under_its_own_eval_in_a_transaction(lab, program):
+    server = lab.server(
+        program("""
+            def run(redis):
+                pipe, script = redis.pipeline(), "return redis.call('INCR', KEYS[1])"
+                pipe.eval(script, 1, "a").set("b", 1).eval(script, 1, "c").execute()
+        """)
+    )
+    server.start("run")
+    server.finish()
+    assert [line[10:] for _, line in timeline(lab.trace.rows)][1:] == [
+        "MULTI ... EXEC",
+        "  EVAL ... 1 a -> 1",
+        "    INCR a -> 1",
+        "  SET b 1 -> OK",
+        "  EVAL ... 1 c -> 1",
+        "    INCR c -> 1",
+    ]

@@ -7,13 +7,14 @@ import pytest
 from ratetraps.course.audit import Audit
 from ratetraps.promises import PROMISES
 
+pytestmark = pytest.mark.slow
 SOUND = Path(__file__).with_name("sound")
 
 
 def assert_all_kept(lab, name, **rate):
     verdicts = list(Audit(SOUND / f"{name}.py", **rate).run(lab))
     assert [(v.name, v.detail) for v in verdicts if v.verdict != "kept"] == []
-    assert [v.name for v in verdicts] == list(PROMISES)
+    assert [v.name for v in verdicts] == [name for name in PROMISES if name != "retune" or not rate]
 
 
 @pytest.mark.parametrize("name", ["token_bucket", "gcra", "sliding_log", "sliding_counter"])

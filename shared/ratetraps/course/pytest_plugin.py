@@ -14,6 +14,7 @@ from ratetraps.promises import Broken, Subject
 from ratetraps.report.timeline import printable, timeline
 
 _BACKEND = pytest.StashKey[Backend]()
+_MAX_TIMELINES = 3
 _TRAP_NAME = re.compile(r"\btrap0*(\d+)(?!\d)", re.IGNORECASE)
 
 
@@ -137,9 +138,13 @@ def pytest_runtest_makereport(
 
 
 def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:
-    """One timeline for each file that broke a promise: that of its first test."""
+    """One timeline for each file that broke a promise: that of its first test. Those that were
+    expected to are shown only when a few traps were chosen."""
     stats, timelines = terminalreporter.stats, dict[str, str]()
-    for report in sorted(stats.get("xfailed", []) + stats.get("failed", []), key=_position):
+    expected = stats.get("xfailed", [])
+    if len({report.location[0] for report in expected}) > _MAX_TIMELINES:
+        expected = []
+    for report in sorted(expected + stats.get("failed", []), key=_position):
         properties = dict(getattr(report, "user_properties", ()))
         if "timeline" in properties:
             timelines.setdefault(properties["subject"], properties["timeline"])

@@ -199,8 +199,8 @@ def share_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     # Long and mild overload. A loss of a few percent needs a large limit to show.
     ask = traffic.ask(Rate(40, 60))
     yield Scenario([drain(ask), pace(ask, 1.15, 3)])
-    ask = traffic.ask(Rate(142, 1))  # 7.04 ms apart, which rounding up would make 8
-    yield Scenario([drain(ask), *repeated_drains(ask, 0.22, 2.2)])
+    ask = traffic.ask(Rate(199, 1))  # 5.03 ms apart, which rounding up would make 6
+    yield Scenario([drain(ask), *repeated_drains(ask, 0.05, 2.1)])
     for ask in traffic.asks(Rate(10, HOUR), Rate(7, 3), Rate(6, 2 * WEEK)):
         yield Scenario([traffic.some_time(ask), drain(ask), pace(ask, 1.1, 4)])
 

@@ -108,7 +108,7 @@ def lost_reply_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     # At a fast rate the refill hides one double charge, but not a run of them.
     ask = traffic.ask(Rate(20, 2))
     yield Scenario(
-        [Requests(ask), *[ReplyLost(ask, 0, times_out=True)] * 24], ending=[drain(ask, 0)]
+        [Requests(ask), *[ReplyLost(ask, 0, times_out=True)] * 45], ending=[drain(ask, 0)]
     )
 
 

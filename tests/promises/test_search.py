@@ -1,0 +1,115 @@
+"""The search: what it finds, how it shows it, and what it costs at a large limit."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from ratetraps.course.audit import Audit
+from ratetraps.course.traps import find_trap
+from ratetraps.promises import PROMISES
+from ratetraps.promises.search import Ask, Pause, Requests, Scenario
+from ratetraps.promises.search.shrink import shrink
+from ratetraps.promises.workers import ParallelLab
+from ratetraps.report.timeline import timeline
+from support import broken_by
+
+NEAR_MISSES = sorted(Path(__file__).with_name("near_misses").glob("*.py"))
+SOUND = find_trap("silent_failure").fixed
+
+
+def answer(trap, name):
+    return find_trap(trap).folder / f"answers/{name}.py"
+
+
+def audit(lab, path, promise, **rate):
+    [verdict] = Audit(path, **rate).run(lab, replay=promise)
+    return verdict
+
+
+@pytest.mark.parametrize("path", NEAR_MISSES, ids=lambda path: path.stem)
+def test_a_near_miss_is_found_and_its_row_is_marked(lab, path):
+    verdict = audit(lab, path, broken_by(path))
+    assert verdict.verdict == "broken", verdict.detail
+    assert sum(row.marked for row in verdict.trace) == 1
+    assert re.search("where|must|may|with 1 token", verdict.detail), "it says what was allowed"
+
+
+def test_a_finding_is_shrunk_and_ends_on_the_request_that_went_wrong(lab):
+    path = answer("forgotten_window", "grace_capped")
+    verdict = audit(lab, path, "edge")
+    lines = [line for _, line in timeline(verdict.trace)]
+    assert len(lines) < 20
+    assert re.fullmatch(r"> \S+ +ana is admitted", lines[-2])
+    assert audit(lab, path, verdict.replay) == verdict
+
+
+def test_the_same_scenario_can_be_replayed_on_the_fix(lab):
+    verdict = audit(lab, SOUND, "edge:search.3")
+    assert (verdict.verdict, bool(verdict.trace)) == ("kept", True)
+    assert "does not fit" in audit(lab, SOUND, "edge:search.999").detail
+
+
+def test_shrinking_keeps_only_what_the_failure_needs():
+    def fails(scenario):
+        return Pause(7) in scenario.events and scenario.cost >= 5
+
+    events = [*map(Pause, range(20)), Requests(Ask(), 40), Pause(99)]
+    assert shrink(Scenario(events), fails).events == [Pause(7), Requests(Ask(), 5)]
+
+
+@pytest.mark.parametrize(
+    ("path", "promise", "circumstance"),
+    [
+        (answer("same_instant", "forked_ids"), "shared", "forked after importing"),
+        (answer("clock_skew", "offset_from_the_wall_clock"), "skew", "clock steps"),
+        (
+            Path(__file__).with_name("near_misses") / "monotonic_time.py",
+            "shared",
+            "monotonic clock has a zero",
+        ),
+    ],
+    ids=["fork", "step", "uptime"],
+)
+def test_a_hidden_circumstance_is_named(lab, path, promise, circumstance):
+    assert circumstance in audit(lab, path, promise).detail
+
+
+@pytest.mark.parametrize("promise", ["race", "shared", "skew", "restart", "retune"])
+def test_a_fault_is_not_blamed_on_promises_that_it_has_nothing_to_do_with(lab, promise):
+    assert audit(lab, find_trap("counted_rejections").buggy, promise).verdict == "kept"
+
+
+def test_an_outage_has_a_deadline_only_once_timeouts_are_taught(lab):
+    stock = find_trap("fail_closed").fixed
+    verdicts = [next(find_trap(n).grade(lab, stock, "outage")).verdict for n in ("14", "15")]
+    assert verdicts == ["kept", "broken"]
+
+
+def test_a_large_limit_is_searched(lab, write):
+    capped = write(SOUND.read_text().replace(", limit, period))", ", min(limit, 1200), period))"))
+    verdict = audit(lab, capped, "basics", limit=1300, period=3600)
+    assert "1200 of 1300 an hour" in verdict.detail
+
+
+def test_a_limit_that_is_too_large_is_left_unjudged_only_where_it_matters(lab):
+    edge, stall = (audit(lab, SOUND, name, limit=100_000) for name in ("edge", "stall"))
+    assert (edge.verdict, stall.verdict) == ("unknown", "kept")
+    assert "not judged at a limit of 100,000" in edge.detail
+
+
+def test_retune_is_left_out_when_the_limit_is_fixed(lab):
+    names = [verdict.name for verdict in Audit(Path("missing.py"), limit=5).run(lab)]
+    assert names == [name for name in PROMISES if name != "retune"]
+
+
+@pytest.mark.parametrize("kill", [False, True], ids=["workers", "workers that die"])
+def test_workers_give_the_verdicts_that_one_lab_does(lab, kill):
+    kata, path = find_trap("window_edge"), answer("window_edge", "whole_seconds")
+    with ParallelLab(lab.backend) as parallel:
+        parallel.start_workers(1)
+        verdicts = kata.grade(parallel, path)
+        first = next(verdicts)
+        for worker in parallel._workers if kill else []:
+            worker.stop()
+        assert [first, *verdicts] == list(kata.grade(lab, path))

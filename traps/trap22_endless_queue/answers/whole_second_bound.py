@@ -1,0 +1,18 @@
+"""Breaks queue: the bound is rounded up to seconds; 10 a second, max_wait 0.25, waits to 1 s."""
+
+import math
+
+ENQUEUE = """
+local gap, max_wait = tonumber(ARGV[1]), tonumber(ARGV[2])
+local time = redis.call('TIME')
+local now = time[1] + time[2] / 1e6
+local wait = math.max(0, (redis.call('GET', KEYS[1]) or now) - now)
+if wait > max_wait then return false end
+redis.call('SET', KEYS[1], now + wait + gap, 'EX', math.ceil(wait + gap))
+return tostring(wait)
+"""
+
+
+def enqueue(redis, user, limit, period, max_wait):
+    wait = redis.eval(ENQUEUE, 1, f"free-at:{user}", period / limit, math.ceil(max_wait))
+    return None if wait is None else float(wait)
