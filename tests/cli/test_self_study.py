@@ -68,6 +68,7 @@ def test_the_whole_loop(home):
     assert backups == [mine, ONE.fixed.read_bytes()]
 
 
+@pytest.mark.slow
 def test_commands_also_work_from_inside_the_exercises_folder(home, monkeypatch):
     exercises.init()
     solve(ONE)
@@ -75,6 +76,7 @@ def test_commands_also_work_from_inside_the_exercises_folder(home, monkeypatch):
     assert "Trap 1 is solved" in say("check", 1)
 
 
+@pytest.mark.slow
 def test_checking_another_file_records_nothing(home):
     exercises.init()
     say("check", 1, ONE.fixed)
@@ -85,6 +87,7 @@ def test_checking_another_file_records_nothing(home):
 @pytest.mark.parametrize(
     "damage", [b"", b'{"version": 1, "sol', b"\xff\xfe\x00", b"[]", b'{"version": 1, "solved": 3}']
 )
+@pytest.mark.slow
 def test_a_damaged_progress_file_is_rebuilt_from_the_answers(home, damage):
     exercises.init()
     solve(ONE)

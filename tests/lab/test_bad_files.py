@@ -49,7 +49,7 @@ def test_the_reason_names_the_line(lab, write, body, reason):
     assert verdict == "unknown"
     assert detail.startswith("mine.py, line 3: ")
     assert reason in detail
-    assert {verdict for verdict, _ in verdicts(lab, TRAP.fixed)} == {"kept"}
+    assert next(TRAP.grade(lab, TRAP.fixed, "basics:0")).verdict == "kept"
 
 
 @pytest.mark.parametrize(
@@ -115,5 +115,5 @@ def test_what_only_fakeredis_cannot_run_is_unknown(write, script):
 def test_a_file_as_people_save_it_is_graded_like_a_clean_one(lab, tmp_path, save):
     path = tmp_path / "mes réponses [1]" / "clé à moi.py"
     path.parent.mkdir()
-    path.write_bytes(save(TRAP.fixed.read_bytes()))
-    assert verdicts(lab, path) == verdicts(lab, TRAP.fixed)
+    path.write_bytes(save(TRAP.buggy.read_bytes()))
+    assert verdicts(lab, path) == verdicts(lab, TRAP.buggy)

@@ -46,15 +46,16 @@ def answers(backend):
 
 @needs_redis
 @pytest.mark.parametrize(("side", "status"), [("fixed", 0), ("buggy", 1)])
-def test_auto_runs_one_container_on_loopback_and_removes_it(engine, side, status):
+def test_auto_runs_its_containers_on_loopback_and_removes_them(engine, side, status):
     result = ratetraps("check", 2, getattr(TRAP, side), "--json", "--backend", "auto")
     assert (result.returncode, json.loads(result.stdout)["backend"]) == (status, "docker")
-    [container] = engine.created
-    assert container["Image"].startswith("redis:7.")
-    assert container["HostConfig"]["PortBindings"] == {
-        "6379/tcp": [{"HostIp": "127.0.0.1", "HostPort": ""}]
-    }
-    assert container["HostConfig"]["AutoRemove"]
+    assert 1 <= len(engine.created) <= (3 if side == "fixed" else 1)  # a search uses more cores
+    for container in engine.created:
+        assert container["Image"].startswith("redis:7.")
+        assert container["HostConfig"]["PortBindings"] == {
+            "6379/tcp": [{"HostIp": "127.0.0.1", "HostPort": ""}]
+        }
+        assert container["HostConfig"]["AutoRemove"]
     assert not engine.containers
 
 

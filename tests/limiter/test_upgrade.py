@@ -69,7 +69,7 @@ def test_the_slots_of_old_servers_count_until_their_leases_end(url, admin, clock
 
 
 def test_the_changelogs_step_carries_a_named_limiters_counts_over(url, admin):
-    changes = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("CHANGELOG*.md"))
+    changes = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
     [step] = [
         code for code in re.findall(r"(?s)```python\n(.*?)```", changes) if "LIMITERS" in code
     ]

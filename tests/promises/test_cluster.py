@@ -32,11 +32,11 @@ def allow(redis, user, limit, period):
 # Each is the count in LIMITER's last line.
 SERVED = {
     "one key": "redis.incr(a)",
-    "two keys with a hash tag": "redis.eval(BOTH, 2, a + tag, b + tag)",
-    "MULTI with a hash tag": "redis.pipeline().incr(a + tag).incr(b + tag).execute()[0]",
+    "two keys with a hash tag": "redis.eval(BOTH, 2, tag + a, tag + b)",
+    "MULTI with a hash tag": "redis.pipeline().incr(tag + a).incr(tag + b).execute()[0]",
     "plain pipeline": "redis.pipeline(transaction=False).incr(a).incr(b).execute()[0]",
-    "MGET with a hash tag": "redis.incr(a + tag) + any(redis.mget(b + tag, tag))",
-    "WATCH with a hash tag": "watching(redis, a + tag, b + tag)",
+    "MGET with a hash tag": "redis.incr(tag + a) + any(redis.mget(tag + b, tag))",
+    "WATCH with a hash tag": "watching(redis, tag + a, tag + b)",
 }
 CROSS_SLOT = {
     "two keys": "redis.eval(BOTH, 2, a, b)",
@@ -122,7 +122,7 @@ def test_stricter_on_purpose_about_an_undeclared_key(lab, node, write):
     assert on_the_node(node, path) == [True, True, False]
     verdict = judged(lab, path)
     assert verdict.verdict == "broken"
-    assert "not in its KEYS" in verdict.detail
+    assert "may use only its KEYS" in verdict.detail
 
 
 def test_stricter_on_purpose_about_a_watch_in_another_slot(lab, node, write):

@@ -28,6 +28,7 @@ def audit(lab, path, promise, **rate):
 
 
 @pytest.mark.parametrize("path", NEAR_MISSES, ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_a_near_miss_is_found_and_its_row_is_marked(lab, path):
     verdict = audit(lab, path, broken_by(path))
     assert verdict.verdict == "broken", verdict.detail
@@ -52,7 +53,7 @@ def test_the_same_scenario_can_be_replayed_on_the_fix(lab):
 
 def test_shrinking_keeps_only_what_the_failure_needs():
     def fails(scenario):
-        return Pause(7) in scenario.events and scenario.cost >= 5
+        return Pause(7) in scenario.events and scenario.cost >= 5, 1
 
     events = [*map(Pause, range(20)), Requests(Ask(), 40), Pause(99)]
     assert shrink(Scenario(events), fails).events == [Pause(7), Requests(Ask(), 5)]
@@ -80,12 +81,14 @@ def test_a_fault_is_not_blamed_on_promises_that_it_has_nothing_to_do_with(lab, p
     assert audit(lab, find_trap("counted_rejections").buggy, promise).verdict == "kept"
 
 
+@pytest.mark.slow
 def test_an_outage_has_a_deadline_only_once_timeouts_are_taught(lab):
     stock = find_trap("fail_closed").fixed
     verdicts = [next(find_trap(n).grade(lab, stock, "outage")).verdict for n in ("14", "15")]
     assert verdicts == ["kept", "broken"]
 
 
+@pytest.mark.slow
 def test_a_large_limit_is_searched(lab, write):
     capped = write(SOUND.read_text().replace(", limit, period))", ", min(limit, 1200), period))"))
     verdict = audit(lab, capped, "basics", limit=1300, period=3600)
@@ -104,6 +107,7 @@ def test_retune_is_left_out_when_the_limit_is_fixed(lab):
 
 
 @pytest.mark.parametrize("kill", [False, True], ids=["workers", "workers that die"])
+@pytest.mark.slow
 def test_workers_give_the_verdicts_that_one_lab_does(lab, kill):
     kata, path = find_trap("window_edge"), answer("window_edge", "whole_seconds")
     with ParallelLab(lab.backend) as parallel:

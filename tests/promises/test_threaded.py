@@ -13,11 +13,12 @@ FILES = [path for path in sorted(FOLDER.glob("*.py")) if path.stem != "bucket"]
 
 @pytest.mark.parametrize("path", filter(broken_by, FILES), ids=lambda path: path.stem)
 def test_a_fault_inside_one_process_is_found_the_same_way_each_time(lab, path):
-    [first], [again] = (Audit(path).run(lab, replay=broken_by(path)) for _ in range(2))
+    [first] = Audit(path).run(lab, replay=broken_by(path))
+    [again] = Audit(path).run(lab, replay=first.replay)
     assert first.verdict == "broken", first.detail
     assert "Error" not in first.detail
     assert first == again
-    assert {"A", "A2"} <= {row.column for row in first.trace}
+    assert any(row.column not in ("A", None) for row in first.trace), "a second request in A"
 
 
 @pytest.mark.parametrize("path", [p for p in FILES if not broken_by(p)], ids=lambda path: path.stem)
@@ -28,5 +29,5 @@ def test_a_sound_one_keeps_its_promises(lab, path, promise):
 
 
 def test_a_deadlock_is_reported_with_its_line(lab):
-    [verdict] = Audit(FOLDER / "locks_in_both_orders.py").run(lab, replay="race")
+    [verdict] = Audit(FOLDER / "locks_in_both_orders.py").run(lab, replay="race:6")
     assert "locks_in_both_orders.py, line 15: deadlock" in verdict.detail

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 # pipe that only the lab holds open. When the lab ends for any reason, the pipe closes, and the
 # shell kills the process group, which holds the program and everything that it forked.
 _SHELL = 'exec 3<&0 </dev/null; (exec >&- 2>&-; read _ <&3; kill -9 0) & exec "$@" 3<&-'
+_CLEAN_UP_SECONDS = 30
 
 
 class SupervisedProcess:
@@ -27,6 +28,13 @@ class SupervisedProcess:
                 env={**os.environ, **(env or {})},
                 start_new_session=True,
             )
+
+    def terminate(self) -> None:
+        """Let it clean up before it is stopped."""
+        self._process.terminate()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(_CLEAN_UP_SECONDS)
+        self.stop()
 
     def stop(self) -> None:
         with self._process, self.socket, contextlib.suppress(ProcessLookupError, PermissionError):

@@ -103,7 +103,7 @@ class Check:
         if not (failure := search.find(subject, scenario)):
             return None
         lab.begin(recording=search.needs_script_calls, same_uptime=True)
-        needs_uptimes = not search.reproduces(subject, failure)
+        needs_uptimes = failure.servers > 1 and not search.reproduces(subject, failure)
         lab.begin()
         return self._broken(lab, scene, partial(search.show, subject, failure), needs_uptimes)
 

@@ -30,8 +30,9 @@ def judge(
         if name not in promises:
             raise CannotJudge(f"a replay string starts with one of: {', '.join(promises)}")
         promises = {name: promises[name]}
-    if isinstance(lab, ParallelLab):
-        lab.start_workers(len(promises) - 1)  # they get ready while the first scenes run
+    # Workers get ready while the first scenes run. A container costs too much to start in vain.
+    if isinstance(lab, ParallelLab) and lab.backend.name != "docker":
+        lab.start_workers(len(promises) - 1)
     try:
         (source := read()).load(lab)
         checks = {name: Check(source, name, promise) for name, promise in promises.items()}

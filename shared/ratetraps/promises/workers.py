@@ -6,7 +6,9 @@ Run as a program, this module is a worker. It reads checks and writes verdicts, 
 
 import os
 import pickle
+import signal
 import socket
+import sys
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -34,7 +36,8 @@ class ParallelLab(Lab):
     def close(self) -> None:
         for worker in self._workers:
             self._jobs.put(None)
-            worker.stop()
+            # A container takes a moment to remove, and none should outlive the command.
+            (worker.terminate if self.backend.name == "docker" else worker.stop)()
         super().close()
 
     def start_workers(self, most: int) -> None:
@@ -74,7 +77,7 @@ class ParallelLab(Lab):
                 while job := self._jobs.get():
                     connection.sendall(pickle.dumps(job[0]))
                     job[1].set_result(pickle.load(answers))
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except (OSError, ValueError, EOFError, pickle.UnpicklingError):
             if job:
                 job[1].set_result(None)
 
@@ -88,6 +91,7 @@ def _cores() -> int:
 
 
 def _work() -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     connection = socket.socket(fileno=1)
     requests = connection.makefile("rb")
     with Lab(pickle.load(requests)) as lab:

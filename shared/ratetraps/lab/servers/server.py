@@ -48,6 +48,7 @@ class Server:
         self.output: list[str] = []  # all that it has printed or logged
         self.reusable = False
         self.alive = True
+        self.turns = 0
         self.deferring = False  # new calls wait for `flush`, so that they arrive in one turn
         self._calls: dict[int, Call] = {}  # by id, until they are no longer busy
         self._latest: Call
@@ -226,6 +227,7 @@ class Server:
         raise Unanswered(_TOO_MANY_TURNS)
 
     def _exchange(self, messages: list[ToServer]) -> Report:
+        self.turns += 1
         wall = self.clock.now + round(self.skew * SECOND)
         return self.process.exchange(
             {"wall": wall, "monotonic": self.monotonic, "messages": messages}

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, NoReturn
 
@@ -14,12 +15,15 @@ from ratetraps.promises.search.shrink import shrink
 from ratetraps.promises.search.traffic import Traffic
 from ratetraps.promises.subject import Subject
 
+_START_EFFORT = 30  # starting a server takes as long as this many turns
+
 
 class Failure(NamedTuple):
     scenario: Scenario
     rule: Rule | None  # None if the limiter raised, or never answered
     finding: Finding
     events: int  # how many had begun when it went wrong
+    servers: int
 
 
 @dataclass(frozen=True)
@@ -47,21 +51,21 @@ class Search:
             return None
         rule = failure.rule
 
-        def still_fails(candidate: Scenario) -> bool:
+        def attempt(candidate: Scenario) -> tuple[bool, int]:
             nonlocal failure
-            try:
+            found = None
+            with suppress(CannotJudge):
                 found = self._first_failure(subject, candidate, [rule] if rule else [])
-            except CannotJudge:
-                return False
-            if not found or found.rule is not rule:
-                return False
-            failure = found
-            return True
+            if found and found.rule is rule:
+                failure = found
+            return failure is found, sum(
+                _START_EFFORT + server.turns for server in subject.lab.servers
+            )
 
         begun = max(0, failure.events - len(scenario.set_up))
         if begun < len(scenario.events):
             scenario = replace(scenario, events=scenario.events[:begun])
-        shrink(scenario, still_fails)
+        shrink(scenario, attempt)
         return failure
 
     def show(self, subject: Subject, failure: Failure) -> NoReturn:
@@ -76,7 +80,8 @@ class Search:
         return self._run(Runner(subject), scenario)
 
     def reproduces(self, subject: Subject, failure: Failure) -> bool:
-        return bool(self._first_failure(subject, failure.scenario, self.rules))
+        rules = [failure.rule] if failure.rule else []
+        return bool(self._first_failure(subject, failure.scenario, rules))
 
     def _first_failure(
         self, subject: Subject, scenario: Scenario, rules: Sequence[Rule]
@@ -85,7 +90,14 @@ class Search:
         try:
             history = self._run(runner, scenario)
         except Broken as error:
-            return Failure(scenario, None, Finding(str(error)), len(runner.event_ends) + 1)
+            return Failure(
+                scenario,
+                None,
+                Finding(str(error)),
+                len(runner.event_ends) + 1,
+                len(subject.lab.servers),
+            )
+        servers = len(subject.lab.servers)
         control: History | None = None
         for rule in rules:
             if findings := list(rule(history)):
@@ -94,7 +106,9 @@ class Search:
                     if any(rule(control)):
                         continue
                 finding = min(findings, key=lambda f: f.outcome.call if f.outcome else 0)
-                return Failure(scenario, rule, finding, runner.events_up_to(finding.outcome))
+                return Failure(
+                    scenario, rule, finding, runner.events_up_to(finding.outcome), servers
+                )
         return None
 
     def _run(self, runner: Runner, scenario: Scenario) -> History:

@@ -5,24 +5,25 @@ from dataclasses import replace
 
 from ratetraps.promises.search.scenario import Event, Scenario
 
-# The effort is counted and not timed, so the result is the same on every machine.
-MAX_REQUESTS = 8000
-_COST_OF_A_SCENE = 25  # in requests
+# Effort is counted in the servers' turns and not timed, so the result is the same everywhere.
+MAX_EFFORT = 12_000
+
+Attempt = Callable[[Scenario], tuple[bool, int]]  # whether it still fails, and the effort spent
 
 
-def shrink(scenario: Scenario, still_fails: Callable[[Scenario], bool]) -> Scenario:
-    budget, shrunk = MAX_REQUESTS, True
+def shrink(scenario: Scenario, run: Attempt) -> Scenario:
+    budget, shrunk = MAX_EFFORT, True
 
     def attempt(events: Sequence[Event]) -> bool:
         nonlocal scenario, budget, shrunk
         if budget <= 0:
             return False
         candidate = replace(scenario, events=events)
-        budget -= candidate.cost + _COST_OF_A_SCENE
-        if not still_fails(candidate):
-            return False
-        scenario, shrunk = candidate, True
-        return True
+        still_fails, effort = run(candidate)
+        budget -= effort
+        if still_fails:
+            scenario, shrunk = candidate, True
+        return still_fails
 
     while shrunk and budget > 0:
         shrunk, size = False, len(scenario.events)
