@@ -45,6 +45,13 @@ def restart(lab: Lab, impl: Subject) -> str:
     return "exact when Redis forgets its scripts"
 
 
+class _Crowd(Crowd):
+    """It stays a crowd in the control, so that a plain race is not blamed on the lost scripts."""
+
+    def control(self) -> list[Event]:
+        return [self]
+
+
 def restart_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     ask = traffic.ask(Rate(12, DAY))
     other = replace(ask, server=1)
@@ -54,7 +61,7 @@ def restart_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     for lost in in_mid_request:
         yield Scenario([Requests(ask), lost, drain(ask, 0), lost])
     yield Scenario(
-        [Requests(ask, 2, servers=2), ForgetScripts(), Crowd([ask, other] * 8), drain(ask, 0)]
+        [Requests(ask, 2, servers=2), ForgetScripts(), _Crowd([ask, other] * 8), drain(ask, 0)]
     )
     for ask in traffic.asks(Rate(3, 1), Rate(4, 60)):
         events = traffic.mixed(ask, 50, servers=2)
