@@ -1,13 +1,15 @@
 """Each fault in docs/published-limiters.md is found by the audit, and is there without the lab."""
 
 import runpy
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import time_machine
 from redis import Redis
 from redis.exceptions import ClusterCrossSlotError, NoScriptError
 
-from ratetraps.course.audit import Audit
 from ratetraps.lab.redis.backends import free_port, local_redis
 from support import ROOT, needs_redis
 
@@ -24,17 +26,19 @@ def adapter(name):
     return ADAPTERS[name]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ADAPTERS)
 def test_each_adapter_loads_and_counts(lab, request, name):
     if adapter(name).suffix == ".mjs":
         request.getfixturevalue("node_examples")
-    [found] = Audit(adapter(name)).run(lab, replay="basics")
+    [found] = TOOL["audit_of"](adapter(name)).run(lab, replay="basics:0")
     assert found.verdict == "kept", found.detail
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "promise"), FAULTS)
 def test_the_audit_finds_each_fault(lab, name, promise):
-    [found] = Audit(adapter(name)).run(lab, replay=promise)
+    [found] = TOOL["audit_of"](adapter(name)).run(lab, replay=promise)
     assert found.verdict == "broken", found.detail
     # Any exception breaks a promise, but only one of these faults is an exception.
     assert "NoScriptError" in found.detail if promise == "restart" else "Error" not in found.detail
@@ -94,6 +98,49 @@ class TestOnPlainRedis:
             plain.redis.hincrby(key, "last_refreshed", -hour * 3 // 2)
             admitted += ask(2)
         assert admitted == 20
+
+    @pytest.mark.parametrize("name", ["throttled_token_bucket", "throttled_leaking_bucket"])
+    def test_throttled_buckets_earn_a_whole_second_at_once(self, plain, name):
+        ask = plain.limiter(name, limit=3, period=1)
+        while ask(1):
+            pass
+        while not ask(1):  # until Redis's clock reaches the next second
+            pass
+        assert ask(2) == 2
+
+    def test_limits_counter_takes_a_key_in_its_last_millisecond_for_a_new_one(self, plain):
+        ask = plain.limiter("limits_sliding_window_counter", limit=2)
+        ask(1)
+        [key] = plain.redis.keys()
+
+        def admitted(milliseconds_left):
+            plain.redis.set(key, 2, px=milliseconds_left)
+            return ask(1)
+
+        assert admitted(5000)
+        # A plain Redis cannot be stopped on that millisecond, so many requests are aimed at it.
+        assert not all(admitted(1) for _ in range(5000))
+
+    @pytest.mark.parametrize("name", [name for name in ADAPTERS if name.startswith("pyrate")])
+    def test_pyrate_refuses_a_thread_while_another_is_in_redis(self, plain, monkeypatch, name):
+        ask, execute = plain.limiter(name), Redis.execute_command
+        assert ask(1) == 1
+        inside, go_on = threading.Event(), threading.Event()
+
+        def held(*args, **options):
+            if threading.current_thread() is not threading.main_thread():
+                inside.set()
+                go_on.wait()
+            return execute(*args, **options)
+
+        monkeypatch.setattr(Redis, "execute_command", held)
+        with time_machine.travel(time.time(), tick=False), ThreadPoolExecutor() as pool:
+            ask(1)  # any clean-up that is due happens here, outside the limiter's lock
+            first = pool.submit(ask, 1)
+            inside.wait()
+            second = ask(1)
+            go_on.set()
+            assert (first.result(), second, ask(1)) == (1, 0, 1)
 
     def test_throttled_sliding_window_is_refused_by_a_cluster(self, tmp_path, clock):
         options = ["--cluster-enabled", "yes", "--cluster-config-file", str(tmp_path / "nodes")]

@@ -59,6 +59,14 @@ def test_each_algorithm_is_recognised(lab, path, name):
     assert Audit(path).algorithm(lab, KEPT) == name
 
 
+def test_a_window_on_a_shifted_clock_is_not_taken_for_one_that_a_request_starts(lab, write):
+    path = write("""
+        import time
+        def allow(redis, user, limit): return redis.incr(f"{(time.time() - 14) // 60}") <= limit
+    """)
+    assert Audit(path).algorithm(lab, KEPT) is None
+
+
 def test_no_algorithm_is_named_when_the_limit_is_too_small_to_tell(lab):
     assert Audit(ROOT / "tests/promises/sound/gcra.py", limit=1).algorithm(lab, KEPT) is None
 

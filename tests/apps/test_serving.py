@@ -96,6 +96,13 @@ def test_a_database_is_stopped_before_it_connects(judge, wsgi, bystander, reach,
     assert "--path" in verdict.detail
 
 
+def test_so_is_one_that_a_node_app_reaches_for(judge, write, node_examples, bystander):
+    source = f"import net from 'net'; export default () => net.connect({bystander}, '127.0.0.1')"
+    detail = judge(write(source, "app.mjs"), SCENE).detail
+    assert f"opens a connection of its own, to 127.0.0.1:{bystander}" in detail
+    assert "--redis-env" in detail
+
+
 @pytest.mark.parametrize(
     ("parts", "advice"),
     [

@@ -31,9 +31,16 @@ def behaves_like(subject: Subject) -> str | None:
     if rate.limit > _MAX_LIMIT:
         return None
     try:
-        admitted = _bursts(subject, rate)
+        name = _fit(_bursts(subject, rate), rate)
+        # A window on a shifted clock may have begun at the first request by chance.
+        if name == OWN_WINDOW and _fit(_bursts(subject, rate, late=0.5), rate) != name:
+            return None
     except (Broken, CannotJudge):
         return None
+    return name
+
+
+def _fit(admitted: list[int], rate: Rate) -> str | None:
     slack = 1 + rate.limit / 50
     fits = {
         name
@@ -43,10 +50,12 @@ def behaves_like(subject: Subject) -> str | None:
     return fits.pop() if len(fits) == 1 else None
 
 
-def _bursts(subject: Subject, rate: Rate) -> list[int]:
+def _bursts(subject: Subject, rate: Rate, late: float = 0) -> list[int]:
+    """With `late`, everything happens so many periods later."""
     lab = subject.lab
     lab.begin(recording=False)
     driver, edge = subject.server(rate), -since_edge(0, rate.period) % rate.period
+    edge += late * rate.period
     lab.wait_until(edge + _FIRST * rate.period)
     driver.spend("ana", rate.limit // 2)
     admitted = []
