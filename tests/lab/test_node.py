@@ -127,10 +127,11 @@ def test_a_connection_of_its_own_never_happens(lab, module, attempt):
 
 
 def test_what_is_missing_is_named_with_its_command(lab, write, node_examples, monkeypatch):
-    path = write(HEAD + "return true }", "mine.ts")
+    path = write(HEAD + "return true }", "mine.mjs")
     monkeypatch.delenv("NODE_PATH", raising=False)
     assert "`npm install ioredis`" in verdict(lab, path).detail
 
+    path = path.rename(path.with_suffix(".ts"))
     (path.parent / "node_modules").mkdir()
     (path.parent / "node_modules/ioredis").symlink_to(node_examples / "node_modules/ioredis")
     strips_types = subprocess.run(["node", "-e", "process.exit(+!!process.features.typescript)"])
