@@ -115,6 +115,23 @@ def test_slowapi_answers_500_even_when_told_to_swallow_errors():
     assert python("slowapi_app", steps) == [500]
 
 
+def test_flask_limiters_fallback_saves_only_one_of_two_requests_that_are_in_flight():
+    steps = """
+        source = open("flask_limiter_app.py").read()
+        exec(source.replace("app=app", "app=app, in_memory_fallback_enabled=True"))
+        status()
+        store.shutdown(nosave=True)
+        send, overtaking = redis.Redis.execute_command, []
+        def late_send(*args, **options):
+            redis.Redis.execute_command = send
+            overtaking.append(status("192.0.2.2"))
+            return send(*args, **options)
+        redis.Redis.execute_command = late_send
+        report(status(), *overtaking)
+    """
+    assert python("flask_limiter_app", steps) == [500, 200]
+
+
 def test_drf_admits_two_requests_that_both_read_before_either_writes():
     steps = """
         admitted(4)

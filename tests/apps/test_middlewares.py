@@ -45,9 +45,20 @@ def test_express_passes_on_a_store_error_only_after_a_stock_ioredis_has_retried(
     assert "a request waits" in verdict.detail
 
 
+FALLBACK = "app=app, in_memory_fallback_enabled=True, storage_options={'socket_timeout': 0.1}"
+
+
 @pytest.mark.slow
-def test_flask_limiter_survives_an_outage_with_a_timeout_and_its_fallback(judge, variant):
-    options = "in_memory_fallback_enabled=True, storage_options={'socket_timeout': 0.1}"
-    app = variant("flask_limiter_app.py", {"app=app": f"app=app, {options}"})
+def test_flask_limiter_keeps_outage_with_a_timeout_its_fallback_and_errors_swallowed(
+    judge, variant
+):
+    app = variant("flask_limiter_app.py", {"app=app": f"{FALLBACK}, swallow_errors=True"})
     verdict = judge(app, "outage")
     assert verdict.verdict == "kept", verdict.detail
+
+
+@pytest.mark.slow
+def test_its_fallback_alone_fails_only_when_two_requests_meet_the_outage_together(judge, variant):
+    verdict = judge(variant("flask_limiter_app.py", {"app=app": FALLBACK}), "outage")
+    assert verdict.error == "flask_limiter_app.py: the app answers 500"
+    assert any("2 requests in one microsecond" in row.text for row in verdict.trace)
