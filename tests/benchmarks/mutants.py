@@ -4,7 +4,7 @@
 
 With N, only every Nth mutant is run. An oracle that shares no code with the audit says which
 mutants are faulty. Exits 1 if under 98% of those are caught, or if the audit raises an alarm on
-one that the oracle finds sound. Needs redis-server.
+one that the oracle finds sound. Progress goes to stderr. Needs redis-server.
 """
 
 import argparse
@@ -28,6 +28,15 @@ PROMISES = [
     *["basics", "edge", "steady", "share", "idle", "expiry"],
     *["shared", "race", "crash", "cluster"],
 ]
+# For a scenario of the oracle, the promise to try first. This saves time, and changes no figure.
+LIKELY_PROMISE = {
+    "idle_user": "expiry",
+    "stored_data": "expiry",
+    "even_traffic": "steady",
+    "lasting_overload": "share",
+    "pairs_of_bursts": "edge",
+    "bursts_at_expiry": "idle",
+}
 
 
 @dataclass(frozen=True)
@@ -37,8 +46,9 @@ class Result:
     broken: str | None  # by the audit
 
 
-def first_broken_promise(lab, path):
-    for promise in PROMISES:
+def first_broken_promise(lab, path, fault):
+    likely = [name for scenario, name in LIKELY_PROMISE.items() if scenario in (fault or "")]
+    for promise in dict.fromkeys([*likely, *PROMISES]):
         [verdict] = Audit(path).run(lab, replay=promise)
         if verdict.verdict == "broken":
             return f"{promise}: {verdict.detail}"
@@ -55,7 +65,10 @@ def judge(mutants):
             path = Path(folder, f"mutant{number}.py")
             path.write_text(mutant.source)
             fault = find_fault(mutant.source)
-            results.append(Result(mutant.name, fault, first_broken_promise(lab, path)))
+            broken = first_broken_promise(lab, path, fault)
+            results.append(Result(mutant.name, fault, broken))
+            labels = f"{'faulty' if fault else 'sound':<8}{'broken' if broken else 'kept':<8}"
+            print(labels + mutant.name, file=sys.stderr)
     return results
 
 
