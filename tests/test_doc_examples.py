@@ -24,6 +24,7 @@ TEXT = "\n".join(PAGES.values())
 SHELL_LINES = "".join(re.findall(r"(?s)```sh\n(.*?)```", TEXT)).splitlines()
 INLINE = re.findall(r"`((?:ratetraps|pytest|python)(?: [^`]*)?)`", TEXT)
 COMMANDS = sorted({" ".join(command.split()) for command in SHELL_LINES + INLINE})
+SHORTER = {"tools/no_luck.py": ["1"], "tests/benchmarks/mutants.py": ["10"]}
 FILL_IN = {"N": "2", "FILE": "mine.py"}
 
 
@@ -74,8 +75,7 @@ def test_pytest(learner, args):
 @pytest.mark.slow
 @pytest.mark.parametrize("args", [c for c in commands("python") if c.values[0][0] != "-c"])
 def test_tools_and_benchmarks(node_examples, args):
-    once = ["1"] if "no_luck" in args[0] else []
-    result = run([sys.executable], *args, *once)
+    result = run([sys.executable], *args, *SHORTER.get(args[0], []))
     # A benchmark exits 1 when it misses a target, which a busy machine can cause.
     assert result.returncode in ((0, 1) if "benchmarks" in args[0] else (0,)), result.stderr
     assert "Traceback" not in result.stderr

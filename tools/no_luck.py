@@ -2,23 +2,42 @@
 
     python tools/no_luck.py [RUNS]
 
-Runs `ratetraps show --json` RUNS times (50), and RUNS times more beside eight busy
-processes. Every verdict, detail, timeline and replay string must be the same each time, and the
-verdicts must be the same on fakeredis.
+Judges the limiters with threads and tasks RUNS times (50), and all the traps a tenth as often. Then
+it does the same beside eight busy processes. Every verdict, detail, timeline and replay string must
+be the same each time, and the traps' verdicts must be the same on fakeredis.
 """
 
 import json
 import subprocess
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 
+from ratetraps.course.audit import Audit
+from ratetraps.lab import Lab, choose_backend
 from ratetraps.lab.supervised import SupervisedProcess
 
 AT_ONCE = 8  # sooner done, and more of a crowd
+THREADED = Path(__file__).parents[1] / "tests/promises/threaded"
+# Each limiter, and a scene or scenario in which its requests share a process.
+SCENES = {
+    "user_in_a_global": "race:6",
+    "user_in_a_global_async": "race:6",
+    "locks_in_both_orders": "race:6",
+    "lock_around_redis": "stall:search.0",
+    "locked_state": "race:search.3",
+    "to_thread": "race:search.3",
+}
 
 
-def show(backend: str) -> str:
+def threads() -> object:
+    with Lab(choose_backend("local")) as lab:
+        return [[*Audit(THREADED / f"{name}.py").run(lab, scene)] for name, scene in SCENES.items()]
+
+
+def show(backend: str = "local") -> str:
     command = [sys.executable, "-m", "ratetraps", "show", "--json", "--backend", backend]
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
@@ -31,19 +50,29 @@ def verdicts(report: str) -> list[tuple[int, str, str]]:
     ]
 
 
-def main(runs: int) -> int:
-    first, differences = show("local"), 0
+def repeats(name: str, run: Callable[[], object], first: object, runs: int) -> bool:
+    counts = []
     for busy in (0, 8):
         with ExitStack() as load:
             for _ in range(busy):
                 load.callback(SupervisedProcess([sys.executable, "-c", "while True: pass"]).stop)
             with ThreadPoolExecutor(AT_ONCE) as pool:
-                same = list(pool.map(show, ["local"] * runs)).count(first)
-        print(f"beside {busy} busy processes: {same} of {runs} runs identical", flush=True)
-        differences += runs - same
-    on_fake = verdicts(show("fake")) == verdicts(first)
-    print(f"on fakeredis: {'the same' if on_fake else 'DIFFERENT'} {len(verdicts(first))} verdicts")
-    return int(differences > 0 or not on_fake)
+                counts.append(list(pool.map(lambda _: run(), range(runs))).count(first))
+        print(f"{name}, beside {busy} busy processes: {counts[-1]} of {runs} identical", flush=True)
+    return counts == [runs, runs]
+
+
+def main(runs: int) -> int:
+    passed = repeats("threads", threads, threads(), runs)
+    if runs >= 10:
+        first = show()
+        passed &= repeats("traps", show, first, runs // 10)
+        on_fake = verdicts(show("fake")) == verdicts(first)
+        print(
+            f"on fakeredis: {'the same' if on_fake else 'DIFFERENT'} {len(verdicts(first))} verdicts"
+        )
+        passed &= on_fake
+    return int(not passed)
 
 
 if __name__ == "__main__":

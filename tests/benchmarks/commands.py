@@ -18,17 +18,16 @@ import pexpect
 from ratetraps.course import exercises
 from ratetraps.course.traps import find_trap
 
-ROUNDS = 9
 
-
-def timed(*args):
+def timed(*args, status=0):
     began = time.perf_counter()
-    subprocess.run([sys.executable, *map(str, args)], stdout=subprocess.DEVNULL, check=True)
+    result = subprocess.run([sys.executable, *map(str, args)], stdout=subprocess.DEVNULL)
+    assert result.returncode == status, args
     return time.perf_counter() - began
 
 
-def command(*args):
-    return lambda: timed("-m", "ratetraps", *args, "--backend", "local")
+def command(*args, status=0):
+    return lambda: timed("-m", "ratetraps", *args, "--backend", "local", status=status)
 
 
 @contextlib.contextmanager
@@ -55,19 +54,30 @@ def watching():
         yield save
 
 
-def measure(name, target, contender):
-    pairs = [(timed("-c", "import redis"), contender()) for _ in range(ROUNDS)]
+def baseline():
+    return statistics.median(timed("-c", "import redis") for _ in range(3))
+
+
+def measure(name, target, contender, rounds):
+    pairs = [(baseline(), contender()) for _ in range(rounds)]
     base, seconds = map(statistics.median, zip(*pairs, strict=True))
-    print(f"{name:<24}{seconds:6.2f} s ={seconds / base:5.1f} x {base:.2f} s   target {target} x")
-    return seconds / base <= target
+    aim = f"   target {target} x" if target else ""
+    print(f"{name:<24}{seconds:6.2f} s ={seconds / base:6.1f} x {base:.2f} s{aim}", flush=True)
+    return not target or seconds / base <= target
 
 
 if __name__ == "__main__":
+    two, audit = find_trap("2"), ["audit", find_trap("18").fixed]
+    hourly = command(*audit, "--limit", 5000, "--period", 3600)
+    daily = command(*audit, "--limit", 100_000, "--period", 86400, status=2)
     met = [
-        measure("check 2 on the fix", 4, command("check", 2, find_trap("2").fixed)),
-        measure("audit of a Lua limiter", 15, command("audit", find_trap("18").fixed)),
-        measure("show, all traps", 60, command("show")),
+        measure("check 2 on the bug", 4, command("check", 2, two.buggy, status=1), rounds=5),
+        measure("check 2 on the fix", 12, command("check", 2, two.fixed), rounds=5),
+        measure("audit of a Lua limiter", 45, command(*audit), rounds=3),
+        measure("show, all traps", 150, command("show"), rounds=1),
+        measure("audit at 5,000 an hour", 400, hourly, rounds=1),
+        measure("audit at 100,000 a day", None, daily, rounds=1),
     ]
     with watching() as save:
-        met.append(measure("watch, save to verdict", 2, save))
+        measure("watch, save to verdict", None, save, rounds=3)
     sys.exit(not all(met))

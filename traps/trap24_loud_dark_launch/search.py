@@ -51,7 +51,7 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
         yield Scenario([drain(ask), pace(ask, 4, 2.5), rest(ask), drain(ask)])
         yield Scenario([burst(ask, dark + 1), Pause(0.6 * period), pace(ask, 0.9, 4)])
         yield Scenario(traffic.mixed(ask, 50, servers=2))
-    yield Scenario([drain(Dark(rate=Rate(130, HOUR), dark_limit=70))])
+    yield Scenario([drain(Dark(rate=Rate(130, HOUR), dark_limit=15))])
     yield Scenario([drain(Dark(name, Rate(2, HOUR), 0, 1)) for name in NAMES])
 
     ask = Dark(rate=Rate(16, DAY), dark_limit=7)

@@ -31,7 +31,8 @@ def basics_scenarios(traffic: Traffic) -> Iterator[Scenario]:
         yield Scenario([*before, rest(ask), drain(ask), Pause(9 * ask.rate.period), drain(ask)])
 
     # Large limits. A burst is the only way to see a cap on the limit, so there is one large one.
-    for ask in traffic.asks(Rate(130, 1), Rate(1100, 60)):
+    # At its rate a token takes under a millisecond, which a TTL must not round down to nothing.
+    for ask in traffic.asks(Rate(130, 60), Rate(1100, 1)):
         yield Scenario([Pause(0.25), drain(ask, LATENCY / 2)])
     for ask in traffic.asks(Rate(5000, 1), Rate(9000, DAY), Rate(2500, 4 * WEEK)):
         yield Scenario([burst(ask, 5), Requests(ask, 5, 0.3 * ask.rate.period)])

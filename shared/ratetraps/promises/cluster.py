@@ -54,6 +54,7 @@ def cluster_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     asks = [traffic.ask(Rate(3, 60), name) for pair in ODD_NAMES for name in pair]
     yield Scenario([], [Requests(ask) for ask in asks])
     yield Scenario([drain(ask) for ask in asks[::3]])
+    yield Scenario([Requests(asks[0], 130)])  # a flood may take another path
     for ask in traffic.asks(Rate(2, 1), Rate(4, DAY), Rate(3, 60)):
         yield Scenario(traffic.mixed(ask, 30))
     for ask in traffic.asks(Rate(5000, 60), Rate(3, 60)):

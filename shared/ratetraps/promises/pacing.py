@@ -122,6 +122,10 @@ def steady_scenarios(traffic: Traffic) -> Iterator[Scenario]:
         later = Requests(ask, 2, 0.95 * ask.rate.period)
         yield Scenario([burst(ask, ask.rate.limit - 1), later], [to_edge(ask.rate, before=False)])
 
+    ask = traffic.ask(Rate(60, 60))
+    half, period = burst(ask, ask.rate.limit // 2), ask.rate.period
+    yield Scenario([half, Pause(0.5 * period), half, Pause(0.604 * period), Requests(ask)])
+
     # Now and then for a long time, and then a burst: what the user has not spent must be there.
     for ask in traffic.asks(Rate(20, 60), Rate(10, 1)):
         period = ask.rate.period
@@ -197,8 +201,8 @@ def _expect_flat(before: int, after: int, cause: str) -> None:
 
 def share_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     # Long and mild overload. A loss of a few percent needs a large limit to show.
-    ask = traffic.ask(Rate(40, 60))
-    yield Scenario([drain(ask), pace(ask, 1.15, 3)])
+    ask = traffic.ask(Rate(260, 60))
+    yield Scenario([drain(ask), pace(ask, 1.02, 2.4)])
     ask = traffic.ask(Rate(199, 1))  # 5.03 ms apart, which rounding up would make 6
     yield Scenario([drain(ask), *repeated_drains(ask, 0.05, 2.1)])
     for ask in traffic.asks(Rate(10, HOUR), Rate(7, 3), Rate(6, 2 * WEEK)):
@@ -221,11 +225,12 @@ def share_scenarios(traffic: Traffic) -> Iterator[Scenario]:
 
 def polling_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     """Twice, at the same place in a window: drain the quota, and ask again when a token is due. The
-    second time, poll a thousand times faster than the refill in between."""
-    for ask in traffic.asks(Rate(4, HOUR), Rate(4, 1)):
+    second time, poll far faster than the refill in between."""
+    for usual, speed in [(Rate(4, HOUR), 1100), (Rate(4, 1), 1100), (Rate(4, DAY), 30_000)]:
+        ask = traffic.ask(usual)
         interval, start = ask.rate.interval, [to_edge(ask.rate, before=False), drain(ask, 0)]
-        polls = Requests(ask, _POLLS, interval / 1100)
-        due = [Pause(1.015 * interval - polls.count * polls.gap), Requests(ask)]
+        polls = Requests(ask, _POLLS, interval / speed)
+        due = [Pause(interval + 16 * polls.gap - polls.count * polls.gap), Requests(ask)]
         yield Scenario(
             [], [*start, Pause(polls.count * polls.gap), *due, rest(ask), *start, polls, *due]
         )
