@@ -69,7 +69,10 @@ def main(runs: int) -> int:
         passed &= repeats("traps", show, first, runs // 10)
         on_fake = verdicts(show("fake")) == verdicts(first)
         print(
-            f"on fakeredis: {'the same' if on_fake else 'DIFFERENT'} {len(verdicts(first))} verdicts"
+            "on fakeredis:",
+            "the same" if on_fake else "DIFFERENT",
+            len(verdicts(first)),
+            "verdicts",
         )
         passed &= on_fake
     return int(not passed)

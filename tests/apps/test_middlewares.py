@@ -49,16 +49,13 @@ FALLBACK = "app=app, in_memory_fallback_enabled=True, storage_options={'socket_t
 
 
 @pytest.mark.slow
-def test_flask_limiter_keeps_outage_with_a_timeout_its_fallback_and_errors_swallowed(
-    judge, variant
-):
-    app = variant("flask_limiter_app.py", {"app=app": f"{FALLBACK}, swallow_errors=True"})
-    verdict = judge(app, "outage")
+def test_flask_limiter_keeps_outage_with_a_timeout_and_its_fallback(judge, variant):
+    verdict = judge(variant("flask_limiter_app.py", {"app=app": FALLBACK}), "outage")
     assert verdict.verdict == "kept", verdict.detail
 
 
 @pytest.mark.slow
-def test_its_fallback_alone_fails_only_when_two_requests_meet_the_outage_together(judge, variant):
-    verdict = judge(variant("flask_limiter_app.py", {"app=app": FALLBACK}), "outage")
+def test_its_fallback_fails_when_two_requests_meet_a_fault_together(judge, variant):
+    verdict = judge(variant("flask_limiter_app.py", {"app=app": FALLBACK}), "stall")
     assert verdict.error == "flask_limiter_app.py: the app answers 500"
     assert any("2 requests in one microsecond" in row.text for row in verdict.trace)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from ratetraps.course.audit import Audit
-from ratetraps.course.traps import find_trap
+from ratetraps.course.traps import all_traps, find_trap
 from ratetraps.promises import PROMISES
 from ratetraps.promises.search import Ask, Pause, Requests, Scenario
 from ratetraps.promises.search.shrink import shrink
@@ -117,3 +117,14 @@ def test_workers_give_the_verdicts_that_one_lab_does(lab, kill):
         for worker in parallel._workers if kill else []:
             worker.stop()
         assert [first, *verdicts] == list(kata.grade(lab, path))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "kata", [trap for trap in all_traps() if trap.promise in PROMISES], ids=lambda trap: trap.name
+)
+def test_the_search_alone_finds_each_traps_bug(lab, kata):
+    """At this limit there are no scenes, and the budget has room for few scenarios."""
+    verdict = audit(lab, kata.buggy, kata.promise, limit=600, period=3600)
+    assert verdict.verdict == "broken"
+    assert ":search." in verdict.replay

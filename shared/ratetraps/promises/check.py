@@ -71,11 +71,12 @@ class Check:
         return Verdict(self.name, "kept", "in the one scene replayed", lab.trace.rows)
 
     def _search(self, subject: Subject, tried: str) -> Verdict:
-        limit = subject.limit or 0
-        budget = max(min(40 * limit, 15_000), 3 * limit, 5000) if limit else float("inf")
-        scenarios, ran, left_out = list(self._scenarios(subject)), list[Scenario](), False
+        limit, scenarios = subject.limit or 0, list(self._scenarios(subject))
+        budget = max(min(20 * limit, 20_000), 3 * limit, 2500) if limit else float("inf")
+        if limit:  # the promise's main scenario always runs, and then the cheapest that fit
+            scenarios[1:] = sorted(scenarios[1:], key=lambda entry: entry[1][1].cost)
+        ran, left_out = list[Scenario](), False
         for index, (scene, (search, scenario)) in enumerate(scenarios):
-            # The first is the promise's main scenario. The others run if the budget has room.
             if scenario.cost > (min(budget, MAX_REQUESTS) if index else MAX_REQUESTS):
                 left_out |= index == 0
             elif scenario not in ran:  # with one rate for all, some come out the same

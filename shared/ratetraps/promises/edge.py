@@ -80,6 +80,12 @@ def _check_bursts(a: ServerDriver, bursts: list[tuple[float, int, float]]) -> No
 
 
 def edge_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    # A window that begins on the clock, and one that begins with the first request, end together.
+    ask = traffic.ask(Rate(8, 60))
+    opening = [to_edge(ask.rate, before=False), Requests(ask), to_edge(ask.rate, before=True)]
+    across = [burst(ask, ask.rate.limit - 1), Pause(moment(ask.rate) + 0.01), drain(ask)]
+    yield Scenario([*opening, *across, *repeated_drains(ask, 0.2, 0.8)])
+
     for ask in traffic.asks(Rate(3, 1), Rate(7, 13), Rate(5, HOUR), Rate(4, 2 * WEEK)):
         for events in _aimed(traffic, ask):
             yield Scenario(events)

@@ -120,7 +120,9 @@ def outage_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     yield _then_recover(traffic, [Flapping(others, Fault.GONE, 16, 1)])
     for every in (2, 3):
         yield _then_recover(traffic, [SetFault(Fault.NOREPLICAS, every), Requests(others, 12, 1)])
-    yield _then_recover(traffic, [Requests(others), SetFault(Fault.GONE), Crowd([others] * 12)])
+
+    # A crowd during an outage. One that meets the very start of a fault is tried by `stall`.
+    yield _then_recover(traffic, [SetFault(Fault.GONE), Requests(others), Crowd([others] * 12)])
 
 
 def stall_scenarios(traffic: Traffic) -> Iterator[Scenario]:

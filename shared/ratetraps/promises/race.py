@@ -128,9 +128,10 @@ def crowd_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     def leave(ask: Ask, tokens: int) -> Requests:
         return Requests(ask, max(0, ask.rate.limit - tokens))
 
-    # More requests than tokens.
+    # More requests than tokens, and behind them another user's.
     ask = traffic.ask(Rate(12, DAY))
-    yield Scenario([leave(ask, 12), Crowd(crowd(ask, 30, 3)), drain(ask, 0)])
+    both = Crowd(crowd(ask, 30, 3) + crowd(replace(ask, user="cam"), 3, 3))
+    yield Scenario([leave(ask, 12), both, drain(ask, 0)])
 
     # Tokens for all, so each must get one. The loser has a server to itself.
     ask = traffic.ask(Rate(54, DAY))

@@ -23,10 +23,12 @@ class Requests(Event):
     gap: float = 0
     until_refused: bool = False
     servers: int = 1  # they go to this many in turn
+    quota_left: float = 1  # about what part of it, for an estimate of the cost
 
     @property
     def cost(self) -> int:
-        return min(self.count, self.ask.rate.limit + 1) if self.until_refused else self.count
+        until_refused = round(self.quota_left * self.ask.rate.limit) + 1
+        return min(self.count, until_refused) if self.until_refused else self.count
 
     def run(self, runner: Runner) -> None:
         asks = [replace(self.ask, server=self.ask.server + n) for n in range(self.servers)]

@@ -51,7 +51,8 @@ def pace(ask: Ask, load: float, periods: float) -> Requests:
 
 def repeated_drains(ask: Ask, every: float, periods: float) -> list[Event]:
     """Drain all that has come back, `every` so many periods: overload, with few refusals."""
-    return [Pause(every * ask.rate.period), drain(ask, 0)] * round(periods / every)
+    again = replace(drain(ask, 0), quota_left=every)
+    return [Pause(every * ask.rate.period), again] * round(periods / every)
 
 
 def rest(ask: Ask) -> Pause:
