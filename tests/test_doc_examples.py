@@ -24,7 +24,11 @@ TEXT = "\n".join(PAGES.values())
 SHELL_LINES = "".join(re.findall(r"(?s)```sh\n(.*?)```", TEXT)).splitlines()
 INLINE = re.findall(r"`((?:ratetraps|pytest|python)(?: [^`]*)?)`", TEXT)
 COMMANDS = sorted({" ".join(command.split()) for command in SHELL_LINES + INLINE})
-SHORTER = {"tools/no_luck.py": ["1"], "tests/benchmarks/mutants.py": ["10"]}
+SHORTER = {
+    "tools/no_luck.py": ["1"],
+    "tests/benchmarks/mutants.py": ["20"],
+    "tests/benchmarks/commands.py": ["short"],
+}
 FILL_IN = {"N": "2", "FILE": "mine.py"}
 
 

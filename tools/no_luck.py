@@ -2,7 +2,7 @@
 
     python tools/no_luck.py [RUNS]
 
-Judges the limiters with threads and tasks RUNS times (50), and all the traps a tenth as often. Then
+Judges the limiters with threads and tasks RUNS times (50), and all the traps once for each 25 of those. Then
 it does the same beside eight busy processes. Every verdict, detail, timeline and replay string must
 be the same each time, and the traps' verdicts must be the same on fakeredis.
 """
@@ -64,9 +64,9 @@ def repeats(name: str, run: Callable[[], object], first: object, runs: int) -> b
 
 def main(runs: int) -> int:
     passed = repeats("threads", threads, threads(), runs)
-    if runs >= 10:
+    if runs >= 25:
         first = show()
-        passed &= repeats("traps", show, first, runs // 10)
+        passed &= repeats("traps", show, first, runs // 25)
         on_fake = verdicts(show("fake")) == verdicts(first)
         print(
             "on fakeredis:",

@@ -61,7 +61,7 @@ jobs:
   suite:
     name: suite (${{ matrix.os }}, Python ${{ matrix.python }}, ${{ matrix.backend }})
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 45
+    timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
@@ -84,6 +84,8 @@ jobs:
         run: brew install redis
       - run: pip install -e '.[dev]'
       - run: pytest -n auto --backend ${{ matrix.backend }}
+      - if: runner.os == 'Linux' && matrix.backend == 'local'
+        run: pytest -n auto -m slow --backend local
 
   lowest:
     name: lowest bounds

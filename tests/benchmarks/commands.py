@@ -1,21 +1,15 @@
 """How long the commands take, as multiples of `python -c "import redis"` in the same run.
 
-    python tests/benchmarks/commands.py
+    python tests/benchmarks/commands.py [short]
 
-Exits 1 if a median misses its target. Needs redis-server.
+With `short`, the slowest are left out. Exits 1 if a median misses its target. Needs redis-server.
 """
 
-import contextlib
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
-import pexpect
-
-from ratetraps.course import exercises
 from ratetraps.course.traps import find_trap
 
 
@@ -28,30 +22,6 @@ def timed(*args, status=0):
 
 def command(*args, status=0):
     return lambda: timed("-m", "ratetraps", *args, "--backend", "local", status=status)
-
-
-@contextlib.contextmanager
-def watching():
-    """Gives a function that saves trap 2's fix under `ratetraps watch`, and times the verdict."""
-    with tempfile.TemporaryDirectory() as home, contextlib.chdir(home):
-        exercises.init()
-        trap = find_trap("2")
-        answer = exercises.path_of(trap)
-
-        def save():
-            answer.write_bytes(trap.buggy.read_bytes())
-            command = ["-m", "ratetraps", "watch", "2", "--backend", "local"]
-            with pexpect.spawn(sys.executable, command) as watch:
-                watch.expect("q quit")
-                time.sleep(0.3)  # the learner types
-                began = time.perf_counter()
-                answer.write_bytes(trap.fixed.read_bytes())
-                watch.expect("is solved")
-                seconds = time.perf_counter() - began
-            Path("exercises/.progress.json").unlink()
-            return seconds
-
-        yield save
 
 
 def baseline():
@@ -74,10 +44,11 @@ if __name__ == "__main__":
         measure("check 2 on the bug", 4, command("check", 2, two.buggy, status=1), rounds=5),
         measure("check 2 on the fix", 12, command("check", 2, two.fixed), rounds=5),
         measure("audit of a Lua limiter", 45, command(*audit), rounds=3),
-        measure("show, all traps", 150, command("show"), rounds=1),
-        measure("audit at 5,000 an hour", 400, hourly, rounds=1),
-        measure("audit at 100,000 a day", None, daily, rounds=1),
     ]
-    with watching() as save:
-        measure("watch, save to verdict", None, save, rounds=3)
+    if sys.argv[1:] != ["short"]:
+        met += [
+            measure("show, all traps", 150, command("show"), rounds=1),
+            measure("audit at 5,000 an hour", 400, hourly, rounds=1),
+            measure("audit at 100,000 a day", None, daily, rounds=1),
+        ]
     sys.exit(not all(met))

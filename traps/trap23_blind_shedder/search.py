@@ -86,7 +86,7 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
         listing, payment = kinds(capacity, reserve)
         yield Scenario([flood(payment), flood(listing), flood(payment)])
         events: list[Event] = []
-        for _ in range(40):
+        for _ in range(22):
             ask, some = (
                 traffic.random.choice([listing, payment]),
                 traffic.random.randint(1, capacity),

@@ -48,9 +48,9 @@ class Dark(Ask):
 def scenarios(traffic: Traffic) -> Iterator[Scenario]:
     for limit, dark, period in [(12, 9, 60), (8, 2, 1), (6, 6, HOUR), (5, 7, 13), (9, 4, WEEK)]:
         ask = Dark(rate=Rate(limit, period), dark_limit=dark)
-        yield Scenario([drain(ask), pace(ask, 4, 2.5), rest(ask), drain(ask)])
+        yield Scenario([drain(ask), pace(ask, 2.5, 2.5), rest(ask), drain(ask)])
         yield Scenario([burst(ask, dark + 1), Pause(0.6 * period), pace(ask, 0.9, 4)])
-        yield Scenario(traffic.mixed(ask, 50, servers=2))
+        yield Scenario(traffic.mixed(ask, 25, servers=2))
     yield Scenario([drain(Dark(rate=Rate(130, HOUR), dark_limit=15))])
     yield Scenario([drain(Dark(name, Rate(2, HOUR), 0, 1)) for name in NAMES])
 

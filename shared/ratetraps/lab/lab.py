@@ -185,7 +185,7 @@ class Lab:
 
     def wait_until(self, time: float) -> None:
         moment = START + round(time * SECOND)
-        for _ in range(_MAX_TIMERS):
+        for _ in range(_MAX_TIMERS if moment > self._clock.now else 0):
             timers = {s: due for s in self.servers if (due := s.background_timer) and due <= moment}
             if not timers:
                 break

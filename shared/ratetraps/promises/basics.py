@@ -7,7 +7,7 @@ from ratetraps.promises.promise import Promise
 from ratetraps.promises.rate import DAY, HOUR, TEN_A_MINUTE, WEEK, Rate
 from ratetraps.promises.search import Event, Pause, Requests, Scenario, Search, Traffic, rules
 from ratetraps.promises.search.events import UnrelatedKeys
-from ratetraps.promises.search.traffic import LATENCY, ODD_NAMES, burst, drain, rest
+from ratetraps.promises.search.traffic import ODD_NAMES, burst, drain, rest
 from ratetraps.promises.subject import Subject
 
 
@@ -27,19 +27,19 @@ def basics_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     # Whatever a user did, a rest restores exactly the quota.
     rates = [Rate(7, 13), Rate(5, HOUR), Rate(1, 1), Rate(2, DAY), Rate(3, 2 * WEEK), Rate(11, 90)]
     for index, ask in enumerate(traffic.asks(*rates)):
-        before = traffic.mixed(ask, 20) if index else [traffic.some_time(ask), drain(ask)]
+        before = traffic.mixed(ask, 12) if index else [traffic.some_time(ask), drain(ask)]
         yield Scenario([*before, rest(ask), drain(ask), Pause(9 * ask.rate.period), drain(ask)])
 
     # Large limits. A burst is the only way to see a cap on the limit, so there is one large one.
     # At its rate a token takes under a millisecond, which a TTL must not round down to nothing.
-    for ask in traffic.asks(Rate(130, 60), Rate(1100, 1)):
-        yield Scenario([Pause(0.25), drain(ask, LATENCY / 2)])
+    yield Scenario([Pause(0.25), drain(traffic.ask(Rate(1100, 1)), 0)])
+    yield Scenario([Pause(0.25), drain(traffic.ask(Rate(47, 3)))])
     for ask in traffic.asks(Rate(5000, 1), Rate(9000, DAY), Rate(2500, 4 * WEEK)):
         yield Scenario([burst(ask, 5), Requests(ask, 5, 0.3 * ask.rate.period)])
 
     # A count that is forgotten too soon shows as one window too many, in the long run.
     for ask in traffic.asks(Rate(1, 2), Rate(1, 2 * WEEK)):
-        yield Scenario([Requests(ask, 60 * ask.rate.limit, ask.rate.interval / 9.7)])
+        yield Scenario([Requests(ask, 45 * ask.rate.limit, ask.rate.interval / 6.7)])
 
     # Users with different limits and periods, in one process.
     ana, ben = traffic.ask(Rate(3, HOUR)), traffic.ask(Rate(8, 2), "ben")

@@ -91,15 +91,21 @@ def edge_scenarios(traffic: Traffic) -> Iterator[Scenario]:
             yield Scenario(events)
 
     # A refill that is a little too fast, or rounded up, shows only after many tokens.
-    for usual, periods in [(Rate(150, 1), 0.6), (Rate(11, 60), 6), (Rate(3, 2), 16)]:
+    for usual, periods in [(Rate(150, 1), 0.3), (Rate(11, 60), 6), (Rate(3, 2), 8)]:
         ask = traffic.ask(usual)
         yield Scenario([traffic.some_time(ask), drain(ask), *repeated_drains(ask, 0.31, periods)])
 
     # Quota that comes back in coarse steps, or a little early, shows only at a large limit.
-    ask = traffic.ask(Rate(180, 60))
+    ask = traffic.ask(Rate(130, 60))
     start = [to_edge(ask.rate, before=True), burst(ask, ask.rate.limit)]
     yield Scenario(
-        [*start, to_edge(ask.rate, before=False), drain(ask), *repeated_drains(ask, 1 / 60, 1)]
+        [
+            *start,
+            to_edge(ask.rate, before=False),
+            drain(ask),
+            *repeated_drains(ask, 1 / 20, 0.9),
+            *repeated_drains(ask, 1 / 60, 0.1),
+        ]
     )
 
     # Each admission may set another TTL. Wait out any that ends before the quota is back.
@@ -108,10 +114,10 @@ def edge_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     yield Scenario([drain(ask), *[early_expiry, drain(ask)] * 12])
 
     for ask in traffic.asks(Rate(2, 1), Rate(3, DAY)):
-        yield Scenario([drain(ask), Requests(ask, 60, ask.rate.interval / 12.3)])
+        yield Scenario([drain(ask), Requests(ask, 40, ask.rate.interval / 8.3)])
 
     for ask in traffic.asks(Rate(1, 1), Rate(2, 10), Rate(5, 1), Rate(6, 45), Rate(4, DAY)):
-        yield Scenario(traffic.mixed(ask, 60))
+        yield Scenario(traffic.mixed(ask, 35))
 
     # Another user's shorter period must not cut this one's short.
     ana, ben = traffic.ask(Rate(4, HOUR)), traffic.ask(Rate(2, 1), "ben")

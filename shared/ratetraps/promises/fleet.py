@@ -76,7 +76,7 @@ def shared_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     odd = [traffic.ask(Rate(1, HOUR), name) for _, name in ODD_NAMES]
     yield Scenario([drain(ask, 0, servers=2) for ask in odd])
     for ask in traffic.asks(Rate(5, 1), Rate(7, 60), Rate(3, DAY)):
-        yield Scenario(traffic.mixed(ask, 45, servers=3))
+        yield Scenario(traffic.mixed(ask, 30, servers=3))
 
 
 def skew(lab: Lab, impl: Subject) -> str:

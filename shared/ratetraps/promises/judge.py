@@ -30,11 +30,11 @@ def judge(
         if name not in promises:
             raise CannotJudge(f"a replay string starts with one of: {', '.join(promises)}")
         promises = {name: promises[name]}
-    # Workers get ready while the first scenes run. A container costs too much to start in vain.
-    if isinstance(lab, ParallelLab) and lab.backend.name != "docker":
-        lab.start_workers(len(promises) - 1)
     try:
         (source := read()).load(lab)
+        # Workers get ready while the first scenes run. A container costs too much to start in vain.
+        if isinstance(lab, ParallelLab) and lab.backend.name != "docker":
+            lab.start_workers(len(promises) - 1)
         checks = {name: Check(source, name, promise) for name, promise in promises.items()}
         if scene:
             yield from [check.replay(lab, scene) for check in checks.values()]

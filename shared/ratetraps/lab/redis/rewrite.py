@@ -85,9 +85,14 @@ def script_of(command: Command) -> bytes | None:
 
 
 @cache
+def sha_of(script: bytes) -> bytes:
+    return hashlib.sha1(script).hexdigest().encode()
+
+
+@cache
 def _script(body: bytes) -> bytes:
     script = _after_shebang(_SCRIPT, body)
-    own, lab = (hashlib.sha1(text).hexdigest().encode() for text in (body, script))
+    own, lab = sha_of(body), sha_of(script)
     _lab_sha[own], _own_sha[lab], _bodies[own] = lab, own, body
     return script
 

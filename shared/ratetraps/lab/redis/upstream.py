@@ -6,7 +6,7 @@ from typing import Any
 from ratetraps.lab.errors import Runaway
 from ratetraps.lab.redis import topology, unsupported
 from ratetraps.lab.redis.resp import Command, Reply
-from ratetraps.lab.redis.rewrite import CALL_LOG, restore, rewrite
+from ratetraps.lab.redis.rewrite import CALL_LOG, restore, rewrite, sha_of
 from ratetraps.lab.redis.store import Store
 
 HANDSHAKES = {"HELLO", "AUTH", "CLIENT", "SELECT", "PING", "INFO", "COMMAND", "CLUSTER"}
@@ -19,7 +19,7 @@ _NOT_OFFERED = Reply.error("ERR unknown subcommand. Try CLIENT HELP.")
 class Upstream:
     def __init__(self, store: Store) -> None:
         self._store, self._connection = store, store.connect()
-        self._resp3 = False
+        self._resp3 = self._in_multi = False
 
     def run(self, name: str, command: Command, now: int, seed: int, *, log: bool) -> Reply:
         """`seed` seeds a script's random numbers and, with `log`, labels its calls."""
@@ -34,8 +34,9 @@ class Upstream:
         if name == "CLUSTER" and (nodes := topology.answer(command, resp3=self._resp3)):
             return nodes
         self._store.has_functions |= name == "FUNCTION"
+        self._in_multi = name == "MULTI" or (self._in_multi and name not in ("EXEC", "DISCARD"))
         try:
-            reply = self._connection.send(*rewrite(command, now, seed, log * _CALLS_TO_LOG))
+            reply = self._send(rewrite(command, now, seed, log * _CALLS_TO_LOG))
         except Runaway:
             self._store.stop()  # a script that has written cannot be killed, so Redis must go
             raise
@@ -46,7 +47,16 @@ class Upstream:
                 unsupported.check_error(command, text, self._store.backend.name)
         return reply
 
+    def _send(self, command: Command) -> Reply:
+        """clock.lua makes every script long, so try its SHA first, unless MULTI would queue it."""
+        if command[0] == b"EVAL" and command[2:] and not self._in_multi:
+            reply = self._connection.send(b"EVALSHA", sha_of(command[1]), *command[2:])
+            if not reply.raw.startswith(b"-NOSCRIPT"):
+                return reply
+        return self._connection.send(*command)
+
     def discard(self) -> None:
+        self._in_multi = False
         self._connection.send("DISCARD")
 
     def script_calls(self) -> dict[int, list[tuple[Command, Any]]]:

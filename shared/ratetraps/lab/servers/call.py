@@ -4,7 +4,6 @@ Until it ends, a call is always stopped at one of three points: its next step is
 or it waits for a timer, or it waits for something that another call must do, such as free a lock.
 """
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -36,7 +35,7 @@ class Call:
     warnings: list[str] = field(default_factory=list)
     turns: int = 0
     parked_until: int = 0
-    _polls: Counter[str] = field(default_factory=Counter)
+    _polls: dict[str, int] = field(default_factory=dict)
 
     @property
     def busy(self) -> bool:
@@ -81,6 +80,6 @@ class Call:
             # A lock may offer a new token on each try.
             length = 4 if name in SCRIPT_CALLS else 2 if name in ("SET", "SETNX") else None
             poll = repr((hash(tuple(command[:length])), reply))
-            self._polls[poll] += 1
-            if (count := self._polls[poll]) > 2:
+            count = self._polls[poll] = self._polls.get(poll, 0) + 1
+            if count > 2:
                 self.parked_until = self.server.clock.now + min(SECOND, int(1000 * 1.05**count))

@@ -167,9 +167,9 @@ class Server:
 
     def _new_call(self, outcome: Callable[[Call], str] | None) -> Call:
         self._calls = {call.id: call for call in self.calls}
-        taken = {call.name for call in self._calls.values()}
-        names = (self.name if number == 1 else f"{self.name}{number}" for number in count(1))
-        name = next(name for name in names if name not in taken)
+        name, taken, numbers = self.name, {call.name for call in self._calls.values()}, count(2)
+        while name in taken:
+            name = f"{self.name}{next(numbers)}"
         call = Call(self, self.clock.trace.new_call_id(), name, self.clock.elapsed, outcome)
         self._calls[call.id] = self._latest = call
         self._background_turns = 0

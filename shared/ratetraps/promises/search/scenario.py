@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 from ratetraps.promises.driver import Request, ServerDriver, user_words
@@ -30,7 +31,7 @@ class Ask:
     server: int = 0
     decides: ClassVar[bool] = True  # false for a call such as a release
 
-    @property
+    @cached_property
     def who(self) -> str:
         return self.user if self.user == NEW_USER else user_words(self.user)
 
