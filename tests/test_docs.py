@@ -20,6 +20,7 @@ def test_generated_blocks_are_current(lab, page):
     assert text == REFRESH["refreshed"](lab, text), "run: python tools/refresh_docs.py"
 
 
+@pytest.mark.slow
 def test_the_pictures_are_current(lab):
     draw = runpy.run_path(str(ROOT / "tools/draw_pictures.py"))
 

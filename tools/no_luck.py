@@ -2,9 +2,9 @@
 
     python tools/no_luck.py [RUNS]
 
-Judges the limiters with threads and tasks RUNS times (50), and all the traps once for each 25 of those. Then
-it does the same beside eight busy processes. Every verdict, detail, timeline and replay string must
-be the same each time, and the traps' verdicts must be the same on fakeredis.
+Judges the limiters with threads and tasks RUNS times (50), and all the traps once for each 25 of
+those. Then it does the same beside eight busy processes. Every verdict, detail, timeline and replay
+string must be the same each time, and the traps' verdicts must be the same on fakeredis.
 """
 
 import json

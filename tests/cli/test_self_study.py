@@ -139,6 +139,7 @@ def test_pytest_grades_an_exercise_by_the_same_rule(home):
         assert pytest_status() == status
 
 
+@pytest.mark.slow
 def test_watch(home):
     exercises.init()
     with Terminal("watch", cwd=home) as terminal:

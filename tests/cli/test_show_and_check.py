@@ -17,6 +17,7 @@ def test_show_is_red_then_green_in_80_plain_columns():
     assert "\x1b" not in result.stdout
 
 
+@pytest.mark.slow
 def test_colour_can_be_forced_and_refused():
     red = re.compile(r"\x1b\[[\d;]*31m")
     assert red.search(ratetraps("show", 3, FORCE_COLOR="1", TERM="xterm").stdout)
@@ -36,6 +37,7 @@ def test_check_as_json(backend, path, status, race):
     assert (list(verdicts), verdicts["race"]) == (["basics", "race", "edge"], race)
 
 
+@pytest.mark.slow
 def test_the_replay_string_gives_the_same_timeline():
     first = json.loads(ratetraps("show", 2, "--json").stdout)["traps"][0]["buggy"]
     again = ratetraps("check", 2, TRAP.buggy, "--json", "--replay", first["replay"])

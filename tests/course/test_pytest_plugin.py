@@ -16,7 +16,7 @@ def test_k_selects_one_trap_only(digits):
     ("options", "status", "ending"),
     [
         ([], 0, "2 passed.*2 xfailed"),
-        (["-n", "2"], 0, "2 passed.*2 xfailed"),
+        pytest.param(["-n", "2"], 0, "2 passed.*2 xfailed", marks=pytest.mark.slow),
         (["--impl", "buggy"], 1, "2 failed"),
         (["--impl", "fixed"], 0, "2 passed"),
     ],
@@ -29,6 +29,7 @@ def test_red_and_green(backend, options, status, ending):
     assert result.stdout.count("server B") == ("fixed" not in options)
 
 
+@pytest.mark.slow
 def test_a_run_of_many_traps_does_not_end_in_their_timelines():
     result = run(PYTEST, "-k", "(trap1 or trap2 or trap3 or trap5) and buggy", "traps")
     assert "8 xfailed" in result.stdout
@@ -44,6 +45,7 @@ def test_a_run_of_many_traps_does_not_end_in_their_timelines():
     ],
     ids=["syntax error", "exception", "no bug"],
 )
+@pytest.mark.slow
 def test_only_the_right_bug_counts_as_red(tmp_path, bug):
     folder = shutil.copytree(ROOT / "traps/trap02_double_spend", tmp_path / "traps/trap02_copy")
     for name in ("conftest.py", "pyproject.toml"):

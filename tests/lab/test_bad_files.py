@@ -67,6 +67,7 @@ def test_the_reason_names_the_line(lab, write, body, reason):
     ],
     ids=lambda text: ascii(text[-24:]),
 )
+@pytest.mark.slow
 def test_a_file_that_does_not_load_or_dies(lab, write, source, reason):
     [(verdict, detail)] = verdicts(lab, write(source))
     assert verdict == "unknown"

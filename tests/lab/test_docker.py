@@ -46,6 +46,7 @@ def answers(backend):
 
 @needs_redis
 @pytest.mark.parametrize(("side", "status"), [("fixed", 0), ("buggy", 1)])
+@pytest.mark.slow
 def test_auto_runs_its_containers_on_loopback_and_removes_them(engine, side, status):
     result = ratetraps("check", 2, getattr(TRAP, side), "--json", "--backend", "auto")
     assert (result.returncode, json.loads(result.stdout)["backend"]) == (status, "docker")

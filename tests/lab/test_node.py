@@ -57,6 +57,7 @@ def test_the_counter_has_the_same_verdicts_on_fakeredis(lab, node_examples):
     ],
     ids=["esm", "commonjs", "typescript"],
 )
+@pytest.mark.slow
 def test_each_scene_starts_afresh_and_each_server_is_alone(lab, module, name, neighbour, header):
     module(neighbour, name.replace("mine", "é dir/state"))
     path = module(
@@ -141,6 +142,7 @@ def test_what_is_missing_is_named_with_its_command(lab, write, node_examples, mo
     assert "`brew install node`" in verdict(lab, write("", "other.js")).detail
 
 
+@pytest.mark.slow
 def test_a_pair_reaches_the_lab(lab, module):
     kata = find_trap("early_retry")
     script = re.search(r'(?s)"""\n(local.*?)"""', kata.fixed.read_text())[1]

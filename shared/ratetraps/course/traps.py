@@ -110,8 +110,7 @@ def red_and_green(
     checks = [trap.check(trap.fixed, name) for trap in traps for name in trap.required]
     fixes = _judge_fixes(lab, checks)
     for trap in traps:
-        fix = [next(fixes) for _ in trap.required]
-        yield trap.run_bug(lab, replay), fix
+        yield trap.run_bug(lab, replay), [next(fixes) for _ in trap.required]
 
 
 _fix_verdicts: dict[tuple[str, bytes, Promise], Verdict] = {}
