@@ -9,13 +9,15 @@ from ratetraps.promises.decision import Decision
 from ratetraps.promises.driver import Adapter, Request, ServerDriver
 from ratetraps.promises.edge import EDGE
 from ratetraps.promises.fleet import SHARED, SKEW
+from ratetraps.promises.idle import IDLE
 from ratetraps.promises.outage import OUTAGE, STALL
-from ratetraps.promises.pacing import IDLE, SHARE, STEADY
 from ratetraps.promises.promise import Promise
 from ratetraps.promises.race import RACE
 from ratetraps.promises.rate import Rate
 from ratetraps.promises.retries import LOST_REPLY, RESTART
 from ratetraps.promises.retune import RETUNE
+from ratetraps.promises.share import SHARE
+from ratetraps.promises.steady import STEADY
 from ratetraps.promises.subject import Source, Subject
 from ratetraps.promises.verdict import Verdict, exit_status
 
