@@ -26,7 +26,7 @@ SCENES = {
     "user_in_a_global": "race:6",
     "user_in_a_global_async": "race:6",
     "locks_in_both_orders": "race:6",
-    "lock_around_redis": "stall:search.0",
+    "lock_around_redis": "stall:search.2",
     "locked_state": "race:search.3",
     "to_thread": "race:search.3",
 }

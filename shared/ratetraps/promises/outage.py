@@ -104,10 +104,10 @@ def outage_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     ):
         yield Scenario([Requests(ask), SetFault(fault), pace(ask, 0.5, 4)])
 
-    # A long outage, in which a back-off can grow, and outages that come again.
-    yield _then_recover(
-        traffic, [Requests(others), SetFault(Fault.GONE), Requests(others, 30, 120)]
-    )
+    # A long outage, in which a back-off can grow, and outages that come again. The last request
+    # comes so late that it surely tries Redis, and so starts a back-off just as Redis returns.
+    growing = [Requests(others, 24, 120), Requests(others, 6, 2 * HOUR)]
+    yield _then_recover(traffic, [Requests(others), SetFault(Fault.GONE), *growing])
     blip = [
         SetFault(Fault.READONLY),
         Requests(others, 6, 1),

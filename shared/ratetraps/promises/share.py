@@ -89,7 +89,7 @@ def share_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     ask = traffic.ask(Rate(260, 60))
     yield Scenario([drain(ask), pace(ask, 1.02, 2.4)])
     ask = traffic.ask(Rate(199, 1))  # 5.03 ms apart, which rounding up would make 6
-    yield Scenario([drain(ask), *repeated_drains(ask, 0.05, 2.1)])
+    yield Scenario([drain(ask), *repeated_drains(ask, 0.05, 2.3)])
     for ask in traffic.asks(Rate(10, HOUR), Rate(7, 3), Rate(6, 2 * WEEK)):
         yield Scenario([traffic.some_time(ask), drain(ask), pace(ask, 1.1, 4)])
 

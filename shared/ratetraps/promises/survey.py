@@ -27,7 +27,8 @@ def file_tells_wait(subject: Subject) -> bool:
         raise  # every promise would take as long to stop
     except CannotJudge:
         return False
-    return any(isinstance(request.call.value, list) for request in driver.requests)
+    calls = [request.call for request in driver.requests]
+    return any(isinstance(call.value, list) and call.truth is None for call in calls)
 
 
 def app_tells_wait(subject: AppSubject) -> bool:

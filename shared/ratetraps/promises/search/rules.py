@@ -126,7 +126,7 @@ def _most_held(counted: list[Outcome], refusal: Outcome, rate: Rate) -> float:
     most = bisect_right(ages, 1.1 * period)
     for window_age in {0, *(age % period for age in ages)}:
         current = bisect_right(ages, window_age)
-        previous = bisect_right(ages, window_age + period + slack) - current
+        previous = bisect_right(ages, window_age + period + MILLISECOND) - current
         most = max(most, current + previous * min(1, 1 - (window_age - slack) / period))
     return most
 
