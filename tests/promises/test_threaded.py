@@ -11,7 +11,7 @@ FOLDER = Path(__file__).with_name("threaded")
 FILES = [path for path in sorted(FOLDER.glob("*.py")) if path.stem != "bucket"]
 
 
-@pytest.mark.parametrize("path", filter(broken_by, FILES), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", [p for p in FILES if broken_by(p)], ids=lambda path: path.stem)
 @pytest.mark.slow
 def test_a_fault_inside_one_process_is_found_the_same_way_each_time(lab, path):
     [first] = Audit(path).run(lab, replay=broken_by(path))
