@@ -21,7 +21,7 @@ from ratetraps.lab.supervised import SupervisedProcess
 
 AT_ONCE = 8  # sooner done, and more of a crowd
 THREADED = Path(__file__).parents[1] / "tests/promises/threaded"
-# Each limiter, and a scene or scenario in which its requests share a process.
+# Each limiter, and the scene or scenario to replay.
 SCENES = {
     "user_in_a_global": "race:6",
     "user_in_a_global_async": "race:6",
