@@ -1,8 +1,8 @@
 from ratetraps.lab import Call, Lab
 from ratetraps.promises import Adapter, Broken, Rate, Subject
 from ratetraps.promises.basics import basics
+from ratetraps.promises.retry_after import LATENCY
 
-LATENCY = 0.003  # no client comes back in the very same millisecond
 # A rate, the seconds from ana's first request to her burst, and from that to her refusal.
 CASES = [
     (Rate(10, 60), 0, 0.3),

@@ -10,6 +10,7 @@ from ratetraps.promises.basics import BASICS_SEARCH
 from ratetraps.promises.decision import shown
 from ratetraps.promises.race import RACE_SEARCH
 from ratetraps.promises.rate import DAY, HOUR, WEEK
+from ratetraps.promises.retry_after import LATENCY
 from ratetraps.promises.search import (
     Ask,
     Event,
@@ -24,8 +25,6 @@ from ratetraps.promises.search import (
 )
 from ratetraps.promises.search.history import by_quota
 from ratetraps.promises.search.traffic import burst, drain
-
-LATENCY = 0.003  # no client comes back in the very same millisecond
 
 
 @dataclass(frozen=True)
