@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Literal
 
 from ratetraps.lab import CannotJudge, Lab
 from ratetraps.promises import PROMISES, Broken, Promise, Source, Subject, Verdict
@@ -20,6 +21,13 @@ _PACKAGE = Path(__file__).parents[1]
 # Inside the package when installed, and beside shared/ in a checkout.
 TRAPS = _PACKAGE / "traps" if (_PACKAGE / "traps").is_dir() else _PACKAGE.parents[1] / "traps"
 
+Language = Literal["py", "ts"]  # also the suffix of its files
+LANGUAGES: dict[Language, str] = {"py": "Python", "ts": "TypeScript"}
+_USUAL_SIGNATURE = {
+    "py": "allow(redis, user, limit, period) -> bool",
+    "ts": "allow(redis, user, limit, period): Promise<boolean>",
+}
+
 
 class CourseError(Exception):
     """The learner asked for something that is not there. The message says what to do."""
@@ -27,18 +35,27 @@ class CourseError(Exception):
 
 @dataclass(frozen=True)
 class Trap:
+    """A trap, as a learner of one language meets it."""
+
     folder: Path
+    language: Language
     title: str
     chapter: str
     bug: str
     promise: str
     also_keeps: list[str]
     hints: list[str]
-    signatures: Sequence[str] = ("allow(redis, user, limit, period) -> bool",)
+    signatures: Sequence[str]
 
     @classmethod
-    def read(cls, folder: Path) -> "Trap":
-        return cls(folder, **tomllib.loads((folder / "trap.toml").read_text(encoding="utf-8")))
+    def read(cls, folder: Path, language: Language = "py") -> "Trap":
+        """The [ts] table of trap.toml holds what is different in TypeScript."""
+        fields = tomllib.loads((folder / "trap.toml").read_text(encoding="utf-8"))
+        in_typescript = fields.pop("ts", {})
+        if language == "ts":
+            fields |= in_typescript
+        fields.setdefault("signatures", [_USUAL_SIGNATURE[language]])
+        return cls(folder, language, **fields)
 
     @property
     def number(self) -> int:
@@ -50,11 +67,11 @@ class Trap:
 
     @property
     def buggy(self) -> Path:
-        return self.folder / "buggy.py"
+        return self.folder / f"buggy.{self.language}"
 
     @property
     def fixed(self) -> Path:
-        return self.folder / "fixed.py"
+        return self.folder / f"fixed.{self.language}"
 
     @property
     def goal(self) -> str:
@@ -130,14 +147,18 @@ def _judge_fixes(lab: Lab, checks: list[Check]) -> Iterator[Verdict]:
         yield _fix_verdicts[key]
 
 
-def all_traps() -> list[Trap]:
-    return [Trap.read(file.parent) for file in sorted(TRAPS.glob("trap*/trap.toml"))]
+def all_traps(language: Language = "py") -> list[Trap]:
+    """Those whose bug can exist in that language."""
+    bugs = sorted(TRAPS.glob(f"trap*/buggy.{language}"))
+    return [Trap.read(bug.parent, language) for bug in bugs]
 
 
-def find_trap(name: str) -> Trap:
+def find_trap(name: str, language: Language = "py") -> Trap:
     """By 2, 02, trap2, double_spend, "double spend" or its exercise's path."""
     traps, wanted = all_traps(), re.sub(r"[- ]", "_", Path(name).stem.strip().lower())
     for trap in traps:
         if re.fullmatch(f"(trap_?)?0*{trap.number}(_{trap.name})?|{trap.name}", wanted):
-            return trap
+            if (found := Trap.read(trap.folder, language)).buggy.exists():
+                return found
+            raise CourseError(f"trap {trap.number}'s bug cannot exist in {LANGUAGES[language]}")
     raise CourseError(f"there is no trap {name!r}: give 1 to {len(traps)}, or see `ratetraps list`")
