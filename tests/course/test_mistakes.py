@@ -12,6 +12,7 @@ from ratetraps.course.traps import find_trap
         ("tokens < 1", "tokens != 1", "~="),
         ("return 1", "return True", "true, false and nil"),
         ("then return 0", "then return False", "true, false and nil"),
+        ("local now", "redis.log('x') local now", "redis.log(redis.LOG_NOTICE, x)"),
         ("local now", "now", "`local`"),
         ("tokens < 1", "tokens < ARGV[1]", "tonumber()"),
         ("(bucket[1] or limit)", "bucket[1]", "false in Lua"),
@@ -42,3 +43,27 @@ def test_an_error_that_the_limiter_means_as_a_refusal_is_no_mistake(lab, write):
     path = write(source.replace("return True", "return False"))
     [verdict] = kata.grade(lab, path, replay="basics")
     assert verdict.verdict == "kept"
+
+
+def test_print_in_lua_is_pointed_to_the_log(real_lab, write):
+    kata = find_trap("double_spend")
+    path = write(kata.fixed.read_text().replace("if tokens", "print(tokens) if tokens"))
+    [verdict] = kata.grade(real_lab, path, replay="basics")
+    assert "redis.log(redis.LOG_NOTICE, x)" in verdict.detail
+
+
+@pytest.mark.parametrize(
+    ("caught", "has_hint"), [("ConnectionError", True), ("KeyError", False)], ids=str
+)
+def test_an_error_that_is_named_like_a_builtin_gets_its_full_name(lab, write, caught, has_hint):
+    kata = find_trap("fail_closed")
+    path = write(f"""
+        def allow(redis, user, limit, period):
+            try:
+                return redis.incr(user) <= limit
+            except {caught}:
+                return True
+    """)
+    [verdict] = kata.grade(lab, path, replay="outage")
+    assert "mine.py, line 3: redis.exceptions.ConnectionError: " in verdict.detail
+    assert ("catches Python's own ConnectionError" in verdict.detail) == has_hint

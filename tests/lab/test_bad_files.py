@@ -30,7 +30,7 @@ def verdicts(lab, path):
         ("sys.exit(0)", "calls sys.exit"),
         ("input('go?')", "keyboard"),
         ("sys.stdin.read()", "keyboard"),
-        ("breakpoint()", "keyboard"),
+        ("breakpoint()", "shows in the timeline"),
         (
             "t = threading.Thread(target=lambda: [0 for _ in iter(int, 1) if 0]); t.start()",
             "endless",

@@ -78,3 +78,22 @@ def test_a_scripts_calls_are_under_its_own_eval_in_a_transaction(lab, program):
         "  EVAL ... 1 c -> 1",
         "    INCR c -> 1",
     ]
+
+
+@pytest.mark.parametrize("client", ["redis", "redis.pipeline()"])
+def test_what_a_file_prints_or_its_script_logs_is_one_exact_row(lab, program, client):
+    source = f"""
+        def allow(redis):
+            print("a", 0.1 + 0.2)
+            client = {client}
+            client.eval("redis.log(redis.LOG_NOTICE, 'b', 0.1 + 0.2, 0.1, false, {{1, 'c'}})", 0)
+            if client is not redis:
+                client.execute()
+    """
+    server = lab.server(program(source))
+    call = server.start("allow")
+    server.finish()
+    lines = [line.removeprefix("  0:00").strip() for _, line in timeline(lab.trace.rows)]
+    assert lines[1] == "says: a 0.30000000000000004"
+    assert lines[-1] == "logs: b 0.30000000000000004 0.1 false 1 c"
+    assert call.steps[-1].scripted == []

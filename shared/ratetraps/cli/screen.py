@@ -29,6 +29,7 @@ _ROW_STYLES = {
     "inner": "dim",
     "wait": "dim",
     "output": "yellow",
+    "script-output": "yellow",
 }
 
 

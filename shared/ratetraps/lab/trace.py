@@ -10,7 +10,9 @@ from typing import Any, Literal, NamedTuple
 from ratetraps.lab.redis.resp import Command, name_of
 
 # "inner" is what a script or a transaction did, and "nested" what a script in a transaction did.
-Kind = Literal["command", "inner", "nested", "wait", "output", "outcome", "summary", "note"]
+Kind = Literal[
+    "command", "inner", "nested", "wait", "output", "script-output", "outcome", "summary", "note"
+]
 
 
 class Row(NamedTuple):

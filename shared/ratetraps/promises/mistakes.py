@@ -11,6 +11,9 @@ _ADVICE = {
     r"near '!'": "Lua writes != as ~=",
     r"near '#'|near 'elif'|near ':'": "Lua has `if .. then .. elseif .. end`, and -- comments",
     r"global variable '(True|False|None)'": "Lua has true, false and nil",
+    r"global variable 'print'|redis.log\(\) takes": (
+        "redis.log(redis.LOG_NOTICE, x) shows x in the timeline"
+    ),
     r"global variable '(min|max|floor|ceil)'": "these are math.min, math.max and so on",
     r"readonly table|create global|set global": "put `local` before a new variable",
     r"compare \w+ with string|compare string": "ARGV and replies are strings: use tonumber()",

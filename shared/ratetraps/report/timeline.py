@@ -18,7 +18,7 @@ _MARGIN = 10  # for the time
 _MAX_COLUMNS = 4  # with more, each row is labelled instead
 _MAX_ROWS = 60
 _MAX_LINES = 3  # for one row
-_INDENTS = {"inner": "  ", "nested": "    "}
+_INDENTS = {"inner": "  ", "nested": "    ", "script-output": "  "}
 _LONG_FRACTION = re.compile(r"(?<!\S)(-?\d+\.\d{4,}|-?\d\.\d+e-\d+)(?![^\s;])")
 
 
@@ -43,7 +43,7 @@ def timeline(rows: Sequence[Row]) -> list[tuple[Style, str]]:
     legend = []
     if any(row.marked for row in rows):
         legend.append("> is where it went wrong")
-    if any(tidy(row.text) != row.text for row in rows):
+    if any(text_of(row) != row.text for row in rows):
         legend.append("~1 is cut short, <0:59> is a Unix time")
     return [*lines, ("wait", f"  ({', '.join(legend)})")] if legend else lines
 
@@ -51,6 +51,11 @@ def timeline(rows: Sequence[Row]) -> list[tuple[Style, str]]:
 def printable(text: str) -> str:
     """Text from a program, with nothing left in it that a terminal would obey."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def text_of(row: Row) -> str:
+    """What the file itself prints or logs is shown exactly, since someone is debugging with it."""
+    return row.text if row.kind in ("output", "script-output") else tidy(row.text)
 
 
 def tidy(text: str) -> str:
@@ -76,7 +81,7 @@ def _title(column: str, columns: list[str]) -> str:
 
 
 def _lines(row: Row, margin: str) -> list[str]:
-    text = printable(tidy(row.text))
+    text = printable(text_of(row))
     indent = " " * (_MARGIN + len(margin)) + _INDENTS.get(row.kind, "")
     first = f"  {clock_face(row.time)} ".ljust(_MARGIN) + margin
     if row.kind in _INDENTS:

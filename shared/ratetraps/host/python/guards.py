@@ -19,12 +19,13 @@ _BLOCKED_SECONDS = 2
 _setitimer = signal.setitimer
 
 _KEYBOARD = "waits for the keyboard, and a server has none"
+_DEBUGGER = "a debugger needs a keyboard, and a server has none. print() shows in the timeline"
 _PROGRAM = "starts another program, which the lab cannot control"
 _DISK = "keeps state or a lock on disk, and real servers do not share one"
 _FORBIDDEN = {
     "builtins.input": _KEYBOARD,
-    "builtins.breakpoint": _KEYBOARD,
-    "pdb.Pdb": _KEYBOARD,
+    "builtins.breakpoint": _DEBUGGER,
+    "pdb.Pdb": _DEBUGGER,
     **dict.fromkeys(["subprocess.Popen", "os.system", "os.fork", "os.exec"], _PROGRAM),
     **dict.fromkeys(["os.posix_spawn", "os.spawn", "os.forkpty"], _PROGRAM),
     **dict.fromkeys(["fcntl.flock", "fcntl.lockf", "os.link", "os.symlink"], _DISK),

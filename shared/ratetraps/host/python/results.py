@@ -1,10 +1,11 @@
 """Turns what a function returned or raised into a message for the lab."""
 
+import builtins
 import json
 import traceback
 from typing import Any
 
-from ratetraps.host.python.channel import channel
+from ratetraps.host.python.channel import Frames, channel
 from ratetraps.protocol import Error, HttpRequest, HttpResponse, Result
 
 
@@ -32,9 +33,32 @@ def error_message(call: int, error: BaseException) -> Error:
         line, message = error.lineno, error.msg
     if isinstance(error, SystemExit):
         channel.quit("calls sys.exit, which would stop the whole server", frames=frames)
-    kind = "" if isinstance(error, ServerError) else f"{type(error).__name__}: "
+    kind = "" if isinstance(error, ServerError) else f"{_name_of(type(error))}: "
     text = f"{channel.place(line)}: {kind}{message[:400]}".removesuffix(": ")
+    if _catches_the_builtin(error, frames):
+        name, module = type(error).__name__, type(error).__module__
+        text = (
+            f"{text.removesuffix('.')}. Hint: `except {name}` catches Python's own {name}, which "
+            f"is another class. This one is imported from {module}"
+        )
     return {"type": "error", "call": call, "text": text}
+
+
+def _name_of(kind: type[BaseException]) -> str:
+    """In full where it could be taken for a builtin, as redis-py's ConnectionError could."""
+    is_namesake = getattr(builtins, kind.__name__, kind) is not kind
+    return f"{kind.__module__}.{kind.__name__}" if is_namesake else kind.__name__
+
+
+def _catches_the_builtin(error: BaseException, frames: Frames) -> bool:
+    """Whether the error came through a function in the file that uses a builtin of its name."""
+    name = type(error).__name__
+    return not isinstance(error, getattr(builtins, name, BaseException)) and any(
+        frame.f_globals.get("__file__") == channel.path
+        and name in frame.f_code.co_names
+        and name not in frame.f_globals
+        for frame, _ in frames
+    )
 
 
 def _has_truth(value: Any) -> bool:

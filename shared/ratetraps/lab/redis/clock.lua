@@ -119,16 +119,31 @@ do
   end
 
   -- For the timeline, each call goes on a list as: the seed, how many words, the words, the reply.
+  local function record(reply, ...)
+    calls_to_log = calls_to_log - 1
+    local entry = {...}
+    for index = 1, select('#', ...) do entry[index] = text(entry[index]) end
+    entry[#entry + 1] = text(reply)
+    real.pcall('RPUSH', '@CALL_LOG@', seed, #entry - 1, unpack(entry))
+  end
+
   function redis.pcall(...)
     local reply = run(...)
-    if calls_to_log > 0 then
-      calls_to_log = calls_to_log - 1
-      local entry = {...}
-      for index = 1, select('#', ...) do entry[index] = text(entry[index]) end
-      entry[#entry + 1] = text(reply)
-      real.pcall('RPUSH', '@CALL_LOG@', seed, #entry - 1, unpack(entry))
-    end
+    if calls_to_log > 0 then record(reply, ...) end
     return reply
+  end
+
+  -- What a script logs goes to the timeline, as the reply to a call of that name.
+  function redis.log(level, ...)
+    local parts, count = {...}, select('#', ...)
+    if not tonumber(level) or count == 0 then
+      error('redis.log() takes a level and a message', 2)
+    end
+    for index = 1, count do
+      local short = tostring(parts[index])
+      parts[index] = tonumber(short) == parts[index] and short or text(parts[index])
+    end
+    if calls_to_log > 0 then record(table.concat(parts, ' '), '@SCRIPT_OUTPUT@') end
   end
 
   -- Redis would blame line 1, so the error carries the caller's line for rewrite.py to restore.
@@ -152,12 +167,16 @@ do
   end
 
   function ratetraps.library()
-    local register = ratetraps.real().register_function
+    local register, log = ratetraps.real().register_function, redis.log
     redis.log = ratetraps.real().log
     function redis.register_function(spec, callback)
       if callback then spec = {function_name = spec, callback = callback} end
       callback = spec.callback
-      spec.callback = function(keys, args) ratetraps.begin(args) return callback(keys, args) end
+      spec.callback = function(keys, args)
+        ratetraps.begin(args)
+        redis.log = log
+        return callback(keys, args)
+      end
       return register(spec)
     end
   end

@@ -16,10 +16,10 @@ from ratetraps.lab.errors import Unanswered
 from ratetraps.lab.redis import unsupported
 from ratetraps.lab.redis.faults import ERROR_REPLIES, FAILS_PING, Fault
 from ratetraps.lab.redis.resp import Command, Reply, name_of
-from ratetraps.lab.redis.rewrite import SCRIPT_CALLS
+from ratetraps.lab.redis.rewrite import SCRIPT_CALLS, SCRIPT_OUTPUT
 from ratetraps.lab.redis.store import Store
 from ratetraps.lab.redis.upstream import HANDSHAKES, Upstream
-from ratetraps.lab.trace import Kind, describe
+from ratetraps.lab.trace import Kind, describe, words
 from ratetraps.protocol import ToServer
 
 MAX_HELD = 300  # commands from one call on one connection
@@ -209,16 +209,22 @@ class RedisProxy:
         if not queued:
             log("command", describe(held.command, reply))
             for call in calls.get(seed, []):
-                log("inner", describe(*call))
+                log(*_script_row("inner", *call))
         elif isinstance(reply, list):
             log("command", "MULTI ... EXEC")
             for (command, its_seed), its_reply in zip(queued, reply, strict=False):
                 log("inner", describe(command, its_reply))
                 for call in calls.get(its_seed, []):
-                    log("nested", describe(*call))
+                    log(*_script_row("nested", *call))
         else:
             log("command", "MULTI ... " + describe(held.command, reply or "aborted"))
-        return [command for script in calls.values() for command, _ in script]
+        return [call for script in calls.values() for call, _ in script if call != [SCRIPT_OUTPUT]]
+
+
+def _script_row(kind: Kind, command: Command, reply: Any) -> tuple[Kind, str]:
+    if command == [SCRIPT_OUTPUT]:
+        return "script-output", f"logs: {words([reply])}"
+    return kind, describe(command, reply)
 
 
 def _passes_at_once(connection: ClientConnection) -> bool:

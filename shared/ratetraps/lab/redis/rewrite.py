@@ -13,6 +13,7 @@ from ratetraps.lab.redis.resp import Command, name_of
 from ratetraps.lab.redis.unsupported import NEWER, OFF_CLOCK
 
 CALL_LOG = "ratetraps:calls"
+SCRIPT_OUTPUT = b"redis.log"  # in that log, in place of the name of a command
 SCRIPT_CALLS = {"EVAL", "EVAL_RO", "EVALSHA", "EVALSHA_RO", "FCALL", "FCALL_RO"}
 _ON_CLOCK = {
     *("TIME", "TTL", "PTTL", "EXPIRE", "PEXPIRE", "EXPIREAT", "PEXPIREAT"),
@@ -23,6 +24,7 @@ _LINES = [line.strip() for line in Path(__file__).with_name("clock.lua").read_te
 _PRELUDE = (
     " ".join(line for line in _LINES if not line.startswith("--"))
     .replace("@CALL_LOG@", CALL_LOG)
+    .replace("@SCRIPT_OUTPUT@", SCRIPT_OUTPUT.decode())
     .replace("@OFF_CLOCK@", f" {' '.join(sorted(OFF_CLOCK))} ")
     .replace("@NEWER@", f" {' '.join(sorted(NEWER))} ")
     .encode()
