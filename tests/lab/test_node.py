@@ -129,6 +129,7 @@ def test_a_connection_of_its_own_never_happens(lab, module, attempt):
 
 def test_what_is_missing_is_named_with_its_command(lab, write, node_examples, monkeypatch):
     path = write(HEAD + "return true }", "mine.mjs")
+    monkeypatch.chdir(path.parent)
     monkeypatch.delenv("NODE_PATH", raising=False)
     assert "`npm install ioredis`" in verdict(lab, path).detail
 

@@ -15,7 +15,7 @@ from ratetraps.cli import report, study
 from ratetraps.cli.screen import complain, say
 from ratetraps.course import exercises, progress
 from ratetraps.course.audit import Audit
-from ratetraps.course.traps import CourseError, Trap, all_traps, find_trap
+from ratetraps.course.traps import LANGUAGES, CourseError, Language, Trap, all_traps, find_trap
 from ratetraps.lab import CannotJudge, Lab, choose_backend
 from ratetraps.promises.broken import count
 from ratetraps.promises.workers import ParallelLab
@@ -48,7 +48,10 @@ def app(context: click.Context) -> None:
 @backend_option
 @json_option
 @replay_option
-def show(name: str | None, backend: str | None, json: bool, replay: str | None) -> None:
+@click.option("--lang", type=click.Choice(list(LANGUAGES)), default="py", help="Default: py.")
+def show(
+    name: str | None, backend: str | None, json: bool, replay: str | None, lang: Language
+) -> None:
     """Watch a trap's bug fail and its fix pass.
 
     Without N, the matrix of all traps. Exits 0 when each bug breaks its own promise and each fix
@@ -56,7 +59,7 @@ def show(name: str | None, backend: str | None, json: bool, replay: str | None) 
     """
     if replay and not name:
         raise CourseError("--replay needs a trap: ratetraps show N --replay SCENE")
-    traps = [find_trap(name)] if name else all_traps()
+    traps = [find_trap(name, lang)] if name else all_traps(lang)
     sys.exit(report.show(traps, choose_backend(backend), replay, json, in_full=bool(name)))
 
 

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from ratetraps.cli.screen import BADGES, draw, paragraph, say, verdict_row, verdict_rows, working
-from ratetraps.course.traps import Trap, red_and_green
+from ratetraps.course.traps import Trap, red_and_green, require_tools
 from ratetraps.lab import Backend
 from ratetraps.promises import Verdict, exit_status
 from ratetraps.promises.workers import ParallelLab
@@ -42,12 +42,14 @@ def graded(trap: Trap, path: Path, grading: Iterable[Verdict]) -> list[Verdict]:
 def show(
     traps: list[Trap], backend: Backend, replay: str | None, as_json: bool, in_full: bool
 ) -> int:
+    require_tools(traps[0].language)
     results = []
     with ParallelLab(backend) as lab:
         if not as_json:
             backend_line(backend)
         if not as_json and not in_full:
-            say((f"{'trap':<26}{'promise':<12}{'buggy.py':<10}fixed.py", "dim"))
+            bug_file, fix_file = traps[0].buggy.name, traps[0].fixed.name
+            say((f"{'trap':<26}{'promise':<12}{bug_file:<10}{fix_file}", "dim"))
         grading = red_and_green(lab, traps, replay)
         for trap in traps:
             with nullcontext() if as_json else working(f"trap {trap.number}"):

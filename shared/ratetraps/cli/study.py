@@ -5,6 +5,7 @@ from itertools import groupby
 
 from ratetraps.cli.screen import console, paragraph, say, working
 from ratetraps.course import exercises, progress
+from ratetraps.course.lessons import lesson_text
 from ratetraps.course.progress import Progress
 from ratetraps.course.traps import Trap, all_traps
 from ratetraps.lab import Lab, choose_backend
@@ -97,7 +98,7 @@ def lesson(trap: Trap, *, answers: bool) -> None:
             return f"**{question}**\n\n{block[2]}" if answers else f"- {question}"
         return block[2] if answers else f"Folded away: `ratetraps lesson {trap.number} --answers`"
 
-    text = (trap.folder / "README.md").read_text(encoding="utf-8")
+    text = lesson_text(trap)
     text = re.sub(r"(?s)<details>\s*<summary>(.*?)</summary>(.*?)</details>", unfold, text)
     where = f"Your copy is `{exercises.path_of(trap)}`, after `ratetraps init`."
     text = re.sub(r"(?m)^Read \[buggy.*", where, text)

@@ -39,7 +39,7 @@ def answer_to(trap: Trap) -> Path:
 
 def side_of(trap: Trap, side: str) -> Path:
     """What `--impl` names."""
-    return answer_to(trap) if side == "exercise" else trap.folder / f"{side}.py"
+    return answer_to(trap) if side == "exercise" else trap.folder / f"{side}.{trap.language}"
 
 
 def starter(trap: Trap) -> bytes:

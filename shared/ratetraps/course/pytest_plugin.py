@@ -8,8 +8,8 @@ from typing import Any
 import pytest
 
 from ratetraps.course.exercises import SIDES, side_of
-from ratetraps.course.traps import CourseError, Trap
-from ratetraps.lab import BACKENDS, Backend, CannotJudge, Lab, NoRedis, choose_backend
+from ratetraps.course.traps import LANGUAGES, CourseError, Trap, require_tools
+from ratetraps.lab import BACKENDS, Backend, CannotJudge, Lab, choose_backend
 from ratetraps.promises import Broken, Subject
 from ratetraps.report.timeline import printable, timeline
 
@@ -25,6 +25,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         choices=SIDES,
         help="run one side of each trap, with its true result (default: red bug, green fix)",
     )
+    group.addoption("--lang", choices=LANGUAGES, default="py", help="of the traps (default: py)")
     group.addoption("--backend", choices=BACKENDS, help="default: RATETRAPS_BACKEND, or auto")
 
 
@@ -36,7 +37,7 @@ def pytest_configure(config: pytest.Config) -> None:
     # The package's own tests need the dev extra, so do not even collect them for a trap.
     only_traps = re.fullmatch(r"trap\d+\w*( or trap\d+\w*)*( and (not )?\w+)*", keyword.strip())
     if config.args_source is pytest.Config.ArgsSource.TESTPATHS and (
-        only_traps or config.option.impl
+        only_traps or config.option.impl or config.option.lang != "py"
     ):
         config.args[:] = ["traps"]
 
@@ -47,8 +48,9 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     config = session.config
     told = getattr(config, "workerinput", {}).get("backend")
     try:
+        require_tools(config.option.lang)
         config.stash[_BACKEND] = Backend(*told) if told else choose_backend(config.option.backend)
-    except NoRedis as error:
+    except (CannotJudge, CourseError) as error:
         raise pytest.UsageError(str(error)) from None
 
 
@@ -64,7 +66,7 @@ def pytest_report_header(config: pytest.Config) -> str:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "impl" not in metafunc.fixturenames:
         return
-    promise = Trap.read(metafunc.definition.path.parent).promise
+    promise = _trap_of(metafunc.definition).promise
     red = pytest.mark.xfail(strict=True, raises=Broken, reason=f"the bug breaks {promise}")
     side = metafunc.config.option.impl
     sides = [side] if side else [pytest.param("buggy", marks=red), "fixed"]
@@ -72,11 +74,21 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    """An exercise is graded by the grading rule alone. The lesson may assume one algorithm."""
-    if config.option.impl == "exercise":
-        grading = [item for item in items if "trap" in getattr(item, "fixturenames", ())]
-        config.hook.pytest_deselected(items=[item for item in items if item not in grading])
-        items[:] = grading
+    if unwanted := [item for item in items if not _applies(item)]:
+        config.hook.pytest_deselected(items=unwanted)
+        items[:] = [item for item in items if item not in unwanted]
+
+
+def _applies(item: pytest.Item) -> bool:
+    fixtures = getattr(item, "fixturenames", ())
+    if "impl" in fixtures and not _trap_of(item).buggy.exists():
+        return False
+    # An exercise is graded by the grading rule alone. The lesson may assume one algorithm.
+    return item.config.option.impl != "exercise" or "trap" in fixtures
+
+
+def _trap_of(test: pytest.Item) -> Trap:
+    return Trap.read(test.path.parent, test.config.option.lang)
 
 
 @pytest.fixture(scope="session")
@@ -98,13 +110,13 @@ def lab(session_lab: Lab) -> Lab:
 
 @pytest.fixture
 def trap(request: pytest.FixtureRequest) -> Trap:
-    return Trap.read(request.path.parent)
+    return _trap_of(request.node)
 
 
 @pytest.fixture
 def impl(request: pytest.FixtureRequest, lab: Lab) -> Subject:
-    """buggy.py, fixed.py or the learner's exercise."""
-    trap = Trap.read(request.path.parent)
+    """The bug, the fix or the learner's exercise."""
+    trap = _trap_of(request.node)
     return trap.load(lab, side_of(trap, request.param))
 
 
@@ -120,7 +132,7 @@ def pytest_runtest_makereport(
     if isinstance(error, CannotJudge | CourseError):
         report.longrepr = f"cannot judge: {printable(str(error))}"
     elif isinstance(error, Broken):
-        if hasattr(report, "wasxfail") and error.promise != Trap.read(item.path.parent).promise:
+        if hasattr(report, "wasxfail") and error.promise != _trap_of(item).promise:
             report.outcome = "failed"  # only the trap's own promise is expected to break
             del report.wasxfail
         headline = f"{error.promise or 'allow() raised'}: {printable(str(error))}"

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from ratetraps.lab import CannotJudge, Lab
+from ratetraps.lab.servers.node import node_command, packages_folder
 from ratetraps.promises import PROMISES, Broken, Promise, Source, Subject, Verdict
 from ratetraps.promises.check import Check
 from ratetraps.promises.games import GAMES, Game
@@ -145,6 +146,17 @@ def _judge_fixes(lab: Lab, checks: list[Check]) -> Iterator[Verdict]:
         if key not in _fix_verdicts:
             _fix_verdicts[key] = next(verdicts)
         yield _fix_verdicts[key]
+
+
+def require_tools(language: Language) -> None:
+    """Say once what is missing, before each trap fails for the want of it."""
+    if language == "ts":
+        node_command()
+        if not packages_folder(TRAPS / "package.json"):
+            raise CourseError(
+                "the TypeScript traps need ioredis: run `npm install` in your clone of ratetraps, "
+                "or `ratetraps init --lang ts` and then `npm install` in exercises/"
+            )
 
 
 def all_traps(language: Language = "py") -> list[Trap]:

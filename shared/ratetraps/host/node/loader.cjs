@@ -5,19 +5,21 @@ const { pathToFileURL } = require("node:url");
 const channel = require("./channel.cjs");
 const { ADDRESS } = require("./sockets.cjs");
 
+// The lab names the folder whose packages the file may borrow, if it has none of its own.
+const borrowFrom = path.join(process.argv[2], "borrower.js");
 let scenes = 0;
 
-/** The path of a package in the file's own node_modules, or null. */
+/** The path of an installed package, or null. */
 function find(name) {
   try {
-    return createRequire(channel.file).resolve(name);
+    return createRequire(borrowFrom).resolve(name);
   } catch {
     return null;
   }
 }
 
 const need = (name) =>
-  find(name) ?? channel.quit(`needs ${name}: run \`npm install ${name}\` in ${path.dirname(channel.file)}`);
+  find(name) ?? channel.quit(`needs ${name}: run \`npm install ${name}\` in ${path.dirname(borrowFrom)}`);
 
 /** Returns the file's exports. */
 exports.importAfresh = async (file) => {
@@ -26,7 +28,7 @@ exports.importAfresh = async (file) => {
     if (/\.[mc]?ts$/.test(file) && !process.features.typescript) {
       await import(pathToFileURL(need("tsx")));
     }
-    register(pathToFileURL(path.join(__dirname, "afresh.mjs")));
+    register(pathToFileURL(path.join(__dirname, "afresh.mjs")), { data: pathToFileURL(borrowFrom).href });
   }
   for (const name of Object.keys(require.cache)) {
     if (!name.includes("/node_modules/")) delete require.cache[name];

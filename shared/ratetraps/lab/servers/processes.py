@@ -9,7 +9,6 @@ or has a thread or an event loop left. Node cannot fork, so its processes are al
 import contextlib
 import json
 import os
-import shutil
 import signal
 import socket
 from collections.abc import Callable
@@ -18,6 +17,7 @@ from pathlib import Path
 
 from ratetraps.lab.errors import CannotJudge, Runaway
 from ratetraps.lab.redis.backends import PYTHON
+from ratetraps.lab.servers.node import node_command, packages_folder
 from ratetraps.lab.supervised import SupervisedProcess
 from ratetraps.protocol import ADDRESS, App, Report, Turn
 
@@ -116,13 +116,10 @@ class ForkServer:
         self._process.stop()
 
 
-def start_node() -> Process:
-    if not (node := shutil.which("node")):
-        raise CannotJudge(
-            "this file needs Node.js 20.6 or later: `brew install node`, `apt install nodejs npm`, "
-            "or see https://nodejs.org"
-        )
-    running = SupervisedProcess([node, "--no-warnings", str(_NODE_HOST)], _ENVIRONMENT)
+def start_node(file: Path) -> Process:
+    packages = packages_folder(file) or file.parent
+    command = [node_command(), "--no-warnings", str(_NODE_HOST), str(packages)]
+    running = SupervisedProcess(command, _ENVIRONMENT)
     return Process(running.socket, running.stop)
 
 
@@ -144,7 +141,7 @@ class ProcessPool:
                 self.fork_server = ForkServer(program.app)
         if self._idle:
             return self._idle.pop()
-        return start_node() if program.is_node else self.fork_server.fork()
+        return start_node(program.path) if program.is_node else self.fork_server.fork()
 
     def has_preloaded(self, program: Program) -> bool:
         return program == self._program and self.fork_server.has_preloaded

@@ -1,0 +1,30 @@
+"""Finds Node.js, and the npm packages that a file needs."""
+
+import shutil
+from pathlib import Path
+
+from ratetraps.lab.errors import CannotJudge
+
+_CLIENTS = ("ioredis", "redis")
+
+
+def node_command() -> str:
+    if not (node := shutil.which("node")):
+        raise CannotJudge(
+            "this needs Node.js 20.6 or later: `brew install node`, `apt install nodejs npm`, "
+            "or see https://nodejs.org"
+        )
+    return node
+
+
+def packages_folder(file: Path) -> Path | None:
+    """The folder from which the file's imports of packages are resolved.
+
+    That is its own, if Node finds a Redis client from there. A file with none, such as a trap of
+    an installed ratetraps, borrows the packages of ./exercises or of the current folder.
+    """
+    for folder in (file.resolve().parent, Path.cwd() / "exercises"):
+        places = [above / "node_modules" for above in (folder, *folder.parents)]
+        if any((place / client).is_dir() for place in places for client in _CLIENTS):
+            return folder
+    return None
