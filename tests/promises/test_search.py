@@ -128,3 +128,12 @@ def test_the_search_alone_finds_each_traps_bug(lab, kata):
     verdict = audit(lab, kata.buggy, kata.promise, limit=600, period=3600)
     assert verdict.verdict == "broken"
     assert ":search." in verdict.replay
+
+
+def test_a_delayed_command_is_harmless_where_the_stored_time_only_advances(lab, write):
+    source = (
+        Path(__file__).with_name("near_misses").joinpath("delayed_time_is_stored.py").read_text()
+    )
+    mended = source.replace("'at', now)", "'at', math.max(now, bucket[2] or 0))")
+    assert audit(lab, write(source), "skew:search.20").verdict == "broken"
+    assert audit(lab, write(mended), "skew:search.20").verdict == "kept"

@@ -12,6 +12,7 @@ from ratetraps.lab import CannotJudge, Lab
 from ratetraps.lab.servers.node import node_command, packages_folder
 from ratetraps.promises import PROMISES, Broken, Promise, Source, Subject, Verdict
 from ratetraps.promises.check import Check
+from ratetraps.promises.fleet import SKEW_WITHOUT_DELAYS
 from ratetraps.promises.games import GAMES, Game
 from ratetraps.promises.judge import judge
 from ratetraps.promises.outage import OUTAGE_WITHOUT_DEADLINE
@@ -90,6 +91,8 @@ class Trap:
         required = {name: PROMISES[name] for name in ["basics", self.promise, *self.also_keeps]}
         if "outage" in required and "stall" not in required:
             required["outage"] = OUTAGE_WITHOUT_DEADLINE
+        if "skew" in required:
+            required["skew"] = SKEW_WITHOUT_DELAYS
         return required
 
     def source(self, path: Path) -> Source:

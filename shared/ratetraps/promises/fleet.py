@@ -10,7 +10,7 @@ from ratetraps.promises.driver import Request, ServerDriver, first_wrong
 from ratetraps.promises.promise import Promise
 from ratetraps.promises.rate import DAY, HOUR, TEN_A_MINUTE, Rate
 from ratetraps.promises.search import Event, Pause, Requests, Scenario, Search, StartServer, Traffic
-from ratetraps.promises.search.events import ClockStep
+from ratetraps.promises.search.events import ClockStep, Delayed
 from ratetraps.promises.search.rules import COUNTING_RULES
 from ratetraps.promises.search.traffic import ODD_NAMES, drain, rest
 from ratetraps.promises.subject import Subject
@@ -126,5 +126,15 @@ def skew_scenarios(traffic: Traffic) -> Iterator[Scenario]:
         yield Scenario(events)
 
 
+def delay_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    """A time that was read before a delay is as old as a slow clock's, even if Redis told it."""
+    ask = traffic.ask(Rate(20, 1))
+    late = Delayed(replace(ask, server=1), turns=0, seconds=0.5, other=ask)
+    yield Scenario([drain(ask, 0), late, drain(ask, 0)])
+
+
 SHARED = Promise(shared, (Search(shared_scenarios, COUNTING_RULES, control=True),))
-SKEW = Promise(skew, (Search(skew_scenarios, COUNTING_RULES, control=True),))
+_SKEW_SEARCH = Search(skew_scenarios, COUNTING_RULES, control=True)
+SKEW = Promise(skew, (_SKEW_SEARCH, Search(delay_scenarios, COUNTING_RULES, control=True)))
+# For trap 10, whose goal is about clocks alone.
+SKEW_WITHOUT_DELAYS = Promise(skew, (_SKEW_SEARCH,))

@@ -66,6 +66,9 @@ def steady_scenarios(traffic: Traffic) -> Iterator[Scenario]:
         ask = traffic.ask(usual)
         yield Scenario([traffic.some_time(ask), evenly(ask, periods)])
 
+    # A request every 1.001 ms, which a limiter that counts whole milliseconds rounds up to 2.
+    yield Scenario([evenly(traffic.ask(Rate(999, 1)), 2.6)])
+
     # Uneven, but never near the limit: up to a third of it, and then a long pause.
     for ask in traffic.asks(Rate(9, 1), Rate(12, 60), Rate(7, DAY)):
         events: list[Event] = []

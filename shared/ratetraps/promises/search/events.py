@@ -265,6 +265,28 @@ class FaultBegins(Interrupted):
 
 
 @dataclass(frozen=True)
+class Delayed(Interrupted):
+    """Its next step is slow to reach Redis, and a request on another server overtakes it."""
+
+    seconds: float
+    other: Ask
+
+    @property
+    def circumstance(self) -> str:
+        return "a delayed command may carry an old time"
+
+    def interrupt(self, runner: Runner, driver: ServerDriver, request: Request) -> None:
+        delay = f"{driver.server.name}'s next command is delayed by {self.seconds:g} s"
+        runner.lab.trace.note(delay)
+        runner.lab.wait(self.seconds)
+        if overtaking := runner.start(self.other):
+            runner.record(*overtaking)
+
+    def control(self) -> Sequence[Event]:
+        return [Pause(self.seconds), Requests(self.other.control()), Requests(self.ask.control())]
+
+
+@dataclass(frozen=True)
 class ScriptsLost(Interrupted):
     def interrupt(self, runner: Runner, driver: ServerDriver, request: Request) -> None:
         # A client reloads a script once. Two restarts within one request are too much to ask.
