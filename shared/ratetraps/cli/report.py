@@ -50,7 +50,7 @@ def show(
         if not as_json and not in_full:
             bug_file, fix_file = traps[0].buggy.name, traps[0].fixed.name
             say((f"{'trap':<26}{'promise':<12}{bug_file:<10}{fix_file}", "dim"))
-        grading = red_and_green(lab, traps, replay)
+        grading = red_and_green(lab, traps, replay, in_full=in_full)
         for trap in traps:
             with nullcontext() if as_json else working(f"trap {trap.number}"):
                 bug, fix = next(grading)

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal
@@ -125,22 +125,30 @@ class Trap:
 
 
 def red_and_green(
-    lab: Lab, traps: list[Trap], replay: str | None = None
+    lab: Lab, traps: list[Trap], replay: str | None = None, *, in_full: bool = True
 ) -> Iterator[tuple[Verdict, list[Verdict]]]:
-    """Each trap's bug against its own promise, and its fix against all that is required."""
-    checks = [trap.check(trap.fixed, name) for trap in traps for name in trap.required]
+    """Each trap's bug against its own promise, and its fix against all that is required.
+
+    Unless it is `in_full`, the search runs only for the promise that the trap teaches.
+    """
+    checks = [
+        replace(trap.check(trap.fixed, name), search=in_full or name == trap.promise)
+        for trap in traps
+        for name in trap.required
+    ]
     fixes = _judge_fixes(lab, checks)
     for trap in traps:
         yield trap.run_bug(lab, replay), [next(fixes) for _ in trap.required]
 
 
-_fix_verdicts: dict[tuple[str, bytes, Promise], Verdict] = {}
+_Judged = tuple[str, bytes, Promise, bool]  # the backend, the source, and whether it is searched
+_fix_verdicts: dict[_Judged, Verdict] = {}
 
 
 def _judge_fixes(lab: Lab, checks: list[Check]) -> Iterator[Verdict]:
     """Several traps end at the same fix. Nothing depends on luck, so a promise judges it once."""
-    keys = [(lab.backend.name, check.source.program.source, check.promise) for check in checks]
-    new: dict[tuple[str, bytes, Promise], Check] = {}
+    keys = [(lab.backend.name, c.source.program.source, c.promise, c.search) for c in checks]
+    new: dict[_Judged, Check] = {}
     for key, check in zip(keys, checks, strict=True):
         if key not in _fix_verdicts:
             new.setdefault(key, check)

@@ -19,6 +19,7 @@ from ratetraps.promises.verdict import Verdict
 # When an audit fixes the limit, each burst costs that many requests. These bound the time.
 MAX_LIMIT_FOR_SCENES = 100
 MAX_REQUESTS = 70_000  # in one scenario
+SCENES_ONLY = "; scenes only"  # ends the detail of a promise that was not searched
 _SCENARIO = "search."  # how the replay string of a scenario starts, before its number
 _UPTIME = "each server's monotonic clock has a zero of its own, as on separate machines"
 
@@ -48,7 +49,7 @@ class Check:
                 return self._broken_scene(subject, lab.replay)
         if self.search:
             return self._search(subject, tried)
-        return Verdict(self.name, "kept", tried)
+        return Verdict(self.name, "kept", tried + SCENES_ONLY)
 
     def replay(self, lab: Lab, scene: str) -> Verdict:
         """Run only the scene or scenario that a failure named, and keep its timeline."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from ratetraps.lab import CannotJudge, Lab, Runaway, Unanswered
-from ratetraps.promises.check import Check
+from ratetraps.promises.check import SCENES_ONLY, Check
 from ratetraps.promises.promise import Promise
 from ratetraps.promises.subject import Source
 from ratetraps.promises.verdict import Verdict
@@ -47,11 +47,11 @@ def judge(
 
     failed = {name: verdict for name, verdict in early.items() if verdict.verdict != "kept"}
     if scenes_first and any(verdict.verdict == "broken" for verdict in failed.values()):
-        for name, verdict in early.items():
-            yield failed.get(name) or replace(verdict, detail=f"{verdict.detail}; scenes only")
+        yield from early.values()
         return
     for name, verdict in early.items():
-        checks[name] = replace(checks[name], scenes=False, tried=verdict.detail)
+        tried = verdict.detail.removesuffix(SCENES_ONLY)
+        checks[name] = replace(checks[name], scenes=False, tried=tried)
     verdicts = run_checks(lab, [check for name, check in checks.items() if name not in failed])
     yield from (failed.get(name) or next(verdicts) for name in checks)
 
