@@ -62,6 +62,10 @@ class Locate(TypedDict):
     call: int
 
 
+class Follow(TypedDict):
+    type: Literal["follow"]
+
+
 class SocketEvent(TypedDict):
     type: Literal["opened", "refused", "closed"]
     socket: int
@@ -73,7 +77,7 @@ class Data(TypedDict):
     data: str
 
 
-ToServer = Load | Call | Locate | SocketEvent | Data
+ToServer = Load | Call | Locate | Follow | SocketEvent | Data
 
 
 class Turn(TypedDict):
@@ -109,6 +113,7 @@ class Located(TypedDict):
     type: Literal["located"]
     call: int
     place: str
+    line: int | None
     deadlock: bool
 
 

@@ -208,6 +208,18 @@ def test_a_waiting_call_can_be_located(host):
     assert located["place"].startswith(host.program.path.name)
 
 
+def test_a_followed_call_has_the_line_at_which_it_waits_and_none_once_it_ends(host):
+    def line():
+        [located] = host.turn({"type": "locate", "call": 2})
+        return located["line"] and host.program.lines()[located["line"] - 1]
+
+    assert host.turn({"type": "follow"}) == []
+    host.turn(call(2, "nap", 5), call(3, "talk", "hello"))
+    assert "nap" in line()
+    [result] = host.turn(after=5_000_000)
+    assert (result["call"], line()) == (2, None)
+
+
 def test_a_name_fixes_the_identity_and_workers_share_a_host_name(start):
     def identity(*names):
         (host := start()).load(*names)
@@ -300,5 +312,5 @@ def test_the_page_specifies_every_message_and_field():
     rows = (ROOT / "docs/protocol.md").read_text(encoding="utf-8").splitlines()
     for kind in [*typing.get_args(protocol.ToServer), *typing.get_args(protocol.ToLab)]:
         for name in typing.get_args(kind.__annotations__["type"]):
-            [row] = [row for row in rows if row.startswith(f"| `{name}` | `")]
+            [row] = [row for row in rows if row.startswith(f"| `{name}` |")]
             assert re.findall(r"`(\w+)`", row.split("|")[2]) == list(kind.__annotations__)[1:]

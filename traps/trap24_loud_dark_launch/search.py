@@ -80,7 +80,7 @@ def warnings_are_exact(history: History) -> Iterator[Finding]:
                 outcome._replace(ask=dark, admitted=not warnings, refused=bool(warnings))
             )
     for rule in RULES:
-        for detail, at in rule(History(as_if_enforced)):
+        for detail, at, _ in rule(History(as_if_enforced)):
             yield Finding(f"going by the warnings, under the dark limit {detail}", at)
 
 

@@ -1,18 +1,20 @@
 """The lab: sets scenes, and owns the order, the time and the faults in them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from string import ascii_uppercase
-from typing import Self, TypeVar
+from typing import Self, TypeVar, cast
 
 from ratetraps.lab.clock import START, Clock
+from ratetraps.lab.details import DetailedTrace
 from ratetraps.lab.errors import CannotJudge
 from ratetraps.lab.redis.backends import Backend
 from ratetraps.lab.redis.faults import Fault
 from ratetraps.lab.redis.proxy import RedisProxy
 from ratetraps.lab.redis.store import Key, Store
-from ratetraps.lab.replay import Replay
+from ratetraps.lab.replay import Pass, Replay
 from ratetraps.lab.scheduler import Prefix, Schedule, schedules
+from ratetraps.lab.servers.followed import FollowedServer
 from ratetraps.lab.servers.processes import ProcessPool, Program
 from ratetraps.lab.servers.server import Server
 from ratetraps.lab.trace import Trace, words
@@ -36,6 +38,8 @@ class Lab:
         self._fault: tuple[Fault | None, int] = None, 1
         self._replay = Replay()
         self._store_is_used, self._recording, self._same_uptime = True, True, False
+        self._in_detail = False
+        self._detailed_rows: Container[int] | None = None
 
     def __enter__(self) -> Self:
         try:
@@ -55,8 +59,11 @@ class Lab:
 
     # Scenes
 
-    def begin(self, replay: str = "", *, recording: bool = True, same_uptime: bool = False) -> None:
+    def begin(
+        self, replay: str | list[Pass] = "", *, recording: bool = True, same_uptime: bool = False
+    ) -> None:
         """Start a run of scenes. With a replay string, its loops make only that one pass.
+        With another file's `scene`, they take that file's cases, and its order as far as it fits.
 
         Scenes are faster without `recording` a trace. With `same_uptime`, the servers' monotonic
         clocks agree, which shows whether a failure depends on their differing.
@@ -72,12 +79,26 @@ class Lab:
             self._store.reset()
         self._clock, self._fault, self._store_is_used = Clock(self._store), (None, 1), False
         self.trace.recording = self._recording
+        if self._recording and self._in_detail:
+            self._clock.trace = DetailedTrace(lambda: self.now, self._store, self._detailed_rows)
+
+    @contextmanager
+    def in_detail(self, rows: Container[int] | None = None) -> Iterator[None]:
+        """Scenes that are recorded in this block also keep the source line and the keys, at the
+        rows that have these numbers or, by default, at all of them."""
+        self._in_detail, self._detailed_rows = True, rows
+        try:
+            yield
+        finally:
+            self._in_detail = False
 
     def each(self, cases: Iterable[T]) -> Iterator[T]:
         """A fresh scene for each case."""
 
         def passes(wanted: str | None) -> Iterator[tuple[int, T]]:
             numbered = [pair for pair in enumerate(cases) if wanted in (None, str(pair[0]))]
+            if wanted is not None and self._replay.borrowed:
+                numbered = [(int(wanted), cast(T, self._replay.borrowed_pass.value))]
             if wanted is not None and not numbered:
                 raise CannotJudge("the replay string does not fit this file")
             for index, case in numbered:
@@ -90,7 +111,9 @@ class Lab:
         """A fresh scene for each schedule: start some requests in it, then call its `run()`."""
 
         def passes(wanted: str | None) -> Iterator[tuple[Schedule, Schedule]]:
-            replayed = [] if wanted is None else [Schedule(self.servers, Prefix.parse(wanted))]
+            replayed, borrowed = [], bool(self._replay.borrowed)
+            if wanted is not None:
+                replayed.append(Schedule(self.servers, Prefix.parse(wanted), borrowed))
             for schedule in replayed or schedules(self.servers, preemptions):
                 self.orders_tried += 1
                 self.reset()
@@ -101,6 +124,10 @@ class Lab:
     @property
     def replay(self) -> str:
         return str(self._replay)
+
+    @property
+    def scene(self) -> list[Pass]:
+        return self._replay.scene
 
     @property
     def trace(self) -> Trace:
@@ -119,7 +146,8 @@ class Lab:
         name, parent = ascii_uppercase[len(self.servers)], "Parent" if forked else None
         proxy = RedisProxy(name, self._store, self._clock)
         proxy.set_fault(*self._fault)
-        server = Server(name, program, self._processes.take(program), proxy, self._clock)
+        kind = FollowedServer if isinstance(self.trace, DetailedTrace) else Server
+        server = kind(name, program, self._processes.take(program), proxy, self._clock)
         self.servers.append(server)
 
         # A monotonic clock counts from the machine's start, so it means nothing on another one.
@@ -204,13 +232,13 @@ class Lab:
         return float("inf") if key.deadline is None else (key.deadline + 1) / 1000 - START / SECOND
 
     def expire(self, key: Key) -> None:
-        self.trace.note(f"the next step is late, and {words([key.name])} expires first")
         self._store.delete(key.name)
+        self.trace.note(f"the next step is late, and {words([key.name])} expires first")
 
     def add_unrelated_keys(self) -> None:
-        self.trace.note("Redis also holds many keys of other applications")
         self._store_is_used = True
         self._store.add_unrelated_keys()
+        self.trace.note("Redis also holds many keys of other applications")
 
     def forget_scripts(self) -> None:
         self.trace.note("Redis restarts: it keeps its data and forgets its scripts")

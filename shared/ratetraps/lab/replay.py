@@ -18,20 +18,34 @@ class Pass:
 
     loop: int  # among the loops at its level, from 1
     label: object
+    value: object = None  # the case, or the schedule
 
     def __str__(self) -> str:
         return f"{self.loop}-{self.label}" if self.loop > 1 else str(self.label)
 
 
 class Replay:
-    def __init__(self, wanted: str = "") -> None:
-        self._wanted = wanted.split(".") if wanted else []
+    """`wanted` is a replay string, or the passes that made a scene for another file."""
+
+    def __init__(self, wanted: str | list[Pass] = "") -> None:
+        self.borrowed = [] if isinstance(wanted, str) else wanted
+        text = wanted if isinstance(wanted, str) else ".".join(map(str, wanted))
+        self._wanted = text.split(".") if text else []
         self._open: list[Pass] = []  # the passes that the running code is inside
         self._loops_begun = [0]  # at the top level, and in each open pass
         self._scene: list[Pass] = []  # still set when an exception has left the loops
 
     def __str__(self) -> str:
         return ".".join(map(str, self._scene)).rstrip(".")
+
+    @property
+    def scene(self) -> list[Pass]:
+        return self._scene
+
+    @property
+    def borrowed_pass(self) -> Pass:
+        """The one for the loop that is beginning."""
+        return self.borrowed[len(self._open)]
 
     def loop(self, passes: Callable[[str | None], Iterator[tuple[object, T]]]) -> Iterator[T]:
         """Run a loop. `passes` gives the label and the value of each pass or, when it is given a
@@ -44,7 +58,7 @@ class Replay:
             return
         # A loop before the wanted one runs whole, since the later one may use what it found.
         for label, value in passes(wanted_label if number == wanted_loop else None):
-            self._open.append(Pass(number, label))
+            self._open.append(Pass(number, label, value))
             self._loops_begun.append(0)
             self._scene = list(self._open)
             try:

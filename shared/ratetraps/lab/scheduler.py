@@ -38,8 +38,10 @@ class Prefix(NamedTuple):
 
 
 class Schedule:
-    def __init__(self, servers: Sequence[Server], prefix: Prefix) -> None:
-        self._servers, self._prefix = servers, prefix
+    """A `borrowed` prefix is another file's. Those of its turns that do not fit are left out."""
+
+    def __init__(self, servers: Sequence[Server], prefix: Prefix, borrowed: bool = False) -> None:
+        self._servers, self._prefix, self._borrowed = servers, prefix, borrowed
         self.turns: list[str] = []
         self.alternatives: list[Prefix] = []
 
@@ -58,6 +60,8 @@ class Schedule:
                     f"the same scene went differently the second time ({expected[turn]}, then "
                     f"{seen[turn]}): the file has state or randomness that the lab cannot reset"
                 )
+            while self._borrowed and turn < len(planned) and planned[turn] not in costs:
+                planned = planned[:turn] + planned[turn + 1 :]
             if turn < len(planned):
                 name = planned[turn]
                 if name not in costs:

@@ -23,19 +23,60 @@ class Row(NamedTuple):
     call: int = 0
     folded: bool = False
     marked: bool = False  # as the row at which it went wrong
+    number: int = 0  # among all the rows of its trace, folded ones included
+
+
+class Answer(NamedTuple):
+    """The decision about one request."""
+
+    who: str
+    admitted: bool
+    time: float
+    row: int  # the number of its outcome's row
+
+
+class Allowance(NamedTuple):
+    """A count that a promise judged: how many were admitted in a span, and how many may be."""
+
+    who: str
+    since: float
+    until: float
+    admitted: int
+    least: float = 0
+    most: float | None = None
+
+    @property
+    def holds(self) -> bool:
+        return self.least <= self.admitted and (self.most is None or self.admitted <= self.most)
 
 
 class Trace:
     def __init__(self, now: Callable[[], float]) -> None:
         self.recording = True
         self.new_call_id = count(1).__next__
+        self.answers: list[Answer] = []
+        self.allowances: list[Allowance] = []
         self._now = now
         self._rows: list[Row] = []
         self._folding = False
 
     def add(self, column: str | None, kind: Kind, text: str, call: int = 0) -> None:
         if self.recording:
-            self._rows.append(Row(self._now(), column, kind, text, call, self._folding))
+            number = len(self._rows)
+            self._rows.append(
+                Row(self._now(), column, kind, text, call, self._folding, number=number)
+            )
+
+    def answer(self, who: str, admitted: bool) -> None:
+        """Call this just before the outcome's row is added."""
+        self.answers.append(Answer(who, admitted, self._now(), len(self._rows)))
+
+    def allow(
+        self, who: str, since: float, admitted: int, *, least: float = 0, most: float | None = None
+    ) -> None:
+        """Say what the count from `since` until now is judged against, for a page to draw."""
+        if self.recording:
+            self.allowances.append(Allowance(who, since, self._now(), admitted, least, most))
 
     def note(self, text: str) -> None:
         self.add(None, "note", text)
@@ -87,7 +128,7 @@ def _sum_up(hidden: list[Row]) -> list[Row]:
     text = "; ".join(parts) if len(parts) <= 2 else f"{len(ends)} more requests"
     last = hidden[ends[-1]]
     column = last.column if len({hidden[index].column for index in ends}) == 1 else None
-    return [Row(last.time, column, "summary", f"... {text}"), *notes[-3:]]
+    return [Row(last.time, column, "summary", f"... {text}", number=last.number), *notes[-3:]]
 
 
 def clock_face(seconds: float) -> str:

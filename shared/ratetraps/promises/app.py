@@ -32,6 +32,7 @@ class AppDriver(ServerDriver):
         def outcome(call: Call) -> str:
             if call.error:
                 return f"{who} gets an error"
+            self.lab.trace.answer(who, admits(call))
             if admits(call):
                 return f"{who} is admitted: {call.value['status']}"
             refusal = f"{who} is refused: {self.route.refused}"

@@ -97,9 +97,11 @@ class ServerDriver:
             if call.error:
                 return f"{who} gets an error: {function}() raised"
             try:
-                answer = f"{who} is {'admitted' if admits(call) else 'refused'}"
+                admitted = admits(call)
             except (Broken, CannotJudge):  # reported when the result is read
                 return f"{who} gets {shown(call.value)}"
+            self.lab.trace.answer(who, admitted)
+            answer = f"{who} is {'admitted' if admitted else 'refused'}"
             plain = call.value in (None, 0, 1) and (admits is is_admitted or call.value is None)
             return answer if plain else f"{answer}: {shown(call.value)}"
 
@@ -153,8 +155,10 @@ class ServerDriver:
     def expect_quota(self, user: str, quota: int, who: str, since: float | None = None) -> None:
         """A burst gets exactly `quota`. `since` is when the refill began, if before now."""
         began = self.lab.now if since is None else since
-        admitted = self.burst(user, quota + 2, shown=2)
-        if not 0 <= admitted - quota <= self.rate.earned_meanwhile(self.lab.now - began):
+        burst_began, admitted = self.lab.now, self.burst(user, quota + 2, shown=2)
+        most = quota + self.rate.earned_meanwhile(self.lab.now - began)
+        self.lab.trace.allow(user_words(user), burst_began, admitted, least=quota, most=most)
+        if not quota <= admitted <= most:
             raise Broken(
                 f"at {self.rate}, {who} gets {admitted} from a burst, where {quota} are due",
                 at=first_wrong(self.requests, quota),

@@ -70,6 +70,7 @@ def _check_bursts(a: ServerDriver, bursts: list[tuple[float, int, float]]) -> No
         began, ended = bursts[first][0], bursts[-1][2]
         admitted = sum(admitted for _, admitted, _ in bursts[first:])
         most = rate.limit + math.floor((ended - began) / rate.interval) + 1
+        a.lab.trace.allow("ana", began, admitted, most=most)
         if admitted > most:
             start, end = clock_face(began), clock_face(ended)
             span = f"at {start}" if start == end else f"from {start} to {end}"

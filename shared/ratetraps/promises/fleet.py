@@ -25,7 +25,9 @@ def shared(lab: Lab, impl: Subject) -> str:
         lab.reset()
         for due, (requests, seconds) in zip(alone, _rounds(lab, impl, rate, age, 4), strict=True):
             due, admitted = min(due, rate.limit), _admitted(requests)
-            if abs(admitted - due) > rate.earned_meanwhile(seconds):
+            slack, began = rate.earned_meanwhile(seconds), requests[0].call.started
+            lab.trace.allow("ana", began, admitted, least=due - slack, most=due + slack)
+            if abs(admitted - due) > slack:
                 raise Broken(
                     f"4 servers admitted {admitted} where {due} were due, at {rate}",
                     at=first_wrong(requests, due),
@@ -88,6 +90,7 @@ def skew(lab: Lab, impl: Subject) -> str:
         for offset in lab.each(periods * rate.period for periods in (1.5, -1.5, 0.4, -0.4)):
             skewed = _take_turns(lab, impl, rate, turns, offset)
             for due, (got, last) in zip(in_step, skewed, strict=True):
+                lab.trace.allow("ana", 0, got, least=due - 1, most=due + 1)
                 if abs(got - due) > 1:
                     raise Broken(
                         f"{got} admitted where {due} are due: B's clock is {offset_words(offset)}",

@@ -34,6 +34,7 @@ def idle(lab: Lab, impl: Subject) -> str:
         a.drain("ana")
         lab.wait_until(pause)
         admitted, most = a.drain("ana"), math.floor(lab.now / rate.interval) + 1
+        lab.trace.allow("ana", pause, admitted, most=most)
         if admitted > most:
             raise Broken(
                 f"a pause of {pause:.0f} s earned {admitted}, where {rate} allows at most {most}",

@@ -150,7 +150,7 @@ def _then_recover(traffic: Traffic, events: list[Event], gap: float = 5) -> Scen
 
 
 def admits_under_the_limit(history: History) -> Iterator[Finding]:
-    for detail, outcome in [
+    for detail, outcome, _ in [
         *rules.a_whole_quota(history),
         *rules.refusals_follow_requests(history),
     ]:
@@ -172,8 +172,9 @@ def answers_in_time(history: History) -> Iterator[Finding]:
 def limiting_resumes(history: History) -> Iterator[Finding]:
     due = max((outage.ended for outage in history.outages), default=0) + RESUME_SECONDS
     later = replace(history, outcomes=[o for o in history.outcomes if o.started >= due])
-    for detail, outcome in [*rules.no_more_than_a_quota(later), *rules.within_fixed_windows(later)]:
-        yield Finding(f"over {RESUME_SECONDS} s after Redis came back, {detail}", outcome)
+    for finding in [*rules.no_more_than_a_quota(later), *rules.within_fixed_windows(later)]:
+        detail = f"over {RESUME_SECONDS} s after Redis came back, {finding.detail}"
+        yield finding._replace(detail=detail)
 
 
 def _too_slow(fault: Fault, waited: float, faults: int = 1) -> str | None:

@@ -110,12 +110,16 @@ def _expect_exact(
     admitted, due = sum(request.admitted for request in requests), min(len(requests), tokens)
     told = f"{count(admitted, 'request')} admitted with {count(tokens, 'token')} left"
     told = f"for {user}, {told}" if named else told
+    most = tokens + a.rate.earned_meanwhile(a.lab.now - began)
+    a.lab.trace.allow(user, began, admitted, least=due, most=most)
     if admitted < due:
         raise Broken(f"{told}, where {due} must be", at=first_wrong(requests, due))
-    if admitted > tokens + a.rate.earned_meanwhile(a.lab.now - began):
+    if admitted > most:
         raise Broken(told, at=first_wrong(requests, due))
     later, left = a.drain(user), max(0, tokens - admitted)
-    if not 0 <= admitted + later - tokens <= a.rate.earned_meanwhile(a.lab.now - began):
+    most = tokens + a.rate.earned_meanwhile(a.lab.now - began)
+    a.lab.trace.allow(user, began, admitted + later, least=tokens, most=most)
+    if not tokens <= admitted + later <= most:
         raise Broken(
             f"{told}, and then {later} more, where {left} are due", at=first_wrong(a.requests, left)
         )

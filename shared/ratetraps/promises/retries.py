@@ -127,7 +127,7 @@ def charged_at_most_once(history: History) -> Iterator[Finding]:
             if outcome.refused:
                 problem = f"{quota.owner} is refused after {made} requests, where {quota.rate}"
                 findings.append(Finding(f"{problem} allows {quota.rate.limit}", outcome))
-    for detail, at in findings:
+    for detail, at, _ in findings:
         if at and not any(step.reply_lost for step in at.steps[-1:]):
             yield Finding(f"a request whose reply was lost has counted twice: {detail}", at)
 

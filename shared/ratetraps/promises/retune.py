@@ -34,13 +34,13 @@ def the_new_limit_governs(history: History) -> Iterator[Finding]:
         if old.ask.rate != new.ask.rate:
             due = new.ended + 1.1 * new.ask.rate.period
             later = replace(history, outcomes=[o for o in history.outcomes if o.started >= due])
-            for detail, outcome in [
+            for detail, outcome, allowance in [
                 *rules.within_fixed_windows(later),
                 *rules.refusals_follow_requests(history),
             ]:
                 if outcome and outcome.started >= due:
                     change = f"over a period after the limit changed from {old.ask.rate}"
-                    yield Finding(f"{change}, {detail}", outcome)
+                    yield Finding(f"{change}, {detail}", outcome, allowance)
 
 
 RETUNE = Promise(None, (Search(retune_scenarios, [the_new_limit_governs]),))

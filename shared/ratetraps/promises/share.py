@@ -47,6 +47,7 @@ def share(lab: Lab, impl: Subject) -> str:
         # Below a limit of 10, one request is a large part, and sound algorithms lose that much.
         least = 0.8 * rate.limit if rate.limit >= 10 else max(0.3, 0.8 * rate.limit - 1)
         most = max(1.15 * rate.limit, rate.limit + 0.2)
+        lab.trace.allow("ana", rate.period, sum(admitted[1:]), least=5 * least, most=5 * most)
         if not least <= got <= most:
             raise Broken(
                 f"at {rate}, a user who asks for {load:g} times that gets {got:g}, "

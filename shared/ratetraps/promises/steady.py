@@ -41,6 +41,7 @@ def steady(lab: Lab, impl: Subject) -> str:
             lab.wait_until((number + 0.5) * gap)
             with lab.trace.folded(number >= 2):
                 admitted = a.ask("ana")
+            lab.trace.allow("ana", 0, number + admitted, least=number + 1)
             if not admitted:
                 raise Broken(_refused_evenly("ana", lab.now, per_period, rate))
     return "never refused under the limit"
@@ -104,7 +105,7 @@ def first_refusals_have_a_reason(history: History) -> Iterator[Finding]:
             yield unjustified[refusal.call]
         elif all(math.isclose(gap, quota.rate.period / per_period, abs_tol=1e-4) for gap in gaps):
             detail = _refused_evenly(quota.owner, refusal.ended, per_period, quota.rate)
-            yield Finding(detail, refusal)
+            yield Finding(detail, refusal, rules.must_be_admitted(refusal))
 
 
 STEADY = Promise(steady, (Search(steady_scenarios, [first_refusals_have_a_reason]),))

@@ -2,21 +2,19 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Sequence
 from typing import Literal
 
 from ratetraps.lab.clock import START
 from ratetraps.lab.trace import Kind, Row, clock_face
 from ratetraps.protocol import SECOND
+from ratetraps.report.abbreviate import abbreviate
 
 Style = Kind | Literal["marked"]
-Group = list[Row]  # a row, and the rows of what its script or transaction did. Never split
 
 WIDTH = 80
 _MARGIN = 10  # for the time
 _MAX_COLUMNS = 4  # with more, each row is labelled instead
-_MAX_ROWS = 60
 _MAX_LINES = 3  # for one row
 _INDENTS = {"inner": "  ", "nested": "    ", "script-output": "  "}
 _LONG_FRACTION = re.compile(r"(?<!\S)(-?\d+\.\d{4,}|-?\d\.\d+e-\d+)(?![^\s;])")
@@ -26,11 +24,11 @@ def timeline(rows: Sequence[Row]) -> list[tuple[Style, str]]:
     """The lines to print, each with the kind of row that it belongs to."""
     if not rows:
         return []
-    rows = [row for group in _shorten(list(_fold_repeats(_groups(rows)))) for row in group]
-    columns = sorted({row.column for row in rows if row.column}, key=_server_and_number)
+    rows = abbreviate(rows)
+    columns = columns_of(rows)
     if len(columns) <= _MAX_COLUMNS:
         width = min(28, (WIDTH - _MARGIN - 10) // max(1, len(columns)))
-        heading = "".join(_title(column, columns).ljust(width) for column in columns)
+        heading = "".join(column_title(column, columns).ljust(width) for column in columns)
         margins = {column: " " * width * index for index, column in enumerate(columns)}
     else:
         heading = "request (B2 is the second one in server B)"
@@ -74,7 +72,11 @@ def _server_and_number(column: str) -> tuple[str, int]:
     return column[0], int(column[1:] or 1)
 
 
-def _title(column: str, columns: list[str]) -> str:
+def columns_of(rows: Sequence[Row]) -> list[str]:
+    return sorted({row.column for row in rows if row.column}, key=_server_and_number)
+
+
+def column_title(column: str, columns: list[str]) -> str:
     server, number = _server_and_number(column)
     alone = [other for other in columns if other[0] == server] == [server]
     return f"server {server}" if alone else f"{server}, request {number}"
@@ -95,64 +97,3 @@ def _lines(row: Row, margin: str) -> list[str]:
         placeholder=" ...",
         break_on_hyphens=False,
     )
-
-
-def _groups(rows: Sequence[Row]) -> list[Group]:
-    groups: list[Group] = []
-    for row in rows:
-        if row.kind in _INDENTS and groups:
-            groups[-1].append(row)
-        else:
-            groups.append([row])
-    return groups
-
-
-def _fold_repeats(groups: list[Group]) -> Iterator[Group]:
-    """Replace a request's retries and polls with one row."""
-    seen: dict[str | None, set[str]] = {}
-
-    def repeats(group: Group) -> bool:
-        row = group[0]
-        texts = seen.setdefault(row.column, set())
-        text = row.kind if row.kind == "wait" else row.text
-        again = row.column is not None and text in texts and not _is_marked(group)
-        texts.add(text)
-        if row.kind in ("outcome", "summary"):
-            texts.clear()
-        return again
-
-    for (again, column), same in groupby(groups, lambda group: (repeats(group), group[0].column)):
-        run = list(same)
-        if again and len(run) > 3:
-            times = sum(group[0].kind == "command" for group in run) or len(run)
-            yield [Row(run[-1][0].time, column, "summary", f"... the same, {times} more times")]
-        else:
-            yield from run
-
-
-def _shorten(groups: list[Group]) -> Iterator[Group]:
-    """Of a long trace, keep the start, the end, and what leads up to the marked row."""
-    if sum(map(len, groups)) <= _MAX_ROWS:
-        yield from groups
-        return
-    indexes = range(len(groups))
-    marked = next((index for index in indexes if _is_marked(groups[index])), indexes[-1])
-    call = groups[marked][0].call
-    own = [index for index in indexes[marked::-1] if call and groups[index][0].call == call]
-    kept: set[int] = set()
-    for part, rows in [(indexes, 15), (indexes[marked::-1], 20), (own, 20), (indexes[::-1], 5)]:
-        for index in part:
-            if rows <= 0:
-                break
-            kept.add(index)
-            rows -= len(groups[index])
-    for is_kept, run in groupby(indexes, kept.__contains__):
-        section = [groups[index] for index in run]
-        if is_kept or sum(map(len, section)) == 1:
-            yield from section
-        else:
-            yield [Row(section[0][0].time, None, "note", f"{sum(map(len, section))} rows left out")]
-
-
-def _is_marked(group: Group) -> bool:
-    return any(row.marked for row in group)

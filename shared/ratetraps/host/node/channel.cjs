@@ -12,12 +12,17 @@ channel.callId = () => channel.currentCall.getStore()?.id ?? 0;
 /** Queue a message about the current call. */
 channel.send = (type, fields) => channel.outbox.push({ type, call: channel.callId(), ...fields });
 
-/** The innermost line of the file under test in `error`'s stack, or just the file's name. */
-channel.place = (error = new Error()) => {
+/** The innermost line of the file under test in `error`'s stack, or null. */
+channel.line = (error) => {
   const name = path.basename(channel.file);
   const frames = String(error?.stack).replace(/\?\S*?(?=:\d)/g, "").split("\n");
   const frame = frames.find((text) => text.includes(`/${name}:`) || text.includes(`/${encodeURI(name)}:`));
-  const line = frame?.match(/:(\d+)(:\d+\)?)?$/)?.[1];
+  return Number(frame?.match(/:(\d+)(:\d+\)?)?$/)?.[1]) || null;
+};
+
+/** The file's name, with the line if there is one. */
+channel.place = (line = channel.line(new Error())) => {
+  const name = path.basename(channel.file);
   return line ? `${name}, line ${line}` : name;
 };
 

@@ -1,11 +1,11 @@
 // The host for Node files. Each call is a promise, and any number can be pending at once.
 const { syncBuiltinESMExports } = require("node:module");
-const path = require("node:path");
 const apps = require("./apps.cjs");
 const channel = require("./channel.cjs");
 const clocks = require("./clocks.cjs");
 const guards = require("./guards.cjs");
 const identity = require("./identity.cjs");
+const lines = require("./lines.cjs");
 const loader = require("./loader.cjs");
 const output = require("./output.cjs");
 const results = require("./results.cjs");
@@ -27,6 +27,7 @@ function answer(id, job) {
     } catch (error) {
       channel.send("error", results.error(error));
     }
+    lines.forget(id);
   });
 }
 
@@ -36,6 +37,7 @@ const handlers = {
     identity.become(server, parent);
     clocks.reset();
     sockets.reset();
+    lines.reset();
     if (app) apps.prepare(app.redis_env, url);
     const imported = channel.currentCall.run({ id: call }, loader.importAfresh, file);
     importing = imported.catch(() => {}).then(() => (importing = null));
@@ -53,9 +55,10 @@ const handlers = {
     answer(call, async () => ["result", results.result(await limiter[name](client, ...args))]);
   },
   locate({ call }) {
-    // A pending promise has no stack, so there is no line to give.
-    channel.send("located", { call, place: path.basename(channel.file), deadlock: false });
+    const line = lines.of(call);
+    channel.send("located", { call, place: channel.place(line), line, deadlock: false });
   },
+  follow: lines.follow,
   opened: sockets.deliver,
   refused: sockets.deliver,
   data: sockets.deliver,

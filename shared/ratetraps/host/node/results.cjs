@@ -22,4 +22,4 @@ exports.result = (value) => {
   return { value: plain, truth: truthOf(value) };
 };
 
-exports.error = (error) => ({ text: `${channel.place(error)}: ${String(error).slice(0, 400)}` });
+exports.error = (error) => ({ text: `${channel.place(channel.line(error))}: ${String(error).slice(0, 400)}` });

@@ -42,6 +42,7 @@ def serve(descriptor: int) -> NoReturn:
         guards.install()
         host = Host()
         channel.handlers |= {"load": host.load, "call": host.call, "locate": host.locate}
+        channel.handlers["follow"] = lambda _: None  # a waiting call's stack always has its line
         channel.is_reusable = host.is_reusable
         threading.Thread(target=_work, args=[host.worker_jobs], name="worker").start()
         channel.attach(descriptor)
@@ -93,9 +94,10 @@ class Host:
         if call in self._tasks:
             stacks.append(event_loop.frames_of(self._tasks[call]))
             deadlock = deadlock or event_loop.waits_for_lock(stacks[-1])
-        place = channel.place(next(filter(None, map(channel.line, stacks)), None))
+        line = next(filter(None, map(channel.line, stacks)), None)
+        place = channel.place(line)
         channel.outbox.append(
-            {"type": "located", "call": call, "place": place, "deadlock": deadlock}
+            {"type": "located", "call": call, "place": place, "line": line, "deadlock": deadlock}
         )
 
     def is_reusable(self) -> bool:

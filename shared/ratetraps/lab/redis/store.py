@@ -26,6 +26,7 @@ _READ_WHOLE: dict[bytes, tuple[str, ...]] = {
     b"zset": ("ZRANGE", "0", "-1", "WITHSCORES"),
     b"stream": ("XRANGE", "-", "+"),
 }
+_PREVIEW_WORDS = 8
 
 
 class Key(NamedTuple):
@@ -36,6 +37,14 @@ class Key(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.name) + sum(map(len, self.content))
+
+
+class Preview(NamedTuple):
+    """A key with only the start of its content."""
+
+    key: Key
+    kind: str  # as TYPE says it
+    more: int  # how many more words its content has
 
 
 class Store:
@@ -69,14 +78,24 @@ class Store:
         self._connection = None
         self._running.close()
 
+    def names(self) -> list[bytes]:
+        return sorted(self._ask("KEYS", "*"))
+
     def keys(self) -> list[Key]:
-        found = []
-        for name in sorted(self._ask("KEYS", "*")):
-            verb, *arguments = _READ_WHOLE.get(self._ask("TYPE", name), ("DUMP",))
-            deadline = self._ask("PEXPIRETIME", name)
-            content = _flatten(self._ask(verb, name, *arguments))
-            found.append(Key(name, deadline if deadline >= 0 else None, content))
-        return found
+        return [self._read(name, self._ask("TYPE", name)) for name in self.names()]
+
+    def preview(self, name: bytes) -> Preview:
+        key = self._read(name, kind := self._ask("TYPE", name))
+        # Redis gives a set's members in an order that changes from run to run.
+        content = sorted(key.content) if kind == b"set" else key.content
+        start = content[:_PREVIEW_WORDS]
+        return Preview(key._replace(content=start), kind.decode(), len(content) - len(start))
+
+    def _read(self, name: bytes, kind: bytes) -> Key:
+        verb, *arguments = _READ_WHOLE.get(kind, ("DUMP",))
+        deadline = self._ask("PEXPIRETIME", name)
+        content = _flatten(self._ask(verb, name, *arguments))
+        return Key(name, deadline if deadline >= 0 else None, content)
 
     def delete(self, name: bytes) -> None:
         self._ask("DEL", name)

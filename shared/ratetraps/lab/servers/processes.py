@@ -9,10 +9,12 @@ or has a thread or an event loop left. Node cannot fork, so its processes are al
 import contextlib
 import json
 import os
+import re
 import signal
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from importlib.util import decode_source
 from pathlib import Path
 
 from ratetraps.lab.errors import CannotJudge, Runaway
@@ -40,6 +42,17 @@ class Program:
     @property
     def is_node(self) -> bool:
         return self.path.suffix in _NODE_SUFFIXES
+
+    def lines(self) -> list[str]:
+        """The text, decoded and split as its language does, so that line numbers agree."""
+        if self.is_node:
+            text = self.source.decode("utf-8-sig", errors="replace")
+            return re.split("\r\n|[\r\n\u2028\u2029]", text.rstrip())
+        try:
+            text = decode_source(self.source)
+        except (SyntaxError, UnicodeError):  # Python lets a comment have bytes that are not text
+            text = self.source.decode("utf-8-sig", errors="replace")
+        return re.split("\r\n|[\r\n]", text.rstrip())
 
     @classmethod
     def read(cls, path: str | Path, *entry_points: str) -> "Program":

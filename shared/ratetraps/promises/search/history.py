@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ratetraps.lab import Fault, Key
 from ratetraps.lab.redis.proxy import Step
+from ratetraps.lab.trace import Allowance
 from ratetraps.promises.search.scenario import Ask, Quota
 
 
@@ -49,6 +50,7 @@ class Finding(NamedTuple):
 
     detail: str
     outcome: Outcome | None = None  # the request at which it went wrong
+    allowance: Allowance | None = None  # if it is about a count
 
 
 Rule = Callable[[History], Iterable[Finding]]

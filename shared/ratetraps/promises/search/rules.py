@@ -8,7 +8,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 
-from ratetraps.lab.trace import clock_face
+from ratetraps.lab.trace import Allowance, clock_face
 from ratetraps.promises.broken import count
 from ratetraps.promises.rate import Rate, since_edge
 from ratetraps.promises.search.history import Finding, History, Outcome, by_quota
@@ -160,6 +160,7 @@ def _too_many(quota: Quota, admitted: list[Outcome], most: int) -> Finding:
         f"{quota.owner} gets {count(len(admitted), 'request')} admitted {span}, "
         f"where {quota.rate} allows at most {most}",
         admitted[-1],
+        Allowance(admitted[-1].ask.who, began, ended, len(admitted), most=most),
     )
 
 
@@ -171,7 +172,12 @@ def _unjustified(refusal: Outcome, used: list[tuple[Quota, str]], when: str) -> 
         f"{refusal.ask.who} is refused at {clock_face(refusal.ended)}, and must be admitted: "
         f"the count {when} is {' and '.join(parts)}",
         refusal,
+        must_be_admitted(refusal),
     )
+
+
+def must_be_admitted(refusal: Outcome) -> Allowance:
+    return Allowance(refusal.ask.who, refusal.started, refusal.ended, 0, least=1)
 
 
 # What a circumstance, such as a second server, must not change.

@@ -72,6 +72,8 @@ class Search:
         """Run a failure again up to where it went wrong, for the timeline, and raise it."""
         call = failure.finding.outcome.call if failure.finding.outcome else 0
         self._run(Runner(subject, last_call=call), failure.scenario)
+        if failure.finding.allowance:
+            subject.lab.trace.allowances.append(failure.finding.allowance)
         notes = [*dict.fromkeys(filter(None, (event.circumstance for event in failure.scenario)))]
         detail = failure.finding.detail
         raise Broken(f"{detail} ({'; '.join(notes)})" if notes else detail, at=call)

@@ -1,0 +1,39 @@
+"""A server that is asked after each turn where its calls are waiting, for a detailed trace."""
+
+from functools import cached_property
+
+from ratetraps.lab.details import DetailedTrace, Position
+from ratetraps.lab.servers.call import Call
+from ratetraps.lab.servers.server import Server
+from ratetraps.protocol import Report, ToServer
+
+
+class FollowedServer(Server):
+    def advance(self, call: Call | None = None, *, lose_reply: bool = False) -> None:
+        for busy in self.calls:
+            if position := self._positions.get(busy.name):
+                self._positions[busy.name] = position._replace(step=busy.next_step)
+        super().advance(call, lose_reply=lose_reply)
+
+    def _exchange(self, messages: list[ToServer]) -> Report:
+        if any(message["type"] == "load" for message in messages):
+            messages = [*messages, {"type": "follow"}]
+        report = super()._exchange(messages)
+        if any(message["type"] == "quit" for message in report["messages"]):
+            return report
+        # A call that has ended gets no line, which clears the one that it had.
+        names = {call.id: call.name for call in self._calls.values()}
+        answers = super()._exchange([{"type": "locate", "call": id} for id in names])
+        for answer in answers["messages"]:
+            if answer["type"] == "located":
+                self._positions[names[answer["call"]]] = Position(answer["line"], [], self._source)
+        return report
+
+    @property
+    def _positions(self) -> dict[str, Position]:
+        assert isinstance(self.clock.trace, DetailedTrace)
+        return self.clock.trace.positions
+
+    @cached_property
+    def _source(self) -> list[str]:
+        return self.program.lines()
