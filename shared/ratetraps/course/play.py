@@ -1,48 +1,88 @@
 """A game in progress. Its whole state is the list of moves, so undo replays all but the last."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from ratetraps.course.traps import CourseError, Trap, all_traps
 from ratetraps.lab import Lab, Server
+from ratetraps.lab.details import DetailedTrace
+from ratetraps.lab.trace import command_words
 from ratetraps.promises import Verdict
+from ratetraps.promises.games import Fault
+from ratetraps.report.timeline import tidy
+
+
+class Move(NamedTuple):
+    action: Literal["step"] | Fault
+    server: str
 
 
 class Play:
     def __init__(self, lab: Lab, trap: Trap, path: Path) -> None:
-        if not trap.game:
+        if not (game := trap.game):
             playable = ", ".join(str(trap.number) for trap in all_traps() if trap.game)
             raise CourseError(f"play is for the traps about order and crashes: {playable}")
-        self.lab, self.trap, self.game = lab, trap, trap.game
-        self._impl = trap.load(lab, path)
-        self._moves: list[tuple[str, bool]] = []
-        self._replay()
+        self.lab, self.trap, self.game = lab, trap, game
+        self.impl = trap.load(lab, path)
+        self.replay([])
 
     @property
-    def over(self) -> bool:
-        return not any(server.busy for server in self.scene.servers)
+    def servers(self) -> list[Server]:
+        return [driver.server for driver in self._scene.drivers]
 
-    def move(self, name: str, *, kill: bool = False) -> None:
-        """Let a server take its next step, or kill it. Does nothing unless it is in a request."""
-        if server := self._busy(name):
-            self._moves.append((name, kill))
-            server.kill() if kill else server.advance()
+    @property
+    def trace(self) -> DetailedTrace:
+        assert isinstance(self.lab.trace, DetailedTrace)
+        return self.lab.trace
 
-    def undo(self, *, everything: bool = False) -> None:
-        del self._moves[0 if everything else -1 :]
-        self._replay()
+    @property
+    def possible_moves(self) -> list[Move]:
+        """The game is over when there are none."""
+        busy, fault = [server for server in self.servers if server.busy], self.game.fault
+        moves = [Move("step", server.name) for server in busy]
+        if all(move.action == "step" for move in self.moves):
+            moves += [Move(fault, s.name) for s in busy if fault == "kill" or s.calls[0].next_step]
+        return moves
+
+    def move(self, move: Move) -> None:
+        """Does nothing unless the move is possible."""
+        if move not in self.possible_moves:
+            return
+        self.moves.append(move)
+        [driver] = [driver for driver in self._scene.drivers if driver.server.name == move.server]
+        match move.action:
+            case "step":
+                driver.advance()
+            case "kill":
+                driver.server.kill()
+            case "lose":
+                driver.lose_reply()
+        self._scene.after_move()
+        if not self.possible_moves:
+            self.win = self._scene.win()
+
+    def replay(self, moves: Sequence[Move]) -> None:
+        """Start again, and make these moves."""
+        with self.lab.in_detail():
+            self.lab.begin()
+        self._scene = self.game.set_up(self.lab, self.impl)
+        self.moves: list[Move] = []
+        self.win: str | None = None  # how the promise broke, once it has
+        for move in moves:
+            self.move(move)
 
     def search(self) -> Verdict:
         """What the lab finds when it tries every move itself."""
-        verdict = self.trap.check(self._impl.program.path, self.trap.promise).run(self.lab)
-        self._replay()
+        verdict = self.trap.check(self.impl.program.path, self.trap.promise).run(self.lab)
+        self.replay(self.moves)
         return verdict
 
-    def _busy(self, name: str) -> Server | None:
-        return next((s for s in self.scene.servers if s.name == name and s.busy), None)
+    def next_step(self, server: Server) -> str:
+        if not server.busy:
+            return "(done)" if server.alive else "(dead)"
+        return tidy("; ".join(map(command_words, server.calls[0].next_step))) or "(wakes up)"
 
-    def _replay(self) -> None:
-        self.lab.begin()
-        self.scene = self.game.set_up(self.lab, self._impl)
-        moves, self._moves = self._moves, []
-        for name, kill in moves:
-            self.move(name, kill=kill)
+    def line(self, server: Server) -> int | None:
+        """The line of the file at which a server is waiting."""
+        return self.trace.positions[server.calls[0].name].line if server.busy else None

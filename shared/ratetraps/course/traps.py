@@ -1,6 +1,7 @@
 """A trap is a folder. This module reads them, and holds the grading rule."""
 
 import re
+import runpy
 import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -79,8 +80,11 @@ class Trap:
     def goal(self) -> str:
         return self.required[self.promise].goal
 
-    @property
+    @cached_property
     def game(self) -> Game | None:
+        if (own := self.folder / "game.py").exists():
+            game: Game = runpy.run_path(str(own))["GAME"]
+            return game
         return GAMES.get(self.promise)
 
     @cached_property

@@ -1,24 +1,38 @@
-"""Promises as games, in which the learner is the scheduler."""
+"""Promises as games, in which the learner is the scheduler.
+
+A trap with a promise of its own may have a game of its own: `GAME`, in its folder's game.py.
+"""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from ratetraps.lab import Lab, Server
+from ratetraps.lab import Lab
 from ratetraps.lab.trace import words
-from ratetraps.promises.driver import is_admitted
+from ratetraps.promises.driver import Request, ServerDriver
 from ratetraps.promises.subject import Subject
+
+Fault = Literal["kill", "lose"]  # kill a server, or lose the reply to its next step
 
 
 class Scene(NamedTuple):
     """Servers with requests under way."""
 
-    servers: list[Server]
-    win: Callable[[], str | None]  # once all have ended: how the promise broke, if it did
+    drivers: list[ServerDriver]
+    win: Callable[[], str | None]  # called once all have ended: how the promise broke, if it did
+    after_move: Callable[[], None] = lambda: None  # may start a call that follows from another
 
 
 class Game(NamedTuple):
     goal: str
+    hint: str  # for a player who has lost
     set_up: Callable[[Lab, Subject], Scene]
+    fault: Fault = "kill"  # the player may cause it once
+
+
+def was_admitted(request: Request) -> bool:
+    """False if its server died first, or it raised."""
+    call = request.call
+    return call.ended is not None and not call.error and request.admits(call)
 
 
 def _race(lab: Lab, impl: Subject) -> Scene:
@@ -27,10 +41,10 @@ def _race(lab: Lab, impl: Subject) -> Scene:
     requests = [a.start("ana"), b.start("ana")]
 
     def win() -> str | None:
-        both = all(r.call.ended and not r.call.error and is_admitted(r.call) for r in requests)
+        both = all(map(was_admitted, requests))
         return "2 requests admitted with 1 token left" if both else None
 
-    return Scene([a.server, b.server], win)
+    return Scene([a, b], win)
 
 
 def _crash(lab: Lab, impl: Subject) -> Scene:
@@ -42,13 +56,38 @@ def _crash(lab: Lab, impl: Subject) -> Scene:
         immortal = [key.name for key in lab.stored() if key.deadline is None]
         return f"{words(immortal[:1])} has no TTL, and never will" if immortal else None
 
-    return Scene([a.server, b.server], win)
+    return Scene([a, b], win)
+
+
+def _lost_reply(lab: Lab, impl: Subject) -> Scene:
+    a, b = impl.servers(2)
+    a.spend("ana", 8)
+    requests = [a.start("ana"), b.start("ana")]
+
+    def win() -> str | None:
+        # To refuse the request that never heard from Redis is to fail closed, not to charge twice.
+        answered = [r for r in requests if not any(s.reply_lost for s in r.call.steps[-1:])]
+        refused = any(not r.call.error and not was_admitted(r) for r in answered)
+        return "one of 2 requests is refused with 2 tokens left" if refused else None
+
+    return Scene([a, b], win)
 
 
 GAMES = {
-    "race": Game("Ana has 1 token left, and asks two servers at once. Get both admitted.", _race),
+    "race": Game(
+        "Ana has 1 token left, and asks two servers at once. Get both admitted.",
+        "Let both servers read before either writes.",
+        _race,
+    ),
     "crash": Game(
         "Ana is new, and asks two servers at once. End both, and leave a key with no TTL.",
+        "Kill a server between two of its commands.",
         _crash,
+    ),
+    "lost-reply": Game(
+        "Ana has 2 tokens left, and asks two servers at once. Get one request refused.",
+        "Lose a reply, and see what the client does about it.",
+        _lost_reply,
+        fault="lose",
     ),
 }

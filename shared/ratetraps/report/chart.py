@@ -1,0 +1,73 @@
+"""The data for a chart of admitted and refused requests, against what a promise allowed."""
+
+import math
+from itertools import groupby
+
+from ratetraps.lab.trace import Allowance, Answer, clock_face
+from ratetraps.report.parts import Data
+
+_SLOTS = 60  # along the time axis. The requests in one slot are drawn as one mark
+_MIN_REQUESTS = 4  # to be worth a chart, if they all come at once
+
+
+def chart_data(allowance: Allowance, all_answers: list[Answer]) -> Data | None:
+    """Each point has `x` from 0 to 1, and `count`: the admissions in the judged span so far."""
+    answers = [a for a in all_answers if a.who == allowance.who and a.time <= allowance.until]
+    if not answers:
+        return None
+    start, end = answers[0].time, answers[-1].time
+    judged = [answer for answer in answers if answer.time > allowance.since]
+    if len(answers) < 2 or (len(judged) < _MIN_REQUESTS and end - start < 0.01):
+        return None
+
+    def x(time: float) -> float:
+        return round(max(0, time - start) / (end - start or 1) * _SLOTS) / _SLOTS
+
+    # The promise counted the last so many admissions.
+    count = allowance.admitted - sum(answer.admitted for answer in answers)
+    points = []
+    for position, same_slot in groupby(answers, lambda answer: x(answer.time)):
+        slot = list(same_slot)
+        admitted = sum(answer.admitted for answer in slot)
+        count += admitted
+        points.append(
+            {
+                "x": round(position, 3),
+                "admitted": admitted,
+                "refused": len(slot) - admitted,
+                "count": max(0, count),
+                "row": slot[0].row,
+            }
+        )
+    took = f"{(end - start) * 1000:.2g} ms later"
+    return {
+        "points": points,
+        "since": round(x(allowance.since), 3),
+        "start": clock_face(start),
+        "end": clock_face(end) if clock_face(end) != clock_face(start) else took,
+        "least": _least(allowance),
+        "most": _most(allowance),
+    }
+
+
+def allowed_words(allowance: Allowance) -> str:
+    least, most = _least(allowance), _most(allowance)
+    if most is None:
+        return f"at least {least} admitted"
+    if least == most:
+        return f"exactly {most} admitted"
+    return f"{least} to {most} admitted" if least else f"at most {most} admitted"
+
+
+def happened_words(allowance: Allowance) -> str:
+    since, until = clock_face(allowance.since), clock_face(allowance.until)
+    span = f"at {since}" if since == until else f"from {since} to {until}"
+    return f"{allowance.admitted} admitted {span}"
+
+
+def _least(allowance: Allowance) -> int:
+    return max(0, math.ceil(round(allowance.least, 6)))
+
+
+def _most(allowance: Allowance) -> int | None:
+    return None if allowance.most is None else math.floor(round(allowance.most, 6))

@@ -1,0 +1,65 @@
+"""Keeps credentials and this machine's details out of a page that will be shared.
+
+The page itself has no use for them. But a limiter may print them, raise them or put them in a key.
+"""
+
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import quote
+
+HIDDEN = "[hidden]"
+# Shorter values are such as "1" or "json". To hide those would garble the page.
+_MIN_CREDENTIAL, _MIN_VARIABLE = 5, 10
+_PREFIX = 16  # the lab cuts long text short, so a long credential is known by how it starts
+
+
+class Redactor:
+    """With no arguments, it hides nothing."""
+
+    def __init__(
+        self,
+        credentials: Iterable[str] = (),
+        variables: Iterable[str] = (),
+        folders: Iterable[Path] = (),
+    ) -> None:
+        self._credentials = _any_of(
+            re.escape(form[:_PREFIX]) + (r"[\w.~+/=%-]*" if len(form) > _PREFIX else "")
+            for value in credentials
+            for part in [value, *_tokens(value)]
+            for form in (part, quote(part, safe=""))
+            if len(part) >= _MIN_CREDENTIAL and (part == value or len(part) > len("Bearer"))
+            if " " not in form or len(form) <= _PREFIX
+        )
+        self._variables = _any_of(re.escape(v) for v in variables if len(v) >= _MIN_VARIABLE)
+        self._folders = _any_of(
+            rf"(?<![\w.-]){re.escape(str(folder))}(?![\w.-])" for folder in folders if folder.name
+        )
+
+    @classmethod
+    def for_this_machine(cls, files: Iterable[Path], credentials: Iterable[str] = ()) -> "Redactor":
+        folders = [Path.cwd(), Path(__file__).parents[2], *(f.absolute().parent for f in files)]
+        others = [os.environ.get("HOME", "/"), sys.prefix, sys.base_prefix, tempfile.gettempdir()]
+        folders += map(Path, others)
+        folders += [folder.resolve() for folder in folders]
+        variables = [value for value in os.environ.values() if Path(value) not in folders]
+        return cls(credentials, variables, folders)
+
+    def source(self, text: str) -> str:
+        return self._credentials.sub(HIDDEN, text)
+
+    def output(self, text: str) -> str:
+        """For what the file printed, raised, sent or stored."""
+        return self._folders.sub("...", self._variables.sub(HIDDEN, self.source(text)))
+
+
+def _tokens(value: str) -> list[str]:
+    """The token of `Bearer TOKEN`, and the values of `a=VALUE; b=VALUE`."""
+    return re.split(r'[\s;,=:"]+', value)
+
+
+def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(sorted(set(patterns), key=len, reverse=True)) or "(?!)")

@@ -1,0 +1,49 @@
+// The rows of a timeline. Each request has a column, and each row names its request too.
+"use strict";
+var rtv = globalThis.rtv ?? {};
+
+rtv.rowsPanel = (columns) => {
+  const { html } = rtv;
+  const MAX_COLUMNS = 4; // with more, only the names tell the requests apart
+  const lanes = columns.length <= MAX_COLUMNS ? columns : [];
+  const list = html("div.rows", { role: "list" });
+
+  function inLane(node, name) {
+    node.style.setProperty("--lane", Math.max(0, lanes.findIndex((lane) => lane.name === name)));
+    return node;
+  }
+
+  function rowElement(row) {
+    const inside = ["inner", "nested", "script-output"].includes(row.kind);
+    const text = html("span.text", {}, row.text);
+    if (row.marked) text.append(html("span.flag", {}, "✕ went wrong here"));
+    const cell = html("div.cell", {}, row.column && !inside ? rtv.chip(row.column) : null, text);
+    const classes = [row.kind, inside && "inside", row.marked && "marked", !row.column && "wide"];
+    return html(
+      ["div.row", ...classes.filter(Boolean)].join("."),
+      { role: "listitem" },
+      html("span.time", {}, inside ? "" : row.time),
+      inLane(cell, row.column),
+    );
+  }
+
+  const headings = lanes.length
+    ? lanes.map(({ name, title }) => inLane(html("span.lane", {}, title), name))
+    : [html("span.lane", {}, columns.length ? "request (B2 is the second one in server B)" : "")];
+  const title = [html("span.time", {}, "time"), html("span.lanes", {}, ...headings)];
+  const element = rtv.panel("timeline", title, list, "Timeline");
+  element.dataset.lanes = lanes.length;
+
+  return {
+    element,
+    /** Returns the rows' elements. */
+    setRows(rows) {
+      list.replaceChildren(...rows.map(rowElement));
+      return [...list.children];
+    },
+    reveal: (row) => rtv.reveal(list, row),
+  };
+};
+
+/** The name of a server or of a request, such as A or B2. */
+rtv.chip = (name) => rtv.html("span.chip", { "data-server": name[0] }, name);
