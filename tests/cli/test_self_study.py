@@ -189,7 +189,7 @@ def test_play_a_crash(home, side, ending):
 
 
 def test_play_says_which_traps_it_is_for(home):
-    assert "order and crashes: 2, 5" in say("play", 1, status=2)
+    assert "order and crashes: 2, 5, 16, 21" in say("play", 1, status=2)
 
 
 def test_an_exercise_under_another_releases_header_is_not_started_and_is_backed_up(home):

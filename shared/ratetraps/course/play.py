@@ -25,6 +25,8 @@ class Play:
             raise CourseError(f"play is for the traps about order and crashes: {playable}")
         self.lab, self.trap, self.game = lab, trap, game
         self.impl = trap.load(lab, path)
+        self.moves: list[Move] = []
+        self.win: str | None = None  # how the promise broke, once it has
         self.replay([])
 
     @property
@@ -67,8 +69,7 @@ class Play:
         with self.lab.in_detail():
             self.lab.begin()
         self._scene = self.game.set_up(self.lab, self.impl)
-        self.moves: list[Move] = []
-        self.win: str | None = None  # how the promise broke, once it has
+        self.moves, self.win = [], None
         for move in moves:
             self.move(move)
 
