@@ -26,7 +26,7 @@ TRAPS = _PACKAGE / "traps" if (_PACKAGE / "traps").is_dir() else _PACKAGE.parent
 
 Language = Literal["py", "ts"]  # also the suffix of its files
 LANGUAGES: dict[Language, str] = {"py": "Python", "ts": "TypeScript"}
-_USUAL_SIGNATURE = {
+USUAL_SIGNATURE = {
     "py": "allow(redis, user, limit, period) -> bool",
     "ts": "allow(redis, user, limit, period): Promise<boolean>",
 }
@@ -57,7 +57,7 @@ class Trap:
         in_typescript = fields.pop("ts", {})
         if language == "ts":
             fields |= in_typescript
-        fields.setdefault("signatures", [_USUAL_SIGNATURE[language]])
+        fields.setdefault("signatures", [USUAL_SIGNATURE[language]])
         return cls(folder, language, **fields)
 
     @property
@@ -67,6 +67,16 @@ class Trap:
     @property
     def name(self) -> str:
         return self.folder.name.partition("_")[2]
+
+    @property
+    def label(self) -> str:
+        """What a command calls it."""
+        return str(self.number)
+
+    @property
+    def stem(self) -> str:
+        """The name of its exercise, without the suffix."""
+        return self.folder.name
 
     @property
     def buggy(self) -> Path:
