@@ -49,7 +49,7 @@ def learner(tmp_path, monkeypatch):
     """A folder with the exercises, of which the first two are right, and a sound mine.py."""
     monkeypatch.chdir(tmp_path)
     exercises.init()
-    progress.Progress().save()
+    progress.rebuild(None, [])
     for trap in map(find_trap, "12"):
         shutil.copy(trap.fixed, exercises.path_of(trap))
     shutil.copy(find_trap("silent_failure").fixed, "mine.py")

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from ratetraps.course import exercises, progress
+from ratetraps.course.starters import starter
 from ratetraps.course.traps import all_traps, find_trap
 from support import PYTEST, ROOT, flat, ratetraps, run
 from terminal import Terminal
@@ -63,7 +64,7 @@ def test_the_whole_loop(home):
     solve(ONE)
     say("reset", 1)
     say("reset", 1)
-    assert answer.read_bytes() == exercises.starter(ONE)
+    assert answer.read_bytes() == starter(ONE)
     backups = [path.read_bytes() for path in sorted(home.glob("exercises/backups/*"))]
     assert backups == [mine, ONE.fixed.read_bytes()]
 
@@ -118,7 +119,6 @@ def test_an_untouched_exercise_fails_and_the_fix_passes_as_its_answer(home, lab,
     exercises.init()
     [verdict] = kata.grade(lab, exercises.answer_to(kata), replay=kata.promise)
     assert verdict.verdict == "broken"
-    progress.Progress().save()
     solve(kata)
     assert {verdict.verdict for verdict in progress.grade_and_record(lab, kata)} == {"kept"}
     assert progress.read().is_solved(kata)

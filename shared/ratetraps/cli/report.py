@@ -5,13 +5,14 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from ratetraps.cli.screen import BADGES, draw, paragraph, say, verdict_row, verdict_rows, working
+from ratetraps.course.starters import Exercise
 from ratetraps.course.traps import Trap, red_and_green, require_tools
 from ratetraps.lab import Backend
 from ratetraps.promises import Verdict, exit_status
 from ratetraps.promises.workers import ParallelLab
 from ratetraps.report import json
 
-_OVERALL = ["kept", "broken", "unknown"]  # by exit status
+OVERALL = ["kept", "broken", "unknown"]  # by exit status
 
 
 def check(
@@ -30,13 +31,17 @@ def check(
 
 def graded(trap: Trap, path: Path, grading: Iterable[Verdict]) -> list[Verdict]:
     """Print the verdicts and the first failure's timeline."""
-    _heading(trap, path)
+    heading(trap, path)
     verdicts = verdict_rows(grading)
+    first_failure(verdicts)
+    return verdicts
+
+
+def first_failure(verdicts: list[Verdict]) -> None:
     if failure := next((verdict for verdict in verdicts if verdict.trace), None):
         scene(failure)
         say()
         verdict_row(failure)  # again, since the first may have scrolled away
-    return verdicts
 
 
 def show(
@@ -72,20 +77,20 @@ def show(
 
 
 def _red_then_green(trap: Trap, bug: Verdict, fix: list[Verdict]) -> None:
-    _heading(trap, trap.buggy)
+    heading(trap, trap.buggy)
     verdict_row(bug)
     say()
     draw(bug.trace)
     how_to_replay(bug)
     say()
-    _heading(trap, trap.fixed)
+    heading(trap, trap.fixed)
     verdict_rows(fix)
 
 
 def _matrix_row(trap: Trap, bug: Verdict, fix: list[Verdict]) -> None:
     badge, style = BADGES[bug.verdict]
     label = f"{trap.number:>3}  {trap.title:<21}{trap.promise:<12}"
-    say(label, (f"{badge:<10}", style), BADGES[_OVERALL[exit_status(fix)]])
+    say(label, (f"{badge:<10}", style), BADGES[OVERALL[exit_status(fix)]])
 
 
 def backend_line(backend: Backend) -> None:
@@ -93,8 +98,9 @@ def backend_line(backend: Backend) -> None:
     say()
 
 
-def _heading(trap: Trap, path: Path) -> None:
-    say((f"trap {trap.number}  {trap.title}  ", "bold"), path.name)
+def heading(exercise: Exercise, path: Path) -> None:
+    kind = f"trap {exercise.number}" if isinstance(exercise, Trap) else "build"
+    say((f"{kind}  {exercise.title}  ", "bold"), path.name)
 
 
 def scene(verdict: Verdict) -> None:

@@ -1,15 +1,19 @@
 """Writing to the terminal. Rich sees to NO_COLOR and pipes; nothing is read as its markup."""
 
+import codecs
+import io
 import sys
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
+import click
+
 from ratetraps.lab.trace import Row
 from ratetraps.promises import Verdict
-from ratetraps.report.timeline import WIDTH, printable, timeline
+from ratetraps.report.timeline import WIDTH, Style, printable, timeline
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -31,6 +35,30 @@ _ROW_STYLES = {
     "output": "yellow",
     "script-output": "yellow",
 }
+
+
+_ASCII_FOR = {"\N{BULLET}": "*", "\N{BOX DRAWINGS LIGHT HORIZONTAL}": "-"}  # Rich's own marks
+_capturing = False
+
+
+def tolerate_any_locale() -> None:
+    """Where the terminal's encoding lacks a character, print an escape for it."""
+
+    def escape(error: UnicodeError) -> tuple[str, int]:
+        assert isinstance(error, UnicodeEncodeError)
+        text = error.object[error.start : error.end].translate(str.maketrans(_ASCII_FOR))
+        return text.encode("ascii", "backslashreplace").decode(), error.end
+
+    codecs.register_error("ratetraps", escape)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="ratetraps")
+
+
+def encodable(text: str) -> str:
+    """The text as it will be printed."""
+    return text.encode(sys.stdout.encoding, sys.stdout.errors or "strict").decode(
+        sys.stdout.encoding
+    )
 
 
 @cache
@@ -63,8 +91,8 @@ def complain(text: str) -> None:
 @contextmanager
 def working(text: str) -> Iterator[None]:
     """A spinner, on a terminal only."""
-    if console().is_terminal:
-        with console().status(text):
+    if console().is_terminal and not _capturing:
+        with console().status(text, spinner="line" if console().options.ascii_only else "dots"):
             yield
     else:
         yield
@@ -87,5 +115,47 @@ def verdict_rows(verdicts: Iterable[Verdict]) -> list[Verdict]:
 
 
 def draw(rows: list[Row]) -> None:
-    for kind, line in timeline(rows):
+    draw_lines(timeline(rows))
+
+
+def draw_lines(lines: list[tuple[Style, str]]) -> None:
+    for kind, line in lines:
         say((line, _ROW_STYLES.get(kind, "")))
+
+
+@contextmanager
+def prompt(text: str) -> Iterator[None]:
+    """A last line, which a terminal shows only until the block ends."""
+    if not console().is_terminal or console().is_dumb_terminal:
+        say(text)
+        yield
+        return
+    console().print(text, style="cyan", end="")
+    try:
+        yield
+    finally:
+        print("\r\x1b[K", end="", flush=True)  # back to the start of the line, and erase it
+
+
+def page(show: Callable[[], object], *, always: bool = False) -> None:
+    """What `show` prints goes to the user's pager, by default only if it would not fit."""
+    text = encodable(_captured(show))
+    if sys.stdout.isatty() and (always or text.count("\n") >= console().height):
+        click.echo_via_pager(text.removesuffix("\n"))
+    else:
+        print(text, end="", flush=True)
+
+
+def height_of(show: Callable[[], object]) -> int:
+    return _captured(show).count("\n")
+
+
+def _captured(show: Callable[[], object]) -> str:
+    global _capturing
+    _capturing = True
+    try:
+        with console().capture() as capture:
+            show()
+    finally:
+        _capturing = False
+    return capture.get()

@@ -1,92 +1,180 @@
-"""What the self-study commands print."""
+"""What the self-study commands print, and which exercise they are about."""
 
 import re
 from itertools import groupby
+from pathlib import Path
 
 from ratetraps.cli.screen import console, paragraph, say, working
 from ratetraps.course import exercises, progress
+from ratetraps.course.builds import Build
 from ratetraps.course.lessons import lesson_text
 from ratetraps.course.progress import Progress
-from ratetraps.course.traps import Trap, all_traps
+from ratetraps.course.starters import Exercise
+from ratetraps.course.traps import CourseError, Language, Trap, all_traps
 from ratetraps.lab import Lab, choose_backend
+from ratetraps.lab.servers.node import packages_folder
+from ratetraps.lab.servers.processes import is_node
 from ratetraps.report.timeline import WIDTH
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def current_progress(backend: str | None = None) -> Progress:
-    if (found := progress.read()) or not any(map(exercises.is_touched, all_traps())):
+    if (found := progress.read()) or not progress.worked_on():
         return found or Progress()
     with working("rebuilding your progress from your answers"), Lab(choose_backend(backend)) as lab:
-        return progress.rebuild(lab)
+        return progress.load(lab)
+
+
+def saved_progress(backend: str | None = None) -> Progress:
+    """The same, with its file written, so that no later command has to rebuild it."""
+    current_progress(backend)
+    with progress.updating() as state:
+        return state
+
+
+def named_or_current(name: str | None, backend: str | None = None) -> Exercise:
+    """Without a name: the first exercise that is unsolved, or else the last."""
+    if name:
+        return exercises.find(name)
+    unsolved = current_progress(backend).unsolved()
+    return (unsolved or exercises.course()[-1:] or all_traps())[0]
+
+
+def named_or_only(name: str | None) -> Exercise:
+    """For a command that gives away or discards an answer, and so must not guess."""
+    if name:
+        return exercises.find(name)
+    if len(candidates := current_progress().unsolved() or exercises.course()) != 1:
+        raise CourseError("say which exercise, as in 2 or token-bucket: see `ratetraps list`")
+    return candidates[0]
+
+
+def exercise_for(name: str, file: Path | None, language: Language | None = None) -> Exercise:
+    """A file that is given decides the language."""
+    return exercises.find(name, ("ts" if is_node(file) else "py") if file else language)
+
+
+def title(exercise: Exercise) -> str:
+    if isinstance(exercise, Build):
+        return f"build {exercise.name}"
+    return f"trap {exercise.number}, {exercise.title}"
+
+
+def tally(state: Progress) -> str:
+    course = exercises.course()
+    return f"{sum(map(state.is_solved, course))} of {len(course)} solved."
 
 
 def what_next(state: Progress) -> None:
-    traps, unsolved = all_traps(), state.unsolved()
-    if not unsolved:
-        say((f"All {len(traps)} traps are solved.", "bold green"))
-        _suggest(("audit FILE", "check the limiter that you run"))
-    elif not exercises.path_of(trap := unsolved[0]).exists():
+    if not exercises.course():
         say("Rate limiter bugs that fail every time, and exercises in which you fix them.")
-        _suggest(
+        suggest(
             ("init", "write the exercises into this folder"),
+            ("init --lang ts", "the same in TypeScript"),
+            ("build token-bucket", "write a limiter from a blank file"),
             ("show 2", "watch two servers spend the same token"),
             ("--help", "see every command"),
         )
-    else:
-        say(f"{len(traps) - len(unsolved)} of {len(traps)} solved. Next: ", _title(trap))
-        say(f"Edit {exercises.path_of(trap)}")
-        _suggest(
-            (f"lesson {trap.number}", "read what goes wrong, and why"),
+    elif unsolved := state.unsolved():
+        exercise = unsolved[0]
+        is_build = isinstance(exercise, Build)
+        stage = f", stage {state.stage(exercise).number}" if isinstance(exercise, Build) else ""
+        say(f"{tally(state)} Next: ", (title(exercise) + stage, "bold"))
+        remind_of_npm(*unsolved)
+        say(f"Edit {exercises.path_of(exercise)}")
+        suggest(
+            (f"lesson {exercise.label}", "read the brief" if is_build else "read what goes wrong"),
             ("watch", "check your answer each time you save"),
-            (f"hint {trap.number}", "get a nudge"),
+            (f"hint {exercise.label}", "get a nudge"),
+        )
+    else:
+        say((f"{tally(state)} All done.", "bold green"))
+        suggest(
+            ("init", "add any traps that you do not have yet"),
+            ("build ALGORITHM", "write a limiter from a blank file"),
+            ("audit FILE", "check the limiter that you run"),
         )
 
 
-def solved(trap: Trap) -> None:
+def remind_of_npm(*unsolved: Exercise) -> None:
+    """An editor needs the packages too, so those of another folder will not do."""
+    folder = exercises.folder()
+    has_packages = packages_folder(folder / "package.json") == folder.resolve()
+    if not has_packages and any(exercise.language == "ts" for exercise in unsolved):
+        place = f"{folder}/" if folder.name else "this folder"
+        say("First run ", ("npm install", "bold cyan"), f" in {place}. That is all the set-up.")
+
+
+def warn_if_not_saved(state: Progress) -> None:
+    if state.not_saved:
+        paragraph(f"Your progress is not saved. {state.not_saved}", style="yellow")
+
+
+def solved(exercise: Exercise) -> None:
     say()
-    say((f"Trap {trap.number} is solved.", "bold green"))
-    say(f"For other fixes and what they cost: ratetraps lesson {trap.number} --answers")
+    if isinstance(exercise, Build):
+        say((f"Your {exercise.title} passes every stage.", "bold green"))
+        for line in exercise.limitation.splitlines():
+            say(line)
+        say(f"To compare it with another: ratetraps solution {exercise.name}")
+    else:
+        say((f"Trap {exercise.number} is solved.", "bold green"))
+        say(f"For other fixes and what they cost: ratetraps lesson {exercise.number} --answers")
 
 
-def after_check(trap: Trap, state: Progress) -> None:
-    if state.is_solved(trap):
-        solved(trap)
+def after_check(exercise: Exercise, state: Progress) -> None:
+    warn_if_not_saved(state)
+    if state.is_solved(exercise):
+        solved(exercise)
         what_next(state)
     else:
-        _suggest((f"hint {trap.number}", "get a nudge"))
+        remind_of_npm(exercise)
+        suggest((f"hint {exercise.label}", "get a nudge"))
 
 
 def listing(state: Progress) -> None:
+    """The learner's course or, before there is one, all that it could hold."""
+    course = exercises.course() or all_traps()
+    is_mixed = len({found.language for found in exercises.found_in(exercises.folder())}) > 1
     say((f"{'trap':<27}promise to keep", "dim"))
-    for chapter, traps in groupby(all_traps(), lambda trap: trap.chapter):
+    for chapter, members in groupby(course, lambda exercise: exercise.chapter):
         say((chapter, "bold"))
-        for trap in traps:
-            status = ("started", "yellow") if exercises.is_touched(trap) else ("", "")
-            status = ("solved", "green") if state.is_solved(trap) else status
-            say(f"{trap.number:>4}  {trap.title:<21}", (f"{trap.promise:<14}", "dim"), status)
+        for exercise in members:
+            if isinstance(exercise, Build):
+                name = f"{'':<6}{exercise.name}"
+                goal = f"stage {state.stage(exercise).number} of {len(exercise.stages)}"
+            else:
+                name, goal = f"{exercise.number:>4}  {exercise.title}", exercise.promise
+            language = f"{exercise.language}  " if is_mixed else ""
+            status = ("started", "yellow") if exercises.is_touched(exercise) else ("", "")
+            status = ("solved", "green") if state.is_solved(exercise) else status
+            say(f"{name:<27}", (f"{goal:<14}{language}", "dim"), status)
         say()
     what_next(state)
 
 
-def hint(trap: Trap, state: Progress, stage: int | None = None) -> None:
-    """The hints so far and one more, or up to `stage`."""
-    seen = state.hints.get(trap.folder.name, 0)
-    stage = min(stage or seen + 1, len(trap.hints))
-    for number, text in enumerate(trap.hints[:stage], 1):
-        paragraph(text, (f"Hint {number} of {len(trap.hints)}: ", "bold"))
-    more = (
-        f"hint {trap.number} {stage + 1}" if stage < len(trap.hints) else f"solution {trap.number}"
-    )
+def hint(exercise: Exercise, state: Progress, number: int | None = None) -> None:
+    """The hints so far and one more, or those up to `number`."""
+    key = state.hints_key(exercise)
+    hints = state.stage(exercise).hints if isinstance(exercise, Build) else exercise.hints
+    shown = min(number or 1, len(hints))
+    if exercises.path_of(exercise).exists():
+        with progress.updating() as state:
+            seen = state.hints.get(key, 0)
+            shown = min(number or seen + 1, len(hints))
+            state.hints[key] = max(seen, shown)
+    for index, text in enumerate(hints[:shown], 1):
+        paragraph(text, (f"Hint {index} of {len(hints)}: ", "bold"))
+    label = exercise.label
+    more = f"hint {label} {shown + 1}" if shown < len(hints) else f"solution {label}"
     say((f"For more: ratetraps {more}", "dim"))
-    if exercises.path_of(trap).exists():
-        state.hints[trap.folder.name] = max(seen, stage)
-        state.save()
 
 
-def solution(trap: Trap) -> None:
-    for line in exercises.solution(trap):
-        say((line, _DIFF_STYLES.get(line[0], "")))
+def solution(exercise: Exercise) -> None:
+    styles = _DIFF_STYLES if isinstance(exercise, Trap) else {}
+    for line in exercises.solution(exercise):
+        say((line, styles.get(line[:1], "")))
 
 
 def lesson(trap: Trap, *, answers: bool) -> None:
@@ -114,11 +202,8 @@ def lesson(trap: Trap, *, answers: bool) -> None:
         say()
 
 
-def _title(trap: Trap) -> tuple[str, str]:
-    return f"trap {trap.number}, {trap.title}", "bold"
-
-
-def _suggest(*commands: tuple[str, str]) -> None:
+def suggest(*commands: tuple[str, str]) -> None:
     say()
+    width = max(10, *(len(command) for command, _ in commands)) + 2
     for command, purpose in commands:
-        say((f"  ratetraps {command:<12}", "cyan"), purpose)
+        say((f"  ratetraps {command:<{width}}", "cyan"), purpose)

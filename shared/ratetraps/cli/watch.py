@@ -1,83 +1,204 @@
 """`ratetraps watch`: check the current exercise on every save, with the lab kept warm."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import watchfiles
 
+from ratetraps.cli import build as build_screen
 from ratetraps.cli import report, study
 from ratetraps.cli.keyboard import read_key, single_keys
-from ratetraps.cli.screen import console, paragraph, say
+from ratetraps.cli.screen import (
+    console,
+    draw_lines,
+    height_of,
+    page,
+    paragraph,
+    prompt,
+    say,
+    verdict_row,
+    verdict_rows,
+)
 from ratetraps.course import exercises, progress
-from ratetraps.course.traps import Trap, all_traps
+from ratetraps.course.builds import Build
+from ratetraps.course.starters import Exercise
 from ratetraps.lab import Lab
-from ratetraps.promises import exit_status
+from ratetraps.promises import Verdict, exit_status
+from ratetraps.report.timeline import Style, timeline
+
+_KEYS = "l lesson   t timeline   h hint   c check now   n next   q quit"
 
 
-def watch(lab: Lab, first: Trap) -> None:
-    trap: Trap | None = first
+def watch(lab: Lab, first: Exercise) -> None:
     with single_keys():
-        while trap:
-            path, checked = exercises.answer_to(trap), _content(trap)
-            console().clear()
-            if exit_status(report.graded(trap, path, progress.grade_and_record(lab, trap))) == 0:
-                study.solved(trap)
-                if not (trap := _next(progress.load(lab).unsolved(), after=trap)):
-                    break
-                # Not checked yet: its failure would wipe the good news off the screen.
-                checked = _content(trap)
-                say()
-                paragraph(trap.goal, (f"Next: trap {trap.number}, {trap.title}. ", "bold"))
-            match _attend(lab, trap, checked):
-                case "q":
-                    break
-                case "n":
-                    trap = _next(progress.load(lab).unsolved(), after=trap)
+        Watch(lab, first).run()
     study.what_next(progress.load(lab))
 
 
-def _attend(lab: Lab, trap: Trap, checked: bytes | None) -> str:
-    """Serve hints and the lesson, until a save or a key that ends this wait."""
-    _footer(trap, progress.load(lab))
-    for key in _keys_until_saved(trap, checked):
-        if key in "qnc":
-            return key
-        if key == "h":
-            study.hint(trap, progress.load(lab))
-        if key == "l":
-            study.lesson(trap, answers=False)
-        if key in "hl":
-            _footer(trap, progress.load(lab))
-    return "c"
+class Watch:
+    def __init__(self, lab: Lab, exercise: Exercise) -> None:
+        self.lab = lab
+        self.move_to(exercise)
 
+    def move_to(self, exercise: Exercise) -> None:
+        self.exercise = exercise
+        self.verdicts: list[Verdict] = []
+        self.briefed = 0  # the furthest stage whose brief has been shown
+        self._note_contents()
 
-def _next(unsolved: list[Trap], after: Trap) -> Trap | None:
-    later = [trap for trap in unsolved if trap.number > after.number]
-    return next(iter(later or unsolved), None)
+    def run(self) -> None:
+        while True:
+            self._check()
+            if exit_status(self.verdicts):
+                self._show_failure()
+            else:
+                study.solved(self.exercise)
+                if not self._move_on():
+                    return
+                # It is not checked yet: its failure would wipe the good news off the screen.
+                say()
+                goal = "" if isinstance(self.exercise, Build) else self.exercise.goal
+                paragraph(f"Next: {study.title(self.exercise)}. {goal}")
+                self._footer()
+            key = self._attend()
+            if key == "q" or (key == "n" and not self._move_on()):
+                return
 
+    def _check(self) -> None:
+        exercises.answer_to(self.exercise)
+        self._note_contents()
+        console().clear()
+        self.verdicts = self._rows(progress.grade_and_record(self.lab, self.exercise))
 
-def _keys_until_saved(trap: Trap, checked: bytes | None) -> Iterator[str]:
-    """Watches the folder, since an editor may save by renaming another file over this one. It goes
-    by the content, so a save made during the last check counts too."""
-    changes = watchfiles.watch(
-        exercises.folder(), step=5, rust_timeout=50, yield_on_timeout=True, recursive=False
-    )
-    for _ in changes:
-        if _content(trap) not in (checked, None):
+    def _move_on(self) -> bool:
+        """To the next exercise that is unsolved, if there is one."""
+        stems = [exercise.stem for exercise in exercises.course()]
+        later = stems[stems.index(self.exercise.stem) + 1 :] if self.exercise.stem in stems else []
+        if unsolved := progress.load(self.lab).unsolved():
+            self.move_to(next((e for e in unsolved if e.stem in later), unsolved[0]))
+        return bool(unsolved)
+
+    # Keys and saves
+
+    def _attend(self) -> str:
+        """Serve hints and the pager, until a save or a key that ends this wait."""
+        events = self._keys_until_saved()
+        while True:
+            with prompt(_KEYS):
+                key = next((key for key in events if key in "lthcnq"), "c")
+            if key in "cnq":
+                return key
+            if key == "h":
+                study.hint(self.exercise, progress.load(self.lab))
+            else:
+                with single_keys():  # which puts the terminal back, however the pager leaves it
+                    page(self._lesson if key == "l" else self._whole_report, always=True)
+
+    def _keys_until_saved(self) -> Iterator[str]:
+        """Watches the folder, since an editor may save by renaming another file over this one. It
+        goes by the content, so a save made during the last check counts too."""
+        changes = watchfiles.watch(
+            exercises.folder(), step=5, rust_timeout=50, yield_on_timeout=True, recursive=False
+        )
+        for _ in changes:
+            for version, checked in self._contents:
+                if _content(version) not in (checked, None):
+                    self.exercise = version
+                    return
+            if key := read_key(wait=False):
+                yield key
+
+    def _note_contents(self) -> None:
+        """Of the exercise in each language, since the learner may save either."""
+        self._contents = [(e, _content(e)) for e in exercises.versions(self.exercise)]
+
+    # The screen
+
+    def _rows(self, grading: Iterator[Verdict]) -> list[Verdict]:
+        report.heading(self.exercise, exercises.path_of(self.exercise))
+        if isinstance(self.exercise, Build):
+            return build_screen.stage_rows(self.exercise, grading)
+        return verdict_rows(grading)
+
+    def _whole_report(self) -> None:
+        self._rows(iter(self.verdicts))
+        report.first_failure(self.verdicts)
+
+    def _lesson(self) -> None:
+        if isinstance(self.exercise, Build):
+            build_screen.brief(self.exercise, progress.load(self.lab).stage(self.exercise))
+        else:
+            study.lesson(self.exercise, answers=False)
+
+    def _show_failure(self) -> None:
+        """Where the whole report does not fit, keep the verdict and what leads up to the mark."""
+        failed = [verdict for verdict in self.verdicts if verdict.verdict != "kept"]
+        failure = next((verdict for verdict in failed if verdict.verdict == "broken"), failed[0])
+        ending = partial(self._ending, failure)
+        if isinstance(build := self.exercise, Build) and failure.verdict == "broken":
+            stage = build.stage_of(failure.name)
+            if stage.number > self.briefed:
+                self.briefed = stage.number
+                self._clear(f"stage {stage.number - 1} has passed" if stage.number > 1 else "")
+                build_screen.brief(build, stage)
+                ending()
+                return
+
+        room = console().height - 1  # the keys take a line
+        whole = height_of(self._whole_report) + height_of(self._footer)
+        if whole <= room or not console().is_terminal:
+            report.first_failure(self.verdicts)
+            self._footer()
             return
-        if key := read_key(wait=False):
-            yield key
+        others = [verdict.name for verdict in failed if verdict is not failure]
+        note = [f"also failing: {', '.join(others)}"] if others else []
+        if isinstance(build, Build):
+            note.insert(0, f"stage {build.stage_of(failure.name).number}")
+        top = partial(self._top, ", ".join(note))
+        console().clear()
+        top()
+        lines = timeline(failure.trace)
+        draw_lines(_around_the_mark(lines, room - height_of(top) - height_of(ending)))
+        ending()
+
+    def _clear(self, note: str) -> None:
+        console().clear()
+        self._top(note)
+
+    def _top(self, note: str) -> None:
+        paragraph(note, (f"{study.title(self.exercise)}  ", "bold"))
+
+    def _ending(self, failure: Verdict) -> None:
+        say()
+        verdict_row(failure)
+        self._footer()
+
+    def _footer(self) -> None:
+        state = progress.load(self.lab)
+        say()
+        study.warn_if_not_saved(state)
+        path = (str(exercises.path_of(self.exercise)), "bold")
+        say(f"{study.tally(state)} Edit and save ", path)
 
 
-def _content(trap: Trap) -> bytes | None:
+def _around_the_mark(lines: list[tuple[Style, str]], room: int) -> list[tuple[Style, str]]:
+    """The timeline's heading, and as much as fits of what ends with the marked row."""
+    if len(lines) <= room:
+        return lines
+    end = max(
+        (i + 1 for i, (style, _) in enumerate(lines) if style == "marked"), default=len(lines)
+    )
+    start = max(1, end - max(3, room - 2))
+    shown = lines[start : start + max(3, room - 2)]
+    cut: tuple[Style, str] = (
+        "note",
+        f"  ({len(lines) - 1 - len(shown)} more lines: press t for the whole timeline)",
+    )
+    return [lines[0], cut, *shown] if start > 1 else [lines[0], *shown, cut]
+
+
+def _content(exercise: Exercise) -> bytes | None:
     try:
-        return exercises.path_of(trap).read_bytes()
+        return exercises.path_of(exercise).read_bytes()
     except FileNotFoundError:  # for a moment, in the middle of a save
         return None
-
-
-def _footer(trap: Trap, state: progress.Progress) -> None:
-    traps = all_traps()
-    tally = f"{sum(map(state.is_solved, traps))} of {len(traps)} solved."
-    say()
-    say(f"{tally} Edit and save ", (str(exercises.path_of(trap)), "bold"))
-    say(("l lesson   c check now   h hint   n next trap   q quit", "cyan"))

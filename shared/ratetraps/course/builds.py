@@ -37,6 +37,7 @@ class Build:
 
     name: str
     language: Language
+    chapter = "The build track"
 
     @property
     def label(self) -> str:

@@ -1,39 +1,51 @@
-"""The learner's answers, in exercises/. Nothing here overwrites one without keeping a copy."""
+"""The learner's answers, in exercises/. Nothing here overwrites one without keeping a copy.
+
+The files are the course: they say which traps and builds it has, and in which language. Where one
+is there in both languages, the file that the learner worked on last stands for it.
+"""
 
 import difflib
 import os
-import re
-import textwrap
-from itertools import count
+from collections.abc import Sequence
+from itertools import count, groupby
 from pathlib import Path
 
-from ratetraps.course.traps import CourseError, Trap, all_traps
-from ratetraps.promises import PROMISES
+from ratetraps.course.builds import Build, algorithm_named, all_builds
+from ratetraps.course.starters import NODE_FILES, Exercise, is_starter, starter
+from ratetraps.course.traps import (
+    LANGUAGES,
+    TRAPS,
+    CourseError,
+    Language,
+    Trap,
+    all_traps,
+    find_trap,
+)
 
 SIDES = ("buggy", "fixed", "exercise")
-_CONCURRENT = (
-    "Requests may run at the same time, in several servers or in one: as threads, or as tasks if "
-    "you use `async def`. They may be for one user or for several."
-)
 
 
 def folder() -> Path:
     """exercises/ in the current folder, unless the learner has changed into it."""
-    here = Path()
-    return (
-        here
-        if Path.cwd().name == "exercises" and any(here.glob("trap*.py"))
-        else here / "exercises"
-    )
+    return Path() if Path.cwd().name == "exercises" and found_in(Path()) else Path("exercises")
 
 
-def path_of(trap: Trap) -> Path:
-    return folder() / f"{trap.folder.name}.py"
+def file_name(exercise: Exercise) -> str:
+    return f"{exercise.stem}.{exercise.language}"
 
 
-def answer_to(trap: Trap) -> Path:
-    if not (path := path_of(trap)).exists():
-        raise CourseError(f"there is no {path} here: run `ratetraps init` to write the exercises")
+def path_of(exercise: Exercise) -> Path:
+    return folder() / file_name(exercise)
+
+
+def answer_to(exercise: Exercise) -> Path:
+    if not (path := path_of(exercise)).exists():
+        command = "build" if isinstance(exercise, Build) else "init"
+        if isinstance(exercise, Build) or found_in(folder()):
+            command += f" {exercise.label}"
+        if exercise.language != language():
+            command += f" --lang {exercise.language}"
+        raise CourseError(f"there is no {path} here: run `ratetraps {command}` to write it")
     return path
 
 
@@ -42,52 +54,117 @@ def side_of(trap: Trap, side: str) -> Path:
     return answer_to(trap) if side == "exercise" else trap.folder / f"{side}.{trap.language}"
 
 
-def starter(trap: Trap) -> bytes:
-    """The buggy code, under a header."""
-    own = trap.promise not in PROMISES
-    paragraphs = [
-        f"Trap {trap.number}: {trap.title}",
-        f"Goal: change this file so that it keeps `{trap.promise}`. {trap.goal}",
-        *(f"Define: {signature}" for signature in trap.signatures),
-        f"Promises required: {', '.join(trap.required)}.",
-        *([_CONCURRENT] if {"race", "stall"} & set(trap.required) or own else []),
-        f"Try: ratetraps lesson {trap.number}, check {trap.number}, hint {trap.number}",
+# What is there
+
+
+def found_in(place: Path) -> list[Exercise]:
+    """Every exercise that has a file in a folder, in the course's order: traps, and then builds."""
+    found: list[Exercise] = [
+        Trap.read(trap, language)
+        for trap in sorted(TRAPS.glob("trap*"))
+        for language in LANGUAGES
+        if os.path.lexists(place / f"{trap.name}.{language}")
+        and (trap / f"buggy.{language}").exists()
     ]
-    header = "".join(f"# {line}\n" for text in paragraphs for line in textwrap.wrap(text, 78))
-    return f"{header}\n".encode() + trap.buggy.read_bytes()
+    builds = (Build(build.name, language) for build in all_builds() for language in LANGUAGES)
+    return found + [build for build in builds if os.path.lexists(place / file_name(build))]
 
 
-def is_touched(trap: Trap) -> bool:
-    """Whether the code has changed. The header does not count, as it differs between releases."""
-    path = path_of(trap)
-    return (
-        path.is_file()
-        and re.sub(rb"\A(#.*\n)+\n", b"", path.read_bytes()) != trap.buggy.read_bytes()
-    )
+def course() -> list[Exercise]:
+    """What is in exercises/, each trap or build once."""
+    same = groupby(found_in(folder()), lambda exercise: exercise.stem)
+    return [_worked_on_last(list(versions)) for _, versions in same]
 
 
-def init() -> list[Trap]:
-    """Write the exercises that are missing, and say which."""
-    missing = [trap for trap in all_traps() if not os.path.lexists(path_of(trap))]
-    for trap in missing:
-        write_whole(path_of(trap), starter(trap))
-    return missing
+def versions(exercise: Exercise) -> list[Exercise]:
+    """The same exercise in each language in which it has a file."""
+    return [other for other in found_in(folder()) if other.stem == exercise.stem]
 
 
-def reset(trap: Trap) -> Path | None:
+def language() -> Language:
+    """The learner's: that of the trap that was written last, or else of a build."""
+    found = found_in(folder())
+    found = [exercise for exercise in found if isinstance(exercise, Trap)] or found
+    return max(found, key=_saved_at).language if found else "py"
+
+
+def language_of(path: Path) -> Language | None:
+    return next((language for language in LANGUAGES if path.suffix == f".{language}"), None)
+
+
+def find(name: str, language_wanted: Language | None = None) -> Exercise:
+    """A trap or a build, whether or not it has a file. A suffix, as in 2.ts, names a language."""
+
+    def in_language(language: Language) -> Exercise:
+        algorithm = algorithm_named(name)
+        return Build(algorithm, language) if algorithm else find_trap(name, language)
+
+    if language_wanted := language_wanted or language_of(Path(name)):
+        return in_language(language_wanted)
+    found = versions(in_language("py"))
+    return _worked_on_last(found) if found else in_language(language())
+
+
+def is_touched(exercise: Exercise) -> bool:
+    path = path_of(exercise)
+    return path.is_file() and not is_starter(exercise, path.read_bytes())
+
+
+def _worked_on_last(versions: list[Exercise]) -> Exercise:
+    if len(versions) == 1:
+        return versions[0]
+    if touched := list(filter(is_touched, versions)):
+        return max(touched, key=_saved_at)
+    usual = language()
+    return next(exercise for exercise in versions if exercise.language == usual)
+
+
+def _saved_at(exercise: Exercise) -> int:
+    return path_of(exercise).lstat().st_mtime_ns
+
+
+# Writing
+
+
+def init(names: Sequence[str] = (), language_wanted: Language | None = None) -> list[Exercise]:
+    """Write the named exercises, by default all traps, unless they are there. Says which."""
+    if names:
+        wanted = [find(name, language_wanted) for name in names]
+    else:
+        there = set() if language_wanted else {exercise.stem for exercise in found_in(folder())}
+        wanted = [t for t in all_traps(language_wanted or language()) if t.stem not in there]
+    written = [exercise for exercise in wanted if _write_new(path_of(exercise), starter(exercise))]
+    if any(exercise.language == "ts" for exercise in found_in(folder())):
+        for path in NODE_FILES:
+            _write_new(folder() / path.name, path.read_bytes())
+    return written
+
+
+def reset(exercise: Exercise) -> Path | None:
     """Start an exercise again. Gives the backup of the answer, if there was one."""
-    path, backup = answer_to(trap), None
-    if path.read_bytes() != starter(trap):
-        names = (folder() / "backups" / f"{path.stem}.{number}.py" for number in count(1))
+    path, backup = answer_to(exercise), None
+    if path.read_bytes() != starter(exercise):
+        names = (folder() / "backups" / f"{path.stem}.{n}{path.suffix}" for n in count(1))
         backup = next(name for name in names if not name.exists())
         write_whole(backup, path.read_bytes())
-    write_whole(path, starter(trap))
+    write_whole(path, starter(exercise))
     return backup
 
 
-def solution(trap: Trap) -> list[str]:
-    before, after = (p.read_text(encoding="utf-8").splitlines() for p in (trap.buggy, trap.fixed))
-    return list(difflib.unified_diff(before, after, "buggy.py", "fixed.py", n=2, lineterm=""))
+def solution(exercise: Exercise) -> list[str]:
+    """The diff from a trap's bug to its fix, or the whole of a finished build."""
+    after = exercise.fixed.read_text(encoding="utf-8").splitlines()
+    if isinstance(exercise, Build):
+        return after
+    before = exercise.buggy.read_text(encoding="utf-8").splitlines()
+    names = exercise.buggy.name, exercise.fixed.name
+    return list(difflib.unified_diff(before, after, *names, n=2, lineterm=""))
+
+
+def _write_new(path: Path, content: bytes) -> bool:
+    if is_new := not os.path.lexists(path):
+        write_whole(path, content)
+    return is_new
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -100,5 +177,8 @@ def write_whole(path: Path, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None  # the draft is no news
     finally:
-        draft.unlink(missing_ok=True)
+        if draft.exists():
+            draft.unlink()

@@ -1,17 +1,22 @@
-"""Which answers have passed, and how many hints were shown.
+"""Which answers have passed, how far each build has come, and how many hints were shown.
 
 exercises/.progress.json holds the SHA-256 of each answer as it was when it passed, so an answer
 that is edited afterwards is no longer solved. The file is only a cache: the answers can rebuild it.
 """
 
+import fcntl
 import hashlib
 import json
+import os
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeGuard
 
 from ratetraps.course import exercises
-from ratetraps.course.traps import Trap, all_traps
+from ratetraps.course.builds import Build, Stage
+from ratetraps.course.starters import Exercise
 from ratetraps.lab import Lab
 from ratetraps.promises import Verdict, exit_status
 
@@ -20,68 +25,130 @@ VERSION = 1
 
 @dataclass
 class Progress:
-    """Both tables go by the trap's folder name."""
-
     solved: dict[str, str] = field(default_factory=dict)
     hints: dict[str, int] = field(default_factory=dict)
+    stages: dict[str, int] = field(
+        default_factory=dict
+    )  # how many a build passed, when last judged
+    not_saved: str | None = None  # why the file could not be written
 
-    def is_solved(self, trap: Trap) -> bool:
-        return trap.folder.name in self.solved and self.solved[trap.folder.name] == _digest(trap)
+    def is_solved(self, exercise: Exercise) -> bool:
+        return _key(exercise) in self.solved and self.solved[_key(exercise)] == _digest(exercise)
 
-    def unsolved(self) -> list[Trap]:
-        return [trap for trap in all_traps() if not self.is_solved(trap)]
+    def unsolved(self) -> list[Exercise]:
+        return [exercise for exercise in exercises.course() if not self.is_solved(exercise)]
 
-    def save(self) -> None:
-        text = json.dumps({"version": VERSION, **asdict(self)}, indent=2)
-        exercises.write_whole(_path(), text.encode())
+    def stage(self, build: Build) -> Stage:
+        """The one that the learner is working on."""
+        passed = self.stages.get(_key(build), 0) if exercises.is_touched(build) else 0
+        return build.stages[min(passed, len(build.stages) - 1)]
+
+    def hints_key(self, exercise: Exercise) -> str:
+        """Each stage of a build has hints of its own."""
+        stage = f":{self.stage(exercise).number}" if isinstance(exercise, Build) else ""
+        return _key(exercise) + stage
+
+    def record(self, exercise: Exercise, digest: str, verdicts: list[Verdict]) -> None:
+        key, status = _key(exercise), exit_status(verdicts)
+        self.solved.pop(key, None)
+        if status == 0:
+            self.solved[key] = digest
+        if isinstance(exercise, Build):
+            # A file that cannot be judged, as after a typing error, sends nobody back a stage.
+            before = self.stages.get(key, 0) if status == 2 else 0
+            self.stages[key] = max(before, exercise.stages_passed(verdicts))
+
+
+# Where the file cannot be written, progress lasts until the command ends, so `watch` moves on.
+_in_memory: dict[Path, Progress] = {}
 
 
 def read() -> Progress | None:
     """None when the file is missing or damaged."""
-    try:
+    if unsaved := _in_memory.get(_path().absolute()):
+        return unsaved
+    with suppress(OSError, ValueError):
         match json.loads(_path().read_bytes()):
-            case {"version": version, "solved": dict(solved), "hints": dict(hints)}:
-                if version == VERSION and all(
-                    isinstance(stage, int) and stage >= 0 for stage in hints.values()
-                ):
-                    return Progress(solved, hints)
-    except (FileNotFoundError, ValueError):
-        pass
+            case {"version": version, "solved": dict(solved), "hints": dict(hints), **others}:
+                stages = others.get("stages", {})
+                if version == VERSION and _are_counts(hints) and _are_counts(stages):
+                    return Progress(solved, hints, stages)
     return None
 
 
-def rebuild(lab: Lab) -> Progress:
-    """Grade every answer that has been worked on."""
-    progress = Progress()
-    for trap in filter(exercises.is_touched, all_traps()):
-        digest = _digest(trap)
-        if exit_status(trap.grade(lab, exercises.path_of(trap))) == 0:
-            progress.solved[trap.folder.name] = digest
-    progress.save()
-    return progress
+@contextmanager
+def updating() -> Iterator[Progress]:
+    """The progress as it is now, which is saved when the block ends. Other commands wait."""
+    lock = os.open(exercises.folder(), os.O_RDONLY)
+    try:
+        with suppress(OSError):  # some network file systems cannot lock a folder
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield (progress := read() or Progress())
+        _save(progress)
+    finally:
+        os.close(lock)
+
+
+def worked_on() -> list[Exercise]:
+    return list(filter(exercises.is_touched, exercises.found_in(exercises.folder())))
 
 
 def load(lab: Lab) -> Progress:
-    return read() or rebuild(lab)
+    return read() or rebuild(lab, worked_on())
 
 
-def grade_and_record(lab: Lab, trap: Trap) -> Iterator[Verdict]:
-    digest, verdicts = _digest(trap), []
-    for verdict in trap.grade(lab, exercises.path_of(trap)):
+def rebuild(lab: Lab, answers: list[Exercise]) -> Progress:
+    graded = [(e, _digest(e), list(e.grade(lab, exercises.path_of(e)))) for e in answers]
+    with updating() as progress:
+        for result in graded:
+            progress.record(*result)
+    return progress
+
+
+def grade_and_record(lab: Lab, exercise: Exercise) -> Iterator[Verdict]:
+    return recorded(lab, exercise, exercise.grade(lab, exercises.path_of(exercise)))
+
+
+def recorded(lab: Lab, exercise: Exercise, grading: Iterator[Verdict]) -> Iterator[Verdict]:
+    """Pass on the verdicts of a grading that has not begun, and record them at its end."""
+    digest, verdicts = _digest(exercise), []
+    for verdict in grading:
         verdicts.append(verdict)
         yield verdict
-    if digest == _digest(trap):  # or the verdicts may be about another version of the file
-        progress = load(lab)  # only now: another command may have written meanwhile
-        progress.solved.pop(trap.folder.name, None)
-        if exit_status(verdicts) == 0:
-            progress.solved[trap.folder.name] = digest
-        progress.save()
+    if not read():
+        rebuild(lab, [other for other in worked_on() if other != exercise])
+    with updating() as progress:
+        if digest == _digest(exercise):  # or the verdicts may be about another version of the file
+            progress.record(exercise, digest, verdicts)
+
+
+def _save(progress: Progress) -> None:
+    tables = {"solved": progress.solved, "hints": progress.hints, "stages": progress.stages}
+    try:
+        exercises.write_whole(
+            _path(), json.dumps({"version": VERSION, **tables}, indent=2).encode()
+        )
+    except OSError as error:
+        progress.not_saved = f"{_path()}: {error.strerror}"
+        _in_memory[_path().absolute()] = progress
+    else:
+        progress.not_saved = None
+        _in_memory.pop(_path().absolute(), None)
+
+
+def _are_counts(table: object) -> TypeGuard[dict[str, int]]:
+    return isinstance(table, dict) and all(isinstance(n, int) and n >= 0 for n in table.values())
+
+
+def _key(exercise: Exercise) -> str:
+    """The file's name, without the suffix if that is .py."""
+    return exercises.file_name(exercise).removesuffix(".py")
 
 
 def _path() -> Path:
     return exercises.folder() / ".progress.json"
 
 
-def _digest(trap: Trap) -> str:
-    path = exercises.path_of(trap)
+def _digest(exercise: Exercise) -> str:
+    path = exercises.path_of(exercise)
     return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""

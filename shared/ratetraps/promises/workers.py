@@ -15,14 +15,21 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from queue import Empty, SimpleQueue
+from typing import Protocol
 
 from ratetraps.lab import Backend, Lab
 from ratetraps.lab.redis.backends import PYTHON
 from ratetraps.lab.supervised import SupervisedProcess
-from ratetraps.promises.check import Check
 from ratetraps.promises.verdict import Verdict
 
-Job = tuple[Check, Future[Verdict | None]]
+
+class Runnable(Protocol):
+    """A check, or a whole file's checks. It reaches a worker as a pickle."""
+
+    def run(self, lab: Lab) -> Verdict: ...
+
+
+Job = tuple[Runnable, Future[Verdict | None]]
 
 
 class ParallelLab(Lab):
@@ -32,6 +39,7 @@ class ParallelLab(Lab):
         super().__init__(backend)
         self._workers: list[SupervisedProcess] = []
         self._jobs: SimpleQueue[Job | None] = SimpleQueue()
+        self.in_job = False  # then the other cores have jobs too, so it shares out no more
 
     def close(self) -> None:
         for worker in self._workers:
@@ -46,7 +54,7 @@ class ParallelLab(Lab):
             self._workers.append(worker := SupervisedProcess([*PYTHON, __name__]))
             threading.Thread(target=self._feed, args=[worker.socket], daemon=True).start()
 
-    def run(self, checks: Sequence[Check]) -> Iterator[Verdict]:
+    def run(self, checks: Sequence[Runnable]) -> Iterator[Verdict]:
         """Gives the verdicts in order. While it waits for one, this process takes jobs too."""
         self.start_workers(len(checks) - 1)
         jobs = deque[Job]((check, Future()) for check in checks)
@@ -56,12 +64,19 @@ class ParallelLab(Lab):
             while jobs:
                 check, result = jobs[0]
                 while not result.done() and (other := self._take_job()):
-                    other[1].set_result(other[0].run(self))
-                yield result.result() or check.run(self)  # None if its worker has died
+                    other[1].set_result(self._run_here(other[0]))
+                yield result.result() or self._run_here(check)  # None if its worker has died
                 jobs.popleft()
         finally:
             while self._take_job():  # nobody wants the rest
                 pass
+
+    def _run_here(self, check: Runnable) -> Verdict:
+        self.in_job = True
+        try:
+            return check.run(self)
+        finally:
+            self.in_job = False
 
     def _take_job(self) -> Job | None:
         with suppress(Empty):
@@ -82,8 +97,10 @@ class ParallelLab(Lab):
                 job[1].set_result(None)
 
 
-def run_checks(lab: Lab, checks: Sequence[Check]) -> Iterator[Verdict]:
-    return lab.run(checks) if isinstance(lab, ParallelLab) else (check.run(lab) for check in checks)
+def run_checks(lab: Lab, checks: Sequence[Runnable]) -> Iterator[Verdict]:
+    if isinstance(lab, ParallelLab) and not lab.in_job:
+        return lab.run(checks)
+    return (check.run(lab) for check in checks)
 
 
 def _cores() -> int:

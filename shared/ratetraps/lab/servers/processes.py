@@ -30,6 +30,10 @@ _NODE_SUFFIXES = {".js", ".mjs", ".cjs", ".ts", ".mts", ".cts"}
 _NODE_HOST = Path(__file__).parents[2] / "host/node/main.cjs"
 
 
+def is_node(path: Path) -> bool:
+    return path.suffix in _NODE_SUFFIXES
+
+
 @dataclass(frozen=True)
 class Program:
     """A file as it was when read, so that a save in mid-run cannot mix two versions."""
@@ -41,7 +45,7 @@ class Program:
 
     @property
     def is_node(self) -> bool:
-        return self.path.suffix in _NODE_SUFFIXES
+        return is_node(self.path)
 
     def lines(self) -> list[str]:
         """The text, decoded and split as its language does, so that line numbers agree."""

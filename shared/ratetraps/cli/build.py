@@ -1,0 +1,109 @@
+"""What `build` prints: each stage's verdicts, and the brief of the stage to work on."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from ratetraps.cli import report, study
+from ratetraps.cli.screen import BADGES, paragraph, say, verdict_row, verdict_rows, working
+from ratetraps.course import exercises, progress
+from ratetraps.course.builds import Build, Stage
+from ratetraps.course.progress import Progress
+from ratetraps.course.traps import all_traps
+from ratetraps.lab import Backend
+from ratetraps.promises import Verdict, exit_status
+from ratetraps.promises.workers import ParallelLab
+from ratetraps.report import json
+
+
+def started(build: Build, state: Progress) -> None:
+    say("Wrote ", (str(exercises.path_of(build)), "bold"))
+    study.remind_of_npm(build)
+    say()
+    brief(build, state.stage(build))
+    study.suggest(
+        (f"watch {build.name}", "check your file each time you save"),
+        (f"hint {build.name}", "get a nudge"),
+    )
+
+
+def check(
+    build: Build, file: Path | None, backend: Backend, replay: str | None, as_json: bool
+) -> int:
+    """Grade the learner's exercise up to the first stage that fails, or every stage of `file`."""
+    path = file or exercises.answer_to(build)
+    counts = path.resolve() == exercises.path_of(build).resolve() and not replay
+    with ParallelLab(backend) as lab:
+        grading = build.grade(lab, path, replay, every_stage=bool(file))
+        if counts:
+            grading = progress.recorded(lab, build, grading)
+        if as_json:
+            verdicts = list(grading)
+            print(_document(build, verdicts, backend))
+            return exit_status(verdicts)
+        report.backend_line(backend)
+        report.heading(build, path)
+        verdicts = verdict_rows(grading) if replay else stage_rows(build, grading)
+
+    report.first_failure(verdicts)
+    for verdict in [verdict for verdict in verdicts if verdict.replay][:1]:
+        report.how_to_replay(verdict)
+    status = exit_status(verdicts)
+    if status == 1 and not replay:
+        say()
+        failure = next(verdict for verdict in verdicts if verdict.verdict == "broken")
+        brief(build, build.stage_of(failure.name), failure.name)
+    if counts:
+        study.after_check(build, study.current_progress(backend.name))
+    return status
+
+
+def stage_rows(build: Build, grading: Iterable[Verdict]) -> list[Verdict]:
+    """Print each stage as it is done, with the verdicts of one that has not passed."""
+    seen: list[Verdict] = []
+    with working("checking"):
+        for stage, verdicts in _by_stage(build, iter(grading)):
+            badge, style = BADGES[report.OVERALL[exit_status(verdicts)]]
+            promises = (", ".join(stage.promises), "dim")
+            say(f"stage {stage.number}  {stage.name:<20}", (f"{badge:<9}", style), promises)
+            for verdict in verdicts:
+                if verdict.verdict != "kept":
+                    is_repeat = any(verdict.detail == earlier.detail for earlier in seen)
+                    verdict_row(verdict, "the same" if is_repeat else None)
+                seen.append(verdict)
+    return seen
+
+
+def brief(build: Build, stage: Stage, promise: str | None = None) -> None:
+    """It links to the trap of `promise`, by default those of all the stage's promises."""
+    say((f"Stage {stage.number} of {len(build.stages)}: {stage.name}", "bold"))
+    for line in stage.brief.splitlines():
+        say(line)
+    wanted = [stage.traps[promise]] if promise else stage.traps.values()
+    traps = [trap for trap in all_traps(build.language) if trap.number in wanted]
+    lessons = ", ".join(f"{trap.number} ({trap.title})" for trap in traps)
+    paragraph(f"To go deeper: ratetraps lesson {lessons}", style="dim")
+
+
+def _by_stage(build: Build, grading: Iterator[Verdict]) -> Iterator[tuple[Stage, list[Verdict]]]:
+    for first in grading:
+        stage = build.stage_of(first.name)
+        yield stage, [first, *islice(grading, len(stage.promises) - 1)]
+
+
+def _document(build: Build, verdicts: list[Verdict], backend: Backend) -> str:
+    stages = []
+    for stage in build.stages:
+        own = [verdict for verdict in verdicts if verdict.name in stage.promises]
+        status = exit_status(own)
+        is_judged = status or len(own) == len(stage.promises)
+        stages.append(
+            {
+                "stage": stage.number,
+                "name": stage.name,
+                "verdict": report.OVERALL[status] if is_judged else "skipped",
+                "promises": list(stage.promises),
+            }
+        )
+    promises = [json.fields(v) | {"stage": build.stage_of(v.name).number} for v in verdicts]
+    return json.document(backend, algorithm=build.name, stages=stages, promises=promises)

@@ -1,0 +1,13 @@
+"""The arguments and options that several commands share."""
+
+import click
+
+any_trap = click.argument("name", metavar="[N]", required=False)
+one_trap = click.argument("name", metavar="N")
+backend_option = click.option(
+    "--backend", metavar="NAME", help="auto, docker, local or fake. Also RATETRAPS_BACKEND."
+)
+json_option = click.option("--json", is_flag=True, help="Print one JSON object.")
+replay_option = click.option(
+    "--replay", metavar="SCENE", help="Run only the scene that a failure named."
+)
