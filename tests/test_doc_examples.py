@@ -29,6 +29,7 @@ SHORTER = {
     "tests/benchmarks/mutants.py": ["20"],
     "tests/benchmarks/commands.py": ["short"],
 }
+ELSEWHERE = ("-c", "tools/build_site.py")  # the browser tests build the site
 FILL_IN = {"N": "2", "FILE": "mine.py"}
 
 
@@ -77,7 +78,7 @@ def test_pytest(learner, args):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("args", [c for c in commands("python") if c.values[0][0] != "-c"])
+@pytest.mark.parametrize("args", [c for c in commands("python") if c.values[0][0] not in ELSEWHERE])
 def test_tools_and_benchmarks(node_examples, args):
     result = run([sys.executable], *args, *SHORTER.get(args[0], []))
     # A benchmark exits 1 when it misses a target, which a busy machine can cause.

@@ -6,7 +6,7 @@
   const SECOND = 1e6;
   const [LIMIT, PERIOD] = [10, 60];
   const SPAN = 120; // seconds in a chart
-  const [ABOVE, BELOW] = [30, 22]; // a chart's pixels on each side of its axis
+  const [ABOVE, BELOW] = [60, 40]; // the percent of a chart's height on each side of its axis
 
   // Each step is a second, and the number of requests sent in it.
   const PRESETS = {
@@ -72,12 +72,12 @@
     return Math.max(0, ...starts.map(from));
   }
 
-  // Charts. Across, they are laid out in percent, so that their text never shrinks.
+  // Charts. They are laid out in percent, and not scaled, so that their text never shrinks.
 
   const firstSecond = () => Math.max(0, Math.ceil((now - SPAN) / 30) * 30);
   const across = (second) => `${2 + (95 * (second - firstSecond())) / SPAN}%`;
   const line = (kind, second, y1, y2) =>
-    `<line class="${kind}" x1="${across(second)}" x2="${across(second)}" y1="${y1}" y2="${y2}"/>`;
+    `<line class="${kind}" x1="${across(second)}" x2="${across(second)}" y1="${y1}%" y2="${y2}%"/>`;
   const ticks = () => [0, 30, 60, 90, 120].map((offset) => firstSecond() + offset);
 
   function perSecond(times) {
@@ -91,16 +91,16 @@
     const height = (count, most) => most * Math.sqrt(Math.min(1, count / LIMIT));
     const marks = [
       ...ticks().map((second) => line("grid", second, 0, ABOVE + BELOW)),
-      `<line class="grid" x1="0" x2="100%" y1="${ABOVE}" y2="${ABOVE}"/>`,
+      `<line class="grid" x1="0" x2="100%" y1="${ABOVE}%" y2="${ABOVE}%"/>`,
       line("now", now, 0, ABOVE + BELOW),
       ...perSecond(lane.starts).map(([second, count]) =>
-        line(second > now ? "waiting" : "admitted", second, ABOVE - 1, ABOVE - height(count, ABOVE)),
+        line(second > now ? "waiting" : "admitted", second, ABOVE - 2, ABOVE - height(count, ABOVE)),
       ),
       ...perSecond(lane.refusals).map(([second, count]) =>
-        line("refused", second, ABOVE + 2, ABOVE + height(count, BELOW)),
+        line("refused", second, ABOVE + 3, ABOVE + height(count, BELOW)),
       ),
     ];
-    return `<svg height="${ABOVE + BELOW}" aria-hidden="true">${marks.join("")}</svg>`;
+    return `<svg class="chart" aria-hidden="true">${marks.join("")}</svg>`;
   }
 
   function axis() {

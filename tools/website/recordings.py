@@ -1,0 +1,62 @@
+"""Runs each trap in the lab, in each language and on every core, for the viewer."""
+
+import atexit
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from multiprocessing import get_context
+
+import click
+
+from ratetraps.course.recordings import bug_fragment, fix_fragment, game_fragment
+from ratetraps.course.traps import LANGUAGES, Language, Trap, all_traps
+from ratetraps.lab import Backend, CannotJudge, Lab
+from ratetraps.lab.servers.node import node_command
+from website import ROOT, SiteError
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Fragments of HTML, which the viewer's scripts mount."""
+
+    bug: str
+    fix: str
+    game: str | None
+
+
+Recordings = dict[tuple[int, Language], Recording]  # by the trap's number and language
+
+
+def require_node() -> None:
+    try:
+        node_command()
+    except CannotJudge as error:
+        raise SiteError(f"the site shows the traps in TypeScript too, and {error}") from None
+    if not all((ROOT / "node_modules" / package).is_dir() for package in ("ioredis", "tsx")):
+        raise SiteError(f"the TypeScript traps need their packages: run `npm install` in {ROOT}")
+
+
+def record_all(backend: Backend) -> Recordings:
+    traps = [trap for language in LANGUAGES for trap in all_traps(language)]
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        results = pool.map(record, [backend] * len(traps), traps)
+        label = f"Recording the traps on {backend}"
+        with click.progressbar(results, len(traps), label, file=sys.stderr) as recordings:
+            pairs = zip(traps, recordings, strict=True)
+            return {(trap.number, trap.language): recording for trap, recording in pairs}
+
+
+def record(backend: Backend, trap: Trap) -> Recording:
+    lab = _lab_of_this_process(backend)
+    try:
+        return Recording(bug_fragment(lab, trap), fix_fragment(lab, trap), game_fragment(lab, trap))
+    except CannotJudge as error:
+        raise SiteError(f"trap {trap.number} in {LANGUAGES[trap.language]}: {error}") from None
+
+
+@cache
+def _lab_of_this_process(backend: Backend) -> Lab:
+    lab = Lab(backend)
+    atexit.register(lab.close)
+    return lab
