@@ -41,9 +41,18 @@ def real_lab(lab):
 @pytest.fixture(scope="session")
 def node_examples():
     """The examples/ folder, with its packages from npm."""
+    return npm_install(ROOT / "examples")
+
+
+@pytest.fixture(scope="session")
+def node_packages():
+    """The packages that the TypeScript traps need."""
+    npm_install(ROOT)
+
+
+def npm_install(folder):
     if not shutil.which("npm"):
         pytest.skip("needs Node.js and npm")
-    folder = ROOT / "examples"
     with (folder / "package.json").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # one xdist worker at a time
         installed = run(["npm", "install", "--no-package-lock", "--no-audit"], cwd=folder)
