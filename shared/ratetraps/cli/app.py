@@ -11,14 +11,15 @@ import click
 
 from ratetraps.cli import audit as audit_screen
 from ratetraps.cli import build as build_screen
-from ratetraps.cli import course_commands, report, study
-from ratetraps.cli.options import any_trap, backend_option, json_option, replay_option
+from ratetraps.cli import course_commands, files, report, study
+from ratetraps.cli.options import any_trap, backend_option, html_option, json_option, replay_option
 from ratetraps.cli.screen import complain, tolerate_any_locale
 from ratetraps.course import exercises, progress
 from ratetraps.course.audit import Audit
 from ratetraps.course.builds import Build
 from ratetraps.course.traps import LANGUAGES, CourseError, Language, all_traps, find_trap
 from ratetraps.lab import CannotJudge, choose_backend
+from ratetraps.promises import exit_status
 from ratetraps.promises.workers import ParallelLab
 
 
@@ -43,10 +44,16 @@ def app(context: click.Context) -> None:
 @any_trap
 @backend_option
 @json_option
+@html_option
 @replay_option
 @click.option("--lang", type=click.Choice(list(LANGUAGES)), default="py", help="Default: py.")
 def show(
-    name: str | None, backend: str | None, json: bool, replay: str | None, lang: Language
+    name: str | None,
+    backend: str | None,
+    json: bool,
+    replay: str | None,
+    lang: Language,
+    html: Path | None,
 ) -> None:
     """Watch a trap's bug fail and its fix pass.
 
@@ -56,7 +63,9 @@ def show(
     if replay and not name:
         raise CourseError("--replay needs a trap: ratetraps show N --replay SCENE")
     traps = [find_trap(name, lang)] if name else all_traps(lang)
-    sys.exit(report.show(traps, choose_backend(backend), replay, json, in_full=bool(name)))
+    sys.exit(
+        report.show(traps, choose_backend(backend), replay, json, in_full=bool(name), html=html)
+    )
 
 
 @app.command()
@@ -64,9 +73,15 @@ def show(
 @click.argument("file", type=Path, required=False)
 @backend_option
 @json_option
+@html_option
 @replay_option
 def check(
-    name: str | None, file: Path | None, backend: str | None, json: bool, replay: str | None
+    name: str | None,
+    file: Path | None,
+    backend: str | None,
+    json: bool,
+    replay: str | None,
+    html: Path | None,
 ) -> None:
     """Grade an answer to a trap.
 
@@ -77,15 +92,17 @@ def check(
         file = Path(name)  # a file that is named after its trap
     trap = study.exercise_for(name, file) if name else study.named_or_current(None, backend)
     if isinstance(trap, Build):
-        sys.exit(build_screen.check(trap, file, choose_backend(backend), replay, json))
+        sys.exit(build_screen.check(trap, file, choose_backend(backend), replay, json, html))
     path = file or exercises.answer_to(trap)
     counts = path.resolve() == exercises.path_of(trap).resolve() and not replay
+    files.prepare({"--html": html}, [path])
     with ParallelLab(choose_backend(backend)) as lab:
         grading = progress.grade_and_record(lab, trap) if counts else trap.grade(lab, path, replay)
-        status = report.check(trap, path, grading, lab.backend, json)
+        verdicts = report.check(trap, path, grading, lab.backend, json)
+        report.write_page(html, lab, trap, path, verdicts, replay)
     if counts and not json:
         study.after_check(trap, study.current_progress(backend))
-    sys.exit(status)
+    sys.exit(exit_status(verdicts))
 
 
 @app.command()
@@ -106,6 +123,7 @@ def check(
 @click.option("--junit", type=Path, metavar="FILE", help="Also write JUnit XML.")
 @backend_option
 @json_option
+@html_option
 @replay_option
 def audit(
     file: Path | None,
@@ -114,6 +132,7 @@ def audit(
     period: int | None,
     waive: tuple[str, ...],
     junit: Path | None,
+    html: Path | None,
     backend: str | None,
     json: bool,
     replay: str | None,
@@ -127,7 +146,7 @@ def audit(
     """
     waived = [name.strip() for names in waive for name in names.split(",")]
     job = Audit(audit_screen.target(file, app_name, app_options), limit, period, waived)
-    sys.exit(audit_screen.run(job, choose_backend(backend), replay, json, junit))
+    sys.exit(audit_screen.run(job, choose_backend(backend), replay, json, junit, html))
 
 
 def main() -> None:

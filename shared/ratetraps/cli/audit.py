@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ratetraps.cli import report
+from ratetraps.cli import files, report
 from ratetraps.cli.screen import BADGES, paragraph, say, verdict_row, working
 from ratetraps.course.audit import App, Audit
 from ratetraps.course.causes import matching_traps
@@ -37,14 +37,21 @@ def target(file: Path | None, app: str | None, options: dict[str, Any]) -> Path 
 
 
 def run(
-    job: Audit, backend: Backend, replay: str | None, as_json: bool, junit_file: Path | None
+    job: Audit,
+    backend: Backend,
+    replay: str | None,
+    as_json: bool,
+    junit_file: Path | None,
+    html: Path | None,
 ) -> int:
-    if junit_file:
-        junit_file.parent.mkdir(parents=True, exist_ok=True)
-        junit_file.write_bytes(b"")  # a bad path fails now, and no earlier result stays
+    files.prepare({"--junit": junit_file, "--html": html}, [job.path])
     with ParallelLab(backend) as lab:
         verdicts = list(job.run(lab, replay)) if as_json else _rows(job, lab, replay)
         algorithm = job.algorithm(lab, verdicts)
+        if html:
+            from ratetraps.course.pages import audit_page
+
+            html.write_bytes(audit_page(lab, job, verdicts, algorithm, replay).encode())
     if junit_file:
         junit_file.write_bytes(junit.document(job.target.name, verdicts))
     if as_json:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from ratetraps.cli import report, study
+from ratetraps.cli import files, report, study
 from ratetraps.cli.screen import BADGES, paragraph, say, verdict_row, verdict_rows, working
 from ratetraps.course import exercises, progress
 from ratetraps.course.builds import Build, Stage
@@ -28,11 +28,17 @@ def started(build: Build, state: Progress) -> None:
 
 
 def check(
-    build: Build, file: Path | None, backend: Backend, replay: str | None, as_json: bool
+    build: Build,
+    file: Path | None,
+    backend: Backend,
+    replay: str | None,
+    as_json: bool,
+    html: Path | None,
 ) -> int:
     """Grade the learner's exercise up to the first stage that fails, or every stage of `file`."""
     path = file or exercises.answer_to(build)
     counts = path.resolve() == exercises.path_of(build).resolve() and not replay
+    files.prepare({"--html": html}, [path])
     with ParallelLab(backend) as lab:
         grading = build.grade(lab, path, replay, every_stage=bool(file))
         if counts:
@@ -40,10 +46,13 @@ def check(
         if as_json:
             verdicts = list(grading)
             print(_document(build, verdicts, backend))
-            return exit_status(verdicts)
-        report.backend_line(backend)
-        report.heading(build, path)
-        verdicts = verdict_rows(grading) if replay else stage_rows(build, grading)
+        else:
+            report.backend_line(backend)
+            report.heading(build, path)
+            verdicts = verdict_rows(grading) if replay else stage_rows(build, grading)
+        report.write_page(html, lab, build, path, verdicts, replay)
+    if as_json:
+        return exit_status(verdicts)
 
     report.first_failure(verdicts)
     for verdict in [verdict for verdict in verdicts if verdict.replay][:1]:

@@ -8,7 +8,14 @@ import click
 from ratetraps.cli import build as build_screen
 from ratetraps.cli import play as play_screen
 from ratetraps.cli import study
-from ratetraps.cli.options import any_trap, backend_option, json_option, one_trap, replay_option
+from ratetraps.cli.options import (
+    any_trap,
+    backend_option,
+    html_option,
+    json_option,
+    one_trap,
+    replay_option,
+)
 from ratetraps.cli.screen import page, say
 from ratetraps.course import exercises
 from ratetraps.course.builds import Build, require_algorithm
@@ -42,6 +49,7 @@ def init(names: tuple[str, ...], lang: Language | None) -> None:
 @lang_option
 @backend_option
 @json_option
+@html_option
 @replay_option
 def build(
     algorithm: str,
@@ -49,6 +57,7 @@ def build(
     lang: Language | None,
     backend: str | None,
     json: bool,
+    html: Path | None,
     replay: str | None,
 ) -> None:
     """Build a limiter from a blank file, in stages.
@@ -60,10 +69,11 @@ def build(
     require_algorithm(algorithm)
     exercise = study.exercise_for(algorithm, file, lang)
     assert isinstance(exercise, Build)
-    if not file and not replay and exercises.init([algorithm], exercise.language) and not json:
+    is_new = not file and not replay and exercises.init([algorithm], exercise.language)
+    if is_new and not json and not html:
         build_screen.started(exercise, study.saved_progress(backend))
         return
-    sys.exit(build_screen.check(exercise, file, choose_backend(backend), replay, json))
+    sys.exit(build_screen.check(exercise, file, choose_backend(backend), replay, json, html))
 
 
 @commands.command("list")

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
 
+from ratetraps.cli import files
 from ratetraps.cli.screen import BADGES, draw, paragraph, say, verdict_row, verdict_rows, working
 from ratetraps.course.starters import Exercise
 from ratetraps.course.traps import Trap, red_and_green, require_tools
-from ratetraps.lab import Backend
+from ratetraps.lab import Backend, Lab
 from ratetraps.promises import Verdict, exit_status
 from ratetraps.promises.workers import ParallelLab
 from ratetraps.report import json
@@ -17,16 +18,30 @@ OVERALL = ["kept", "broken", "unknown"]  # by exit status
 
 def check(
     trap: Trap, path: Path, grading: Iterable[Verdict], backend: Backend, as_json: bool
-) -> int:
+) -> list[Verdict]:
     if not as_json:
         backend_line(backend)
         verdicts = graded(trap, path, grading)
         for verdict in [verdict for verdict in verdicts if verdict.replay][:1]:
             how_to_replay(verdict)
-        return exit_status(verdicts)
+        return verdicts
     verdicts = list(grading)
     print(json.document(backend, trap=trap.number, promises=[*map(json.fields, verdicts)]))
-    return exit_status(verdicts)
+    return verdicts
+
+
+def write_page(
+    html: Path | None,
+    lab: Lab,
+    exercise: Exercise,
+    path: Path,
+    verdicts: list[Verdict],
+    replay: str | None,
+) -> None:
+    if html:
+        from ratetraps.course.pages import check_page
+
+        html.write_bytes(check_page(lab, exercise, path, verdicts, replay).encode())
 
 
 def graded(trap: Trap, path: Path, grading: Iterable[Verdict]) -> list[Verdict]:
@@ -45,9 +60,15 @@ def first_failure(verdicts: list[Verdict]) -> None:
 
 
 def show(
-    traps: list[Trap], backend: Backend, replay: str | None, as_json: bool, in_full: bool
+    traps: list[Trap],
+    backend: Backend,
+    replay: str | None,
+    as_json: bool,
+    in_full: bool,
+    html: Path | None,
 ) -> int:
     require_tools(traps[0].language)
+    files.prepare({"--html": html}, [path for trap in traps for path in (trap.buggy, trap.fixed)])
     results = []
     with ParallelLab(backend) as lab:
         if not as_json:
@@ -62,6 +83,10 @@ def show(
             results.append((trap, bug, fix))
             if not as_json:
                 (_red_then_green if in_full else _matrix_row)(trap, bug, fix)
+        if html:
+            from ratetraps.course.pages import show_page
+
+            html.write_bytes(show_page(lab, results, replay).encode())
     if as_json:
         sides = [
             {

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from ratetraps.promises import PROMISES, Promise, Source, Verdict
 from ratetraps.promises.address import ADDRESS
 from ratetraps.promises.algorithm import behaves_like
 from ratetraps.promises.app import AppSource, AppSubject
+from ratetraps.promises.check import Check
 from ratetraps.promises.judge import judge
 from ratetraps.promises.retry_after import RETRY_AFTER
 from ratetraps.promises.route import Route
@@ -67,6 +69,16 @@ class Audit:
             waived, same_as = verdict.name in self.waive, same_exception(verdict, earlier)
             earlier.append(replace(verdict, waived=waived, same_as=same_as))
             yield earlier[-1]
+
+    @property
+    def path(self) -> Path:
+        """The file, or the app's module if that can be found."""
+        with suppress(CannotJudge):
+            return self._read().program.path
+        return self.target if isinstance(self.target, Path) else Path(self.target.name)
+
+    def check(self, promise: str) -> Check:
+        return Check(self._read(), promise, ALL_PROMISES[promise])
 
     def algorithm(self, lab: Lab, verdicts: Sequence[Verdict]) -> str | None:
         """What the limiter behaves like, if the lab could judge it and that is clear."""

@@ -14,6 +14,7 @@ from typing import Any
 from ratetraps.course.traps import USUAL_SIGNATURE, CourseError, Language
 from ratetraps.lab import CannotJudge, Lab
 from ratetraps.promises import PROMISES, Promise, Source, Verdict, exit_status
+from ratetraps.promises.check import Check
 from ratetraps.promises.conformance import MODELS
 from ratetraps.promises.judge import judge
 
@@ -85,6 +86,10 @@ class Build:
                 return stage
         names = [name for stage in self.stages for name in stage.promises]
         raise CannotJudge(f"a replay string starts with one of: {', '.join(names)}")
+
+    def check(self, path: Path, promise: str) -> Check:
+        source = Source.read(path, USUAL_SIGNATURE[self.language])
+        return Check(source, promise, self.stage_of(promise).promises[promise])
 
     def stages_passed(self, verdicts: list[Verdict]) -> int:
         """How many in a row, from the first."""

@@ -8,7 +8,7 @@ from ratetraps.course.traps import CourseError, Trap, all_traps
 from ratetraps.lab import Lab, Server
 from ratetraps.lab.details import DetailedTrace
 from ratetraps.lab.trace import command_words
-from ratetraps.promises import Verdict
+from ratetraps.promises import Broken, Verdict
 from ratetraps.promises.games import Fault
 from ratetraps.report.timeline import tidy
 
@@ -62,13 +62,19 @@ class Play:
                 driver.lose_reply()
         self._scene.after_move()
         if not self.possible_moves:
-            self.win = self._scene.win()
+            try:
+                self.win = self._scene.win()
+            except Broken as error:  # an exception from the file breaks any promise
+                self.win = str(error)
 
     def replay(self, moves: Sequence[Move]) -> None:
         """Start again, and make these moves."""
         with self.lab.in_detail():
             self.lab.begin()
-        self._scene = self.game.set_up(self.lab, self.impl)
+        try:
+            self._scene = self.game.set_up(self.lab, self.impl)
+        except Broken as error:
+            raise CourseError(f"the file fails before the game begins: {error}") from None
         self.moves, self.win = [], None
         for move in moves:
             self.move(move)

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from ratetraps.lab import Lab
 from ratetraps.lab.trace import words
 from ratetraps.promises.driver import Request, ServerDriver
+from ratetraps.promises.rate import HOUR, Rate
 from ratetraps.promises.subject import Subject
 
 Fault = Literal["kill", "lose"]  # kill a server, or lose the reply to its next step
@@ -60,15 +61,15 @@ def _crash(lab: Lab, impl: Subject) -> Scene:
 
 
 def _lost_reply(lab: Lab, impl: Subject) -> Scene:
-    a, b = impl.servers(2)
-    a.spend("ana", 8)
-    requests = [a.start("ana"), b.start("ana")]
+    a, b = impl.servers(2, Rate(5, HOUR))
+    a.spend("ana", 1)
+    a.start("ana")
+    b.start("ana")
 
     def win() -> str | None:
-        # To refuse the request that never heard from Redis is to fail closed, not to charge twice.
-        answered = [r for r in requests if not any(s.reply_lost for s in r.call.steps[-1:])]
-        refused = any(not r.call.error and not was_admitted(r) for r in answered)
-        return "one of 2 requests is refused with 2 tokens left" if refused else None
+        lab.wait(5)  # a client may send a command again after its request has ended
+        charged = 4 - a.spend("ana", 4)
+        return f"2 requests cost {charged} tokens" if charged > 2 else None
 
     return Scene([a, b], win)
 
@@ -85,7 +86,7 @@ GAMES = {
         _crash,
     ),
     "lost-reply": Game(
-        "Ana has 2 tokens left, and asks two servers at once. Get one request refused.",
+        "Ana has 4 tokens left, and asks two servers at once. Make that cost her 3.",
         "Lose a reply, and see what the client does about it.",
         _lost_reply,
         fault="lose",

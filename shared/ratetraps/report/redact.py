@@ -41,7 +41,11 @@ class Redactor:
 
     @classmethod
     def for_this_machine(cls, files: Iterable[Path], credentials: Iterable[str] = ()) -> "Redactor":
-        folders = [Path.cwd(), Path(__file__).parents[2], *(f.absolute().parent for f in files)]
+        folders = [
+            Path.cwd(),
+            Path(__file__).parents[2],
+        ]
+        folders += [folder for file in files for folder in file.absolute().parents]
         others = [os.environ.get("HOME", "/"), sys.prefix, sys.base_prefix, tempfile.gettempdir()]
         folders += map(Path, others)
         folders += [folder.resolve() for folder in folders]

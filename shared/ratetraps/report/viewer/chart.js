@@ -7,7 +7,7 @@ var rtv = globalThis.rtv ?? {};
 
 rtv.chartPanel = (chart, description) => {
   const { html, svg } = rtv;
-  const [LEFT, RIGHT, TOP, FLOOR, ADMITTED, REFUSED, HEIGHT] = [84, 34, 18, 84, 101, 118, 144];
+  const [LEFT, RIGHT, TOP, FLOOR, ADMITTED, REFUSED, HEIGHT] = [108, 40, 18, 84, 101, 118, 144];
   const picture = svg("svg", { role: "img", "aria-label": description, height: HEIGHT });
   const total = chart.points.at(-1).count;
   const highest = Math.max(1, total, chart.least, chart.most ?? 0);

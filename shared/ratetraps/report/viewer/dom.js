@@ -37,13 +37,12 @@ var rtv = globalThis.rtv ?? {}; // the one global, which all of the viewer's scr
     return rtv.html(`div.panel.${name}`, {}, rtv.html("div.title", {}, ...title), body);
   };
 
-  /** Scroll `box` so that `child` is in view. The page itself stays where it is. */
-  rtv.reveal = (box, child) => {
-    if (!child) return;
-    const margin = Math.max(0, Math.min(48, (box.clientHeight - child.offsetHeight) / 2));
-    const top = child.offsetTop - margin;
-    const bottom = child.offsetTop + child.offsetHeight + margin - box.clientHeight;
-    box.scrollTop = Math.min(top, Math.max(box.scrollTop, bottom));
+  /** Scroll `box` so that its children from `first` to `last` are in view. The page stays put. */
+  rtv.reveal = (box, first, last = first) => {
+    if (!first) return;
+    const [top, bottom] = [first.offsetTop, last.offsetTop + last.offsetHeight];
+    const margin = Math.max(0, Math.min(48, (box.clientHeight - (bottom - top)) / 2));
+    box.scrollTop = Math.min(top - margin, Math.max(box.scrollTop, bottom + margin - box.clientHeight));
   };
 
   /** Run `actions[key]` when a key is pressed with the focus inside `root`. */

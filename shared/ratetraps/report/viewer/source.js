@@ -35,7 +35,8 @@ rtv.sourcePanel = () => {
         return element;
       });
       where.textContent = known.map(({ name, line }) => `${name} at line ${line}`).join(", ");
-      marked.forEach((line) => rtv.reveal(code, line));
+      const inOrder = code.querySelectorAll("[aria-current]");
+      rtv.reveal(code, inOrder[0], inOrder[inOrder.length - 1]);
     },
   };
 };

@@ -1,0 +1,118 @@
+"""Verdicts as one HTML page that needs no other file, with a viewer for each recorded scene."""
+
+import base64
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
+
+from ratetraps.promises import Verdict
+from ratetraps.report.fragment import timeline_fragment
+from ratetraps.report.recording import Recording
+from ratetraps.report.redact import Redactor
+from ratetraps.report.timeline import printable
+
+_HERE = Path(__file__).parent
+_SIGNS = {"broken": "✕", "unknown": "?", "waived": "○", "kept": "✓"}
+_NOTICE = (
+    "This page contains the source of each file that it steps through, and what that file printed "
+    "and stored. Share it as you would share the source."
+)
+
+
+@dataclass(frozen=True)
+class Section:
+    """The verdicts on one file. The mappings go by the name of the promise."""
+
+    title: str
+    verdicts: Sequence[Verdict]
+    recordings: Mapping[str, Recording]
+    remarks: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    summary: str = ""
+
+
+def document(title: str, sections: Sequence[Section], backend: str, redactor: Redactor) -> str:
+    viewer = _HERE / "viewer"
+    style = _join([*sorted(viewer.glob("*.css")), _HERE / "page.css"])
+    script = _join(sorted(viewer.glob("*.js")))
+    # Only this script and this style may run, and the page may fetch nothing.
+    policy = (
+        f"default-src 'none'; script-src '{_digest(script)}'; style-src '{_digest(style)}'; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    unfolded = len(sections) <= 2
+    body = "\n".join(
+        part
+        for number, section in enumerate(sections, 1)
+        for part in _section(section, f"s{number}", redactor, unfolded)
+    )
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{_text(title, redactor)}</title>
+<style>{style}</style>
+</head>
+<body class="rtv-page">
+<main>
+<h1>{_text(title, redactor)}</h1>
+<p class="notice">{_NOTICE} Every step is from a real run, on the {backend} backend.</p>
+{body}
+</main>
+<script>{script}</script>
+</body>
+</html>
+"""
+
+
+def _section(section: Section, anchor: str, redactor: Redactor, unfolded: bool) -> Iterator[str]:
+    states = [_state(verdict) for verdict in section.verdicts]
+    tally = ", ".join(f"{states.count(state)} {state}" for state in _SIGNS if state in states)
+    yield f"<h2>{_text(section.title, redactor)}</h2>"
+    yield f"<p><strong>{tally}.</strong> {_text(section.summary, redactor)}</p>"
+    yield "<table><thead><tr><th>promise</th><th>verdict</th><th>detail</th></tr></thead><tbody>"
+    for verdict, state in zip(section.verdicts, states, strict=True):
+        name = escape(verdict.name)
+        if verdict.name in section.recordings:
+            name = f'<a href="#{anchor}-{name}">{name}</a>'
+        remarks = [*_remarks(verdict), *section.remarks.get(verdict.name, ())]
+        small = "".join(f"<small>{_text(remark, redactor)}</small>" for remark in remarks)
+        yield (
+            f'<tr class="{state}"><th scope="row">{name}</th>'
+            f'<td><span aria-hidden="true">{_SIGNS[state]}</span> {state}</td>'
+            f"<td>{_text(verdict.detail, redactor)}{small}</td></tr>"
+        )
+    yield "</tbody></table>"
+    for name, recording in section.recordings.items():
+        yield f'<details id="{anchor}-{escape(name)}"{" open" if unfolded else ""}>'
+        yield f"<summary>{escape(name)}, step by step</summary>"
+        yield timeline_fragment(recording, redactor)
+        yield "</details>"
+
+
+def _state(verdict: Verdict) -> str:
+    return "waived" if verdict.waived else verdict.verdict
+
+
+def _remarks(verdict: Verdict) -> Iterator[str]:
+    if verdict.waived:
+        yield f"Without the waiver, it is {verdict.verdict}."
+    if verdict.same_as:
+        yield f"The same exception breaks {verdict.same_as}."
+    elif verdict.replay:
+        yield f"For this scene alone, add --replay {verdict.replay}"
+
+
+def _text(text: str, redactor: Redactor) -> str:
+    return escape(printable(redactor.output(text)))
+
+
+def _join(files: list[Path]) -> str:
+    return "\n".join(file.read_text(encoding="utf-8") for file in files)
+
+
+def _digest(text: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
