@@ -16,8 +16,8 @@ import redis
 client = redis.Redis.from_url(os.environ["REDIS_URL"])
 def app(environ, start_response):
     print(__file__, os.environ["DATABASE_PASSWORD"], environ["HTTP_AUTHORIZATION"])
-    client.incr(environ["HTTP_AUTHORIZATION"].split()[1])
-    start_response("200 OK", [])
+    count = client.incr(environ["HTTP_AUTHORIZATION"].split()[1] + environ["REMOTE_ADDR"])
+    start_response("200 OK" if count <= 3 else "429 Too Many Requests", [])
     return [b""]
 """
 
@@ -75,7 +75,7 @@ def test_an_apps_page_has_no_header_variable_or_path_even_if_the_app_prints_them
     assert [word for word in ("t0ps3cr3t", "correct-horse", str(tmp_path)) if word in html] == []
     [viewer] = viewers(html)
     assert first_row(viewer, "says")["text"] == "says: .../leaky.py [hidden] [hidden]"
-    assert code_at(viewer, first_row(viewer, "INCRBY [hidden]")).startswith("client.incr(")
+    assert code_at(viewer, first_row(viewer, "INCRBY [hidden]")).startswith("count = ")
     assert viewer["chart"]["most"] == 2
 
 

@@ -64,7 +64,8 @@ def record_alike(lab: Lab, broken: Check, other: Check) -> Recording:
         except Broken as error:
             rows = lab.trace.rows_of_failure(error.call_id)
             return Verdict(other.name, "broken", str(error), rows)
-        return Verdict(other.name, "kept", "in the scene that broke the bug", lab.trace.rows)
+        detail = "it holds in the scene that broke the bug"
+        return Verdict(other.name, "kept", detail, lab.trace.rows)
 
     with lab.in_detail(_shown(run().trace)):
         plain = Recording(subject.program, other.promise.goal, run())
