@@ -177,7 +177,7 @@ def require_tools(language: Language) -> None:
     """Say once what is missing, before each trap fails for the want of it."""
     if language == "ts":
         node_command()
-        if not packages_folder(TRAPS / "package.json"):
+        if not packages_folder(TRAPS):
             raise CourseError(
                 "the TypeScript traps need ioredis: run `npm install` in your clone of ratetraps, "
                 "or `ratetraps init --lang ts` and then `npm install` in exercises/"

@@ -196,10 +196,10 @@ class Lab:
     def _remove_servers(self) -> None:
         while self.servers:
             server = self.servers.pop()
-            if server.reusable and not server.busy:
+            if server.reusable and (server.program.is_node or not server.busy):
                 server.proxy.disconnect()
                 self._processes.give_back(server.program, server.process)
-            elif server.alive:
+            elif server.process.running:
                 server.stop()
 
     # Time, in seconds since the scene began

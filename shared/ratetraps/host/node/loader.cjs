@@ -3,32 +3,34 @@ const { createRequire, register } = require("node:module");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
 const channel = require("./channel.cjs");
+const lines = require("./lines.cjs");
 const { ADDRESS } = require("./sockets.cjs");
 
-// The lab names the folder whose packages the file may borrow, if it has none of its own.
-const borrowFrom = path.join(process.argv[2], "borrower.js");
 let scenes = 0;
 
-/** The path of an installed package, or null. */
+/** The path of a package in the file's own node_modules or in NODE_PATH, or null. */
 function find(name) {
   try {
-    return createRequire(borrowFrom).resolve(name);
+    return createRequire(channel.file).resolve(name);
   } catch {
     return null;
   }
 }
 
 const need = (name) =>
-  find(name) ?? channel.quit(`needs ${name}: run \`npm install ${name}\` in ${path.dirname(borrowFrom)}`);
+  find(name) ?? channel.quit(`needs ${name}: run \`npm install ${name}\` in ${path.dirname(channel.file)}`);
 
 /** Returns the file's exports. */
 exports.importAfresh = async (file) => {
   if (scenes++ === 0) {
     if (!register) channel.quit("needs Node.js 20.6 or later: see https://nodejs.org");
-    if (/\.[mc]?ts$/.test(file) && !process.features.typescript) {
+    // This comes before the import hooks, under which it would take twice as long.
+    if (find("ioredis")) lines.traceCommands(require(find("ioredis")));
+    // Newer Nodes run TypeScript themselves, but only some of its syntax.
+    if (/\.[mc]?ts$/.test(file) && (find("tsx") || !process.features.typescript)) {
       await import(pathToFileURL(need("tsx")));
     }
-    register(pathToFileURL(path.join(__dirname, "afresh.mjs")), { data: pathToFileURL(borrowFrom).href });
+    register(pathToFileURL(path.join(__dirname, "afresh.mjs")));
   }
   for (const name of Object.keys(require.cache)) {
     if (!name.includes("/node_modules/")) delete require.cache[name];

@@ -17,6 +17,13 @@ let limiter, client, crash, importing;
  * top-level `await` of Redis can end only in a later turn. */
 const importedOrBlocked = () => Promise.race([importing, sockets.nextUse()]);
 
+/** How many arguments a function takes. Its `length` stops at the first that has a default. */
+function arity(fn) {
+  const parameters = String(fn).match(/^[^({=]*\(([^()[\]{}]*)\)/)?.[1] ?? "";
+  const count = Math.max(fn.length, parameters.split(",").filter((text) => text.trim()).length);
+  return count === 0 || parameters.includes("...") ? 99 : count;
+}
+
 /** Run `job` for a call, and send the message that it returns, or else its error. */
 function answer(id, job) {
   channel.currentCall.run({ id }, async () => {
@@ -25,7 +32,7 @@ function answer(id, job) {
       if (crash) throw crash;
       channel.send(type, fields);
     } catch (error) {
-      channel.send("error", results.error(error));
+      channel.send("error", results.error(id, error));
     }
     lines.forget(id);
   });
@@ -47,7 +54,7 @@ const handlers = {
       limiter = app ? apps.serve(exported.default?.default ?? exported.default) : { ...exported.default, ...exported };
       client = await (limiter.connect?.(url) ?? loader.stockClient());
       const functions = Object.entries(limiter).filter(([, value]) => typeof value === "function");
-      const arities = functions.map(([name, value]) => [name, value.length || 99]);
+      const arities = functions.map(([name, value]) => [name, arity(value)]);
       return ["loaded", { functions: Object.fromEntries(arities), imports: [] }];
     });
   },

@@ -1,5 +1,6 @@
 // Turns what a function returned or threw into the fields of a message for the lab.
 const channel = require("./channel.cjs");
+const lines = require("./lines.cjs");
 
 /** An array or a plain object is true whatever it holds, so it has no truth of its own. */
 function truthOf(value) {
@@ -22,4 +23,8 @@ exports.result = (value) => {
   return { value: plain, truth: truthOf(value) };
 };
 
-exports.error = (error) => ({ text: `${channel.place(channel.line(error))}: ${String(error).slice(0, 400)}` });
+/** An error from Redis is made where the reply is parsed, so its stack has no line of the file. */
+exports.error = (call, error) => {
+  const line = channel.line(error) ?? lines.ofLastCommand(call);
+  return { text: `${channel.place(line)}: ${String(error).slice(0, 400)}` };
+};

@@ -18,13 +18,13 @@ def node_command() -> str:
 
 
 def packages_folder(file: Path) -> Path | None:
-    """The folder from which the file's imports of packages are resolved.
+    """The nearest node_modules that has a Redis client.
 
-    That is its own, if Node finds a Redis client from there. A file with none, such as a trap of
-    an installed ratetraps, borrows the packages of ./exercises or of the current folder.
+    A file with none above it, such as a trap of an installed ratetraps, borrows the packages of
+    ./exercises or of the current folder.
     """
     for folder in (file.resolve().parent, Path.cwd() / "exercises"):
-        places = [above / "node_modules" for above in (folder, *folder.parents)]
-        if any((place / client).is_dir() for place in places for client in _CLIENTS):
-            return folder
+        for above in (folder, *folder.parents):
+            if any((above / "node_modules" / client).is_dir() for client in _CLIENTS):
+                return above / "node_modules"
     return None

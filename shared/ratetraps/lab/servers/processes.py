@@ -3,7 +3,8 @@
 Importing redis-py takes far longer than a scene, so one process imports it and forks the others.
 Between scenes a process runs its file afresh. It is replaced instead when state could have survived
 that: when it was stopped in mid-request, has imported more than redis-py and the standard library,
-or has a thread or an event loop left. Node cannot fork, so its processes are always used again.
+or has a thread or an event loop left. Node cannot fork and is slow to start, so its processes are
+used again even after a server's death: a promise whose sockets and timers are gone never resumes.
 """
 
 import contextlib
@@ -134,9 +135,10 @@ class ForkServer:
 
 
 def start_node(file: Path) -> Process:
-    packages = packages_folder(file) or file.parent
-    command = [node_command(), "--no-warnings", str(_NODE_HOST), str(packages)]
-    running = SupervisedProcess(command, _ENVIRONMENT)
+    # Node itself applies NODE_PATH to `require`, and the host applies it to `import`.
+    paths = filter(None, [packages_folder(file), os.environ.get("NODE_PATH")])
+    environment = _ENVIRONMENT | {"NODE_PATH": os.pathsep.join(map(str, paths))}
+    running = SupervisedProcess([node_command(), "--no-warnings", str(_NODE_HOST)], environment)
     return Process(running.socket, running.stop)
 
 

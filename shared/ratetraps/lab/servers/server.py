@@ -156,7 +156,11 @@ class Server:
 
     def kill(self) -> None:
         self.clock.trace.add(self.name, "outcome", "DIES")
-        self.stop()
+        if self.program.is_node:  # its process gets no more turns, and is kept for another scene
+            self.alive = False
+            self.proxy.disconnect()
+        else:
+            self.stop()
 
     def stop(self) -> None:
         self.alive = self.reusable = False
