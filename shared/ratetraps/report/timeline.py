@@ -17,7 +17,9 @@ _MARGIN = 10  # for the time
 _MAX_COLUMNS = 4  # with more, each row is labelled instead
 _MAX_LINES = 3  # for one row
 _INDENTS = {"inner": "  ", "nested": "    ", "script-output": "  "}
-_LONG_FRACTION = re.compile(r"(?<!\S)(-?\d+\.\d{4,}|-?\d\.\d+e-\d+)(?![^\s;])")
+_LONG_FRACTION = r"-?\d+\.\d{4,}|-?\d(\.\d+)?e-\d+"
+_UNIX_TIME = r"\d{10}(\.\d+)?|\d{13}(\.\d+)?"  # in seconds, or in milliseconds as from Date.now()
+_NUMBER = re.compile(rf"(?<!\S)(?<!TIME -> )({_LONG_FRACTION}|{_UNIX_TIME})(?![^\s;])")
 
 
 def timeline(rows: Sequence[Row]) -> list[tuple[Style, str]]:
@@ -57,14 +59,18 @@ def text_of(row: Row) -> str:
 
 
 def tidy(text: str) -> str:
-    """The clock's ticks add long fractions. Show 1.0000052 as ~1, and a Unix time as <0:59>."""
-    return _LONG_FRACTION.sub(_cut, text)
+    """The clock's ticks add long fractions. Show 1.0000052 as ~1, and a Unix time as <0:59>, or
+    as <0:59>ms if it is in milliseconds. Redis's own reply to TIME stays as it is."""
+    return _NUMBER.sub(_cut, text)
 
 
 def _cut(number: re.Match[str]) -> str:
     value = float(number[0])
-    if 0 <= (seconds := value - START / SECOND) < 1e8:
-        return f"<{clock_face(seconds)}>"
+    for per_second, unit in [(1, ""), (1000, "ms")]:
+        if abs(seconds := value / per_second - START / SECOND) < 1e8:
+            return f"<{'-' * (seconds < 0)}{clock_face(abs(seconds))}>{unit}"
+    if not re.fullmatch(_LONG_FRACTION, number[0]):
+        return number[0]
     return f"~{int(value * 1000) / 1000:.15g}"
 
 
