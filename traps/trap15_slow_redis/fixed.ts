@@ -15,10 +15,7 @@ return 1
 `;
 
 export function connect(url: string) {
-  return new Redis(url, {
-    commandTimeout: 100,
-    maxRetriesPerRequest: 0,
-  });
+  return new Redis(url, { commandTimeout: 100 });
 }
 
 export async function allow(redis: Redis, user: string, limit: number, period: number) {

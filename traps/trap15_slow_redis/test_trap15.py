@@ -1,5 +1,5 @@
-from ratetraps.lab import Fault
-from ratetraps.promises import expect
+from ratetraps.lab import Fault, Unanswered
+from ratetraps.promises import Broken, expect
 
 
 def test_a_silent_redis_delays_nobody_for_long(lab, impl):
@@ -7,7 +7,10 @@ def test_a_silent_redis_delays_nobody_for_long(lab, impl):
     a.spend("ana", 1)
 
     lab.break_redis(Fault.STALLED)
-    admitted = a.ask("ana")
+    try:
+        admitted = a.ask("ana")
+    except Unanswered:
+        raise Broken("the answer never comes", "stall") from None
 
     expect("stall", admitted and lab.now <= 0.5, f"the answer took {lab.now:.1f} s")
 

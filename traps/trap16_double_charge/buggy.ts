@@ -17,7 +17,6 @@ return 1
 export function connect(url: string) {
   return new Redis(url, {
     commandTimeout: 100,
-    maxRetriesPerRequest: 2,
   });
 }
 

@@ -17,6 +17,7 @@ return 1
 export function connect(url: string) {
   return new Redis(url, {
     commandTimeout: 100,
+    autoResendUnfulfilledCommands: false,
     maxRetriesPerRequest: 0,
   });
 }

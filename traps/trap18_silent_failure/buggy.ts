@@ -15,10 +15,9 @@ return 1
 `;
 
 export function connect(url: string) {
-  return new Redis(url, {
-    commandTimeout: 100,
-    maxRetriesPerRequest: 0,
-  });
+  const redis = new Redis(url, { commandTimeout: 100, maxRetriesPerRequest: 0 });
+  redis.on("error", () => {}); // or ioredis prints every failed attempt to connect
+  return redis;
 }
 
 export async function allow(redis: Redis, user: string, limit: number, period: number) {

@@ -22,7 +22,7 @@ def _adapter(max_wait: float) -> Adapter:
 
 def _queued(call: Call) -> bool:
     if type(call.value) not in (int, float, type(None)):
-        raise Broken(f"enqueue() must return seconds or None, not {call.value!r}")
+        raise Broken(f"enqueue() must return seconds, None or null, not {call.value!r}")
     return call.value is not None
 
 

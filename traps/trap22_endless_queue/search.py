@@ -43,7 +43,9 @@ class Enqueue(Ask):
 
 def _queued(call: Call) -> bool:
     if type(call.value) not in (int, float, type(None)):
-        raise Broken(f"enqueue() must return seconds or None, not {shown(call.value)}", at=call.id)
+        raise Broken(
+            f"enqueue() must return seconds, None or null, not {shown(call.value)}", at=call.id
+        )
     return call.value is not None
 
 
