@@ -1,6 +1,5 @@
 """Helpers for the tests that run ratetraps as a person would."""
 
-import ast
 import os
 import re
 import shutil
@@ -42,6 +41,5 @@ def flat(text):
 
 
 def broken_by(path):
-    """The promise that a sample's docstring says it breaks, or None if it says that it is sound."""
-    docstring = ast.get_docstring(ast.parse(path.read_bytes()))
-    return re.match(r"Sound:|Breaks ([\w-]+):", docstring)[1]
+    """The promise that a sample's first words say it breaks, or None if they say it is sound."""
+    return re.match(r'(?:"""|// )(?:Sound|Breaks ([\w-]+)):', path.read_text(encoding="utf-8"))[1]

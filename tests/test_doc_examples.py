@@ -63,13 +63,17 @@ def learner(tmp_path, monkeypatch):
 def test_ratetraps(request, learner, args):
     if any(word.endswith(".ts") for word in args):
         request.getfixturevalue("node_examples")
+    if "ts" in args:
+        request.getfixturevalue("node_packages")
     result = subprocess.run([*RATETRAPS, *args], input="q", capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("args", commands("pytest"))
-def test_pytest(learner, args):
+def test_pytest(request, learner, args):
+    if "ts" in args:
+        request.getfixturevalue("node_packages")
     if args == ("-m", "slow"):
         result = run(PYTEST, *args, "--collect-only")
     else:
@@ -79,7 +83,7 @@ def test_pytest(learner, args):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("args", [c for c in commands("python") if c.values[0][0] not in ELSEWHERE])
-def test_tools_and_benchmarks(node_examples, args):
+def test_tools_and_benchmarks(node_examples, node_packages, args):
     result = run([sys.executable], *args, *SHORTER.get(args[0], []))
     # A benchmark exits 1 when it misses a target, which a busy machine can cause.
     assert result.returncode in ((0, 1) if "benchmarks" in args[0] else (0,)), result.stderr

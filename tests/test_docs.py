@@ -8,6 +8,7 @@ import pytest
 from support import ROOT
 
 REFRESH = runpy.run_path(str(ROOT / "tools/refresh_docs.py"))
+HOW_TO_REFRESH = "run: python tools/refresh_docs.py"
 PAGES = [
     pytest.param(page, id=re.sub(r"trap\d+_", "", str(page.relative_to(ROOT))))
     for page in REFRESH["PAGES"]
@@ -17,7 +18,15 @@ PAGES = [
 @pytest.mark.parametrize("page", PAGES)
 def test_generated_blocks_are_current(lab, page):
     text = page.read_text(encoding="utf-8")
-    assert text == REFRESH["refreshed"](lab, text), "run: python tools/refresh_docs.py"
+    assert text == REFRESH["refreshed"](lab, text, with_node=False), HOW_TO_REFRESH
+
+
+@pytest.mark.slow
+def test_typescript_timelines_are_current(lab, node_packages):
+    text = "".join(page.read_text(encoding="utf-8") for page in REFRESH["PAGES"])
+    blocks = re.findall(r"(?s)<!-- timeline \w+ ts -->.*?<!-- end -->", text)
+    assert blocks
+    assert blocks == [REFRESH["refreshed"](lab, block) for block in blocks], HOW_TO_REFRESH
 
 
 @pytest.mark.slow

@@ -109,6 +109,19 @@ def test_show_and_the_limiter_work_with_python_alone(venv, sources, tmp_path):
     assert venv.limits()
 
 
+def test_typescript_runs_from_the_wheel_on_the_learner_s_packages(venv, wheels, node_packages):
+    venv.uv_pip("install", wheels["ratetraps"])
+    show = [venv.path / "bin/ratetraps", "show", "5", "--lang", "ts"]
+    result = run(show, cwd=venv.folder, NODE_PATH="")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "npm install" in result.stderr
+
+    (venv.folder / "exercises").mkdir()
+    (venv.folder / "exercises/node_modules").symlink_to(ROOT / "node_modules")
+    result = run(show, cwd=venv.folder, NODE_PATH="")
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
 def test_the_limiter_alone_brings_only_redis_py_and_hiredis(venv, sources):
     venv.uv_pip("install", sources["ratetraps-limiter"])
     names = {package["name"] for package in json.loads(venv.uv_pip("list", "--format", "json"))}

@@ -1,26 +1,30 @@
 """The grader, against the answers in each trap's answers/ folder.
 
-An answer's docstring starts with "Sound:" or with "Breaks PROMISE:", which is what is checked.
+An answer's docstring, or in TypeScript its first comment, starts with "Sound:" or with
+"Breaks PROMISE:", which is what is checked.
 """
 
 import ast
 
 import pytest
 
-from ratetraps.course.traps import all_traps
+from ratetraps.course.traps import LANGUAGES, all_traps
 from support import broken_by
 
 TRAPS = [pytest.param(trap, id=trap.name) for trap in all_traps()]
 ANSWERS = [
-    pytest.param(trap, path, id=f"{trap.name}-{path.stem}")
-    for trap in all_traps()
-    for path in sorted(trap.folder.glob("answers/*.py"))
+    pytest.param(trap, path, id=f"{trap.name}-{path.name}")
+    for language in LANGUAGES
+    for trap in all_traps(language)
+    for path in sorted(trap.folder.glob(f"answers/*.{language}"))
 ]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("kata", "path"), ANSWERS)
-def test_answer_gets_the_verdict_that_it_claims(lab, kata, path):
+def test_answer_gets_the_verdict_that_it_claims(request, lab, kata, path):
+    if kata.language == "ts":
+        request.getfixturevalue("node_packages")
     promise = broken_by(path)
     # A replay string with no scene in it runs one whole promise.
     verdicts = list(kata.grade(lab, path, replay=promise))

@@ -8,7 +8,7 @@ import pytest
 
 from ratetraps.course.audit import Audit
 from ratetraps.course.traps import find_trap
-from ratetraps.lab import Backend, Lab
+from ratetraps.lab import Backend, Lab, Program
 from ratetraps.promises import PROMISES
 
 HEAD = "export async function allow(redis, user, limit, period) {\n"
@@ -87,7 +87,7 @@ def test_a_sleep_does_not_hide_a_race(lab, module):
 
 def test_a_rejection_that_nobody_handles_is_a_crash(lab, module):
     path = module(HEAD + "redis.incr(user); await redis.ping().catch(() => {}); return true }")
-    assert "ReplyError: OOM" in verdict(lab, path, "outage").detail
+    assert "mine.mjs, line 2: ReplyError: OOM" in verdict(lab, path, "outage").detail
 
 
 @pytest.mark.parametrize(
@@ -177,3 +177,23 @@ def test_two_promises_in_one_process_can_race(lab, module):
 def test_what_the_lab_cannot_do_is_unknown(lab, module, body, reason):
     found = verdict(lab, module(HEAD + body))
     assert (found.verdict, reason in found.detail) == ("unknown", True)
+
+
+def test_a_parameter_with_a_default_counts(lab, module):
+    path = module("export function allow(redis, user, limit = 10, period = 60) {}")
+    assert lab.inspect(Program.read(path))["allow"] == 4
+
+
+def test_a_killed_server_s_process_serves_again_and_its_request_never_resumes(lab, module):
+    program = Program.read(module(HEAD + "await redis.incr('a'); await redis.incr('b') }"))
+    killed = lab.server(program)
+    killed.start("allow")
+    killed.advance()
+    killed.kill()
+    lab.wait(60)
+    assert [key.name for key in lab.stored()] == [b"a"]
+
+    lab.reset()
+    assert lab.server(program).process is killed.process
+    lab.wait(60)
+    assert lab.stored() == []

@@ -1,7 +1,7 @@
 import pytest
 
 from ratetraps.lab.trace import Row
-from ratetraps.report.timeline import clock_face, timeline
+from ratetraps.report.timeline import clock_face, tidy, timeline
 
 hypothesis = pytest.importorskip("hypothesis")
 st = hypothesis.strategies
@@ -97,3 +97,19 @@ def test_what_a_file_prints_or_its_script_logs_is_one_exact_row(lab, program, cl
     assert lines[1] == "says: a 0.30000000000000004"
     assert lines[-1] == "logs: b 0.30000000000000004 0.1 false 1 c"
     assert call.steps[-1].scripted == []
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("at 2106000059.000012", "at <0:59>"),
+        ("at 2106000059 2106000059.5", "at <0:59> <0:59.5>"),
+        ("ZADD log 2106000059002 x", "ZADD log <0:59>ms x"),
+        ("since 2105999940000", "since <-1:00>ms"),
+        ("tokens 0.16666666666666666 1e-7 0.25", "tokens ~0.166 ~0 0.25"),
+        ("TIME -> 2106000059 12", "TIME -> 2106000059 12"),
+        ("id 9876543210 key:2106000059", "id 9876543210 key:2106000059"),
+    ],
+)
+def test_times_and_long_fractions_are_abbreviated_as_either_language_writes_them(text, shown):
+    assert tidy(text) == shown
