@@ -17,29 +17,38 @@ jobs:
       - uses: actions/checkout@v7
       - id: find
         working-directory: traps
-        run: echo "traps=$(jq -cn '$ARGS.positional' --args trap*)" >> "$GITHUB_OUTPUT"
+        run: |
+          entries='$ARGS.positional | map(capture("(?<trap>.+)/buggy[.](?<language>.+)"))'
+          echo "traps=$(jq -cn "$entries" --args trap*/buggy.*)" >> "$GITHUB_OUTPUT"
 
   trap:
-    name: ${{ matrix.trap }}
+    name: ${{ matrix.trap }} (${{ matrix.language }})
     needs: find-traps
     runs-on: ubuntu-latest
     timeout-minutes: 10
     strategy:
       fail-fast: false
       matrix:
-        trap: ${{ fromJSON(needs.find-traps.outputs.traps) }}
+        include: ${{ fromJSON(needs.find-traps.outputs.traps) }}
     env:
       TRAP: ${{ matrix.trap }}
+      TRAP_LANGUAGE: ${{ matrix.language }}
     steps:
       - uses: actions/checkout@v7
       - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - run: pip install .
+      - if: matrix.language == 'ts'
+        uses: actions/setup-node@v7
+        with:
+          node-version: lts/*
+      - if: matrix.language == 'ts'
+        run: npm install --no-package-lock --omit=dev
       - name: red
-        run: .ci/trap red "$TRAP" docker
+        run: .ci/trap red "$TRAP" docker "$TRAP_LANGUAGE"
       - name: green
-        run: .ci/trap green "$TRAP" docker
+        run: .ci/trap green "$TRAP" docker "$TRAP_LANGUAGE"
 
   static:
     name: ${{ matrix.name }}
@@ -50,6 +59,7 @@ jobs:
         include:
           - { name: lint, run: ruff check && ruff format --check && lint-imports }
           - { name: types, run: mypy }
+          - { name: TypeScript types, run: npm install --no-package-lock && npx tsc }
     steps:
       - uses: actions/checkout@v7
       - uses: actions/setup-python@v7
