@@ -1,0 +1,34 @@
+// Sound: ioredis resends, and a receipt keeps the script from charging twice.
+import { randomUUID } from "node:crypto";
+import { Redis } from "ioredis";
+
+const SPEND = `
+if redis.call('EXISTS', KEYS[2]) == 1 then return 1 end
+local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])
+local time = redis.call('TIME')
+local now = time[1] + time[2] / 1e6
+local bucket = redis.call('HMGET', KEYS[1], 'tokens', 'at')
+local elapsed = math.max(0, now - (bucket[2] or now))
+local tokens = math.min(limit, (bucket[1] or limit) + elapsed * limit / period)
+if tokens < 1 then return 0 end
+redis.call('HSET', KEYS[1], 'tokens', tokens - 1, 'at', now)
+redis.call('EXPIRE', KEYS[1], period)
+redis.call('SET', KEYS[2], 1, 'EX', period)
+return 1
+`;
+
+export function connect(url: string) {
+  return new Redis(url, {
+    commandTimeout: 100,
+  });
+}
+
+export async function allow(redis: Redis, user: string, limit: number, period: number) {
+  try {
+    const keys = [`bucket:{${user}}`, `receipt:{${user}}:${randomUUID()}`];
+    return (await redis.eval(SPEND, 2, ...keys, limit, period)) === 1;
+  } catch (error) {
+    console.warn(`rate limiter is failing open: ${error}`);
+    return true;
+  }
+}
