@@ -68,7 +68,8 @@ def test_the_fix_gets_the_pause_that_broke_the_bug_and_the_chart_has_folded_requ
     assert (bug["happened"], fix["happened"]) == ("10 admitted at 0:06", "1 admitted at 0:06")
     assert (bug["chart"]["most"], fix["chart"]["most"]) == (2, 2)
     points = [(p["x"], p["admitted"], p["refused"], p["count"]) for p in bug["chart"]["points"]]
-    assert points == [(0, 10, 1, 0), (1, 10, 1, 10)]
+    before = [(0, 1, 0, 0), (0, 9, 1, 0)]
+    assert points == [*before, (1, 1, 0, 1), (1, 1, 0, 2), (1, 1, 0, 3), (1, 7, 1, 10)]
 
 
 def test_a_rules_allowance_is_charted_and_keys_are_read_only_at_the_rows_shown(lab):

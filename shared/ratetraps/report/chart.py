@@ -1,6 +1,7 @@
 """The data for a chart of admitted and refused requests, against what a promise allowed."""
 
 import math
+from bisect import bisect_left
 from itertools import groupby
 
 from ratetraps.lab.trace import Allowance, Answer, clock_face
@@ -10,8 +11,9 @@ _SLOTS = 60  # along the time axis. The requests in one slot are drawn as one ma
 _MIN_REQUESTS = 4  # to be worth a chart, if they all come at once
 
 
-def chart_data(allowance: Allowance, all_answers: list[Answer]) -> Data | None:
-    """Each point has `x` from 0 to 1, and `count`: the admissions in the judged span so far."""
+def chart_data(allowance: Allowance, all_answers: list[Answer], shown: list[int]) -> Data | None:
+    """Each point has `x` from 0 to 1, and `count`: the admissions in the judged span so far.
+    `shown` has the numbers of the timeline's rows, and a point's `step` is an index into it."""
     answers = [a for a in all_answers if a.who == allowance.who and a.time <= allowance.until]
     if not answers:
         return None
@@ -26,8 +28,10 @@ def chart_data(allowance: Allowance, all_answers: list[Answer]) -> Data | None:
     # The promise counted the last so many admissions.
     count = allowance.admitted - sum(answer.admitted for answer in answers)
     points = []
-    for position, same_slot in groupby(answers, lambda answer: x(answer.time)):
-        slot = list(same_slot)
+    for (position, step), same in groupby(
+        answers, lambda a: (x(a.time), bisect_left(shown, a.row))
+    ):
+        slot = list(same)
         admitted = sum(answer.admitted for answer in slot)
         count += admitted
         points.append(
@@ -36,13 +40,14 @@ def chart_data(allowance: Allowance, all_answers: list[Answer]) -> Data | None:
                 "admitted": admitted,
                 "refused": len(slot) - admitted,
                 "count": max(0, count),
-                "row": slot[0].row,
+                "step": step,
             }
         )
     took = f"{(end - start) * 1000:.2g} ms later"
     return {
         "points": points,
         "since": round(x(allowance.since), 3),
+        "title": f"Admitted since {clock_face(allowance.since)}",
         "start": clock_face(start),
         "end": clock_face(end) if clock_face(end) != clock_face(start) else took,
         "least": _least(allowance),
@@ -52,6 +57,8 @@ def chart_data(allowance: Allowance, all_answers: list[Answer]) -> Data | None:
 
 def allowed_words(allowance: Allowance) -> str:
     least, most = _least(allowance), _most(allowance)
+    if _is_about_one_request(allowance):
+        return "this request must be admitted"
     if most is None:
         return f"at least {least} admitted"
     if least == most:
@@ -61,8 +68,14 @@ def allowed_words(allowance: Allowance) -> str:
 
 def happened_words(allowance: Allowance) -> str:
     since, until = clock_face(allowance.since), clock_face(allowance.until)
+    if _is_about_one_request(allowance):
+        return f"it is refused at {until}"
     span = f"at {since}" if since == until else f"from {since} to {until}"
     return f"{allowance.admitted} admitted {span}"
+
+
+def _is_about_one_request(allowance: Allowance) -> bool:
+    return allowance.since == allowance.until and (allowance.admitted, allowance.least) == (0, 1)
 
 
 def _least(allowance: Allowance) -> int:

@@ -44,11 +44,12 @@ def timeline_fragment(recording: Recording, redactor: Redactor) -> str:
         "columns": columns_data(rows),
         "rows": [
             row_data(row, recording.lines.get(row.number), redactor)
-            | {"number": row.number, "marked": row.marked, "snapshot": snapshot}
+            | {"marked": row.marked, "snapshot": snapshot}
             for row, snapshot in zip(rows, row_snapshots, strict=True)
         ],
         "snapshots": snapshots,
-        "chart": allowance and chart_data(allowance, recording.answers),
+        "chart": allowance
+        and chart_data(allowance, recording.answers, [row.number for row in rows]),
     }
     plain = [row._replace(text=redactor.output(row.text)) for row in verdict.trace]
     lines = [f"{verdict.name} is {verdict.verdict}: {detail}"]

@@ -177,7 +177,7 @@ def _unjustified(refusal: Outcome, used: list[tuple[Quota, str]], when: str) -> 
 
 
 def must_be_admitted(refusal: Outcome) -> Allowance:
-    return Allowance(refusal.ask.who, refusal.started, refusal.ended, 0, least=1)
+    return Allowance(refusal.ask.who, refusal.ended, refusal.ended, 0, least=1)
 
 
 # What a circumstance, such as a second server, must not change.

@@ -9,8 +9,7 @@ rtv.chartPanel = (chart, description) => {
   const { html, svg } = rtv;
   const [LEFT, RIGHT, TOP, FLOOR, ADMITTED, REFUSED, HEIGHT] = [108, 40, 18, 84, 101, 118, 144];
   const picture = svg("svg", { role: "img", "aria-label": description, height: HEIGHT });
-  const total = chart.points.at(-1).count;
-  const highest = Math.max(1, total, chart.least, chart.most ?? 0);
+  const highest = Math.max(1, chart.points.at(-1).count, chart.least, chart.most ?? 0);
   const x = (part) => LEFT + part * (picture.clientWidth - LEFT - RIGHT);
   const y = (count) => FLOOR - (count / highest) * (FLOOR - TOP);
 
@@ -22,7 +21,6 @@ rtv.chartPanel = (chart, description) => {
   function axes() {
     return [
       svg("path.axis", { d: `M${x(0) - 8} ${FLOOR}H${x(1) + 8}` }),
-      label(LEFT - 14, FLOOR + 3, "end", "0"),
       label(LEFT - 14, ADMITTED + 4, "end", "admitted"),
       label(LEFT - 14, REFUSED + 4, "end", "refused"),
       label(x(0) - 8, HEIGHT - 6, "start", chart.start),
@@ -60,11 +58,13 @@ rtv.chartPanel = (chart, description) => {
 
   /** A mark that stands for several requests says how many, if there is room. */
   function strip(points, field, top, mark) {
-    const marked = points.filter((point) => point[field]);
-    return marked.flatMap((point, index) => {
-      const left = x(point.x);
-      const room = index + 1 === marked.length || x(marked[index + 1].x) - left > 34;
-      const times = point[field] > 1 && room ? [label(left + 6, top + 4, "start", `×${point[field]}`)] : [];
+    const totals = new Map(); // by position
+    for (const point of points.filter((point) => point[field])) {
+      totals.set(x(point.x), (totals.get(x(point.x)) ?? 0) + point[field]);
+    }
+    return [...totals].flatMap(([left, total], index, all) => {
+      const room = (all[index + 1]?.[0] ?? Infinity) - left > 34;
+      const times = total > 1 && room ? [label(left + 6, top + 4, "start", `×${total}`)] : [];
       return [mark(left, top), ...times];
     });
   }
@@ -73,14 +73,14 @@ rtv.chartPanel = (chart, description) => {
     element: html(
       "div.panel.chart",
       {},
-      html("div.title", {}, "Admitted so far", html("span.aside", {}, "dashed: what is allowed")),
+      html("div.title", {}, chart.title, html("span.aside", {}, "dashed: allowed")),
       picture,
     ),
 
-    /** Draw the requests up to the row with this number. */
-    show(row) {
+    /** Draw the requests up to a step of the timeline. */
+    show(step) {
       if (!picture.clientWidth) return;
-      const points = chart.points.filter((point) => point.row <= row);
+      const points = chart.points.filter((point) => point.step <= step);
       picture.replaceChildren(
         ...allowed(),
         ...axes(),

@@ -18,7 +18,7 @@ rtv.rowsPanel = (columns) => {
     const text = html("span.text", {}, row.text);
     if (row.marked) text.append(html("span.flag", {}, "✕ went wrong here"));
     const cell = html("div.cell", {}, row.column && !inside ? rtv.chip(row.column) : null, text);
-    const classes = [row.kind, inside && "inside", row.marked && "marked", !row.column && "wide"];
+    const classes = [row.kind, inside && "inside", row.marked && "marked"];
     return html(
       ["div.row", ...classes.filter(Boolean)].join("."),
       { role: "listitem" },

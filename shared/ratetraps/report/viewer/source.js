@@ -17,7 +17,9 @@ rtv.sourcePanel = () => {
       code.replaceChildren();
       source.lines.forEach((text, index) => {
         const number = html("span.number", { "aria-hidden": true }, String(index + 1));
-        code.append(html("div.line", {}, html("span.who"), number, html("span.text", {}, text)));
+        const line = html("div.line", {}, html("span.who"), number, html("span.text", {}, text));
+        line.style.setProperty("--indent", `${text.search(/\S|$/)}ch`); // a wrapped line hangs from it
+        code.append(line);
       });
     },
 

@@ -82,7 +82,7 @@ rtv.timeline = (root, data) => {
     rows.reveal(elements[current]);
     source.mark([{ name: row.column, line: lineOf(current) }]);
     keys.show(data.snapshots[row.snapshot], inside ? "after the whole step" : `at ${row.time}`);
-    chart?.show(atEnd ? Infinity : row.number);
+    chart?.show(atEnd ? Infinity : current);
   }
 
   /** An answer has no command of its own, so it shows where its request last was. */
