@@ -1,6 +1,7 @@
 """`ratetraps play`: the screen and the keys."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from ratetraps.cli.keyboard import read_key, single_keys
 from ratetraps.cli.screen import console, draw, paragraph, say
@@ -8,35 +9,44 @@ from ratetraps.course.play import Move, Play
 from ratetraps.course.traps import Trap
 from ratetraps.lab import Lab
 from ratetraps.lab.trace import words
+from ratetraps.promises.games import Fault
 from ratetraps.report.timeline import tidy
 
-# Each fault's key, its name in the list of keys, and the question that follows the key.
+
+class _Words(NamedTuple):
+    key: str
+    name: str
+    question: str
+
+
 _FAULTS = {
-    "kill": ("k", "kill", "Kill which server, a or b?"),
-    "lose": ("l", "lose a reply", "Lose the reply to which server's next step, a or b?"),
+    "kill": _Words("k", "kill", "Kill which server, a or b?"),
+    "lose": _Words("l", "lose a reply", "Lose the reply to which server's next step, a or b?"),
 }
 
 
 def play(lab: Lab, trap: Trap, path: Path) -> None:
-    game, choosing = Play(lab, trap, path), False
+    game = Play(lab, trap, path)
+    fault: Fault | None = None  # that the player has asked for, and must now pick a server for
     with single_keys():
         while True:
-            _screen(game, path, choosing)
+            _screen(game, path, fault)
             key = read_key()
             if key in ("q", "", None):
                 return
             if key in ("u", "r"):
                 game.replay(game.moves[:-1] if key == "u" else [])
             elif key:
-                game.move(Move(game.game.fault if choosing else "step", key.upper()))
-            choosing = key == _FAULTS[game.game.fault][0] and _fault_is_possible(game)
+                game.move(Move(fault or "step", key.upper()))
+            possible = _possible_fault(game)
+            fault = possible if possible and key == _FAULTS[possible].key else None
 
 
-def _fault_is_possible(game: Play) -> bool:
-    return any(move.action != "step" for move in game.possible_moves)
+def _possible_fault(game: Play) -> Fault | None:
+    return next((move.action for move in game.possible_moves if move.action != "step"), None)
 
 
-def _screen(game: Play, path: Path, choosing: bool) -> None:
+def _screen(game: Play, path: Path, fault: Fault | None) -> None:
     console().clear()
     say((f"trap {game.trap.number}  {game.trap.title}  ", "bold"), path.name)
     paragraph(game.game.goal, ("Goal: ", "bold"))
@@ -49,10 +59,12 @@ def _screen(game: Play, path: Path, choosing: bool) -> None:
     say()
     if not game.possible_moves:
         _ending(game, path)
-        return
-    key, name, question = _FAULTS[game.game.fault]
-    fault = f"{key} {name}   " if _fault_is_possible(game) else ""
-    say((question if choosing else f"a/b step   {fault}u undo   q quit", "cyan"))
+    elif fault:
+        say((_FAULTS[fault].question, "cyan"))
+    else:
+        possible = _possible_fault(game)
+        offer = f"{_FAULTS[possible].key} {_FAULTS[possible].name}   " if possible else ""
+        say((f"a/b step   {offer}u undo   q quit", "cyan"))
 
 
 def _keys(lab: Lab) -> None:

@@ -43,7 +43,7 @@ class Play:
         """The game is over when there are none."""
         busy, fault = [server for server in self.servers if server.busy], self.game.fault
         moves = [Move("step", server.name) for server in busy]
-        if all(move.action == "step" for move in self.moves):
+        if fault and all(move.action == "step" for move in self.moves):
             moves += [Move(fault, s.name) for s in busy if fault == "kill" or s.calls[0].next_step]
         return moves
 

@@ -55,7 +55,7 @@ class Check:
         """Run only the scene or scenario that a failure named, and keep its timeline."""
         subject = self.source.load(lab)
         if scene.startswith(_SCENARIO):
-            scenarios = dict(self._scenarios(subject))
+            scenarios = dict(self.scenarios(subject))
             if scene not in scenarios:
                 raise CannotJudge("the replay string does not fit this file")
             search, scenario = scenarios[scene]
@@ -72,7 +72,7 @@ class Check:
         return Verdict(self.name, "kept", "in the one scene replayed", lab.trace.rows)
 
     def _search(self, subject: Subject, tried: str) -> Verdict:
-        limit, scenarios = subject.limit or 0, list(self._scenarios(subject))
+        limit, scenarios = subject.limit or 0, list(self.scenarios(subject))
         budget = max(min(20 * limit, 20_000), 3 * limit, 2500) if limit else float("inf")
         if limit:  # the promise's main scenario always runs, and then the cheapest that fit
             scenarios[1:] = sorted(scenarios[1:], key=lambda entry: entry[1][1].cost)
@@ -93,7 +93,7 @@ class Check:
         searched = count(len(ran), "scenario") if ran else ""
         return Verdict(self.name, "kept", "; ".join(filter(None, [tried, searched])))
 
-    def _scenarios(self, subject: Subject) -> Iterator[tuple[str, tuple[Search, Scenario]]]:
+    def scenarios(self, subject: Subject) -> Iterator[tuple[str, tuple[Search, Scenario]]]:
         pairs = [(s, scenario) for s in self.promise.searches for scenario in s.generate(subject)]
         return ((f"{_SCENARIO}{number}", pair) for number, pair in enumerate(pairs))
 

@@ -1,6 +1,6 @@
 """Promises as games, in which the learner is the scheduler.
 
-A trap with a promise of its own may have a game of its own: `GAME`, in its folder's game.py.
+A trap plays its promise's game, unless its folder has a game.py with a `GAME` of its own.
 """
 
 from collections.abc import Callable
@@ -27,7 +27,7 @@ class Game(NamedTuple):
     goal: str
     hint: str  # for a player who has lost
     set_up: Callable[[Lab, Subject], Scene]
-    fault: Fault = "kill"  # the player may cause it once
+    fault: Fault | None = "kill"  # the player may cause it once
 
 
 def was_admitted(request: Request) -> bool:

@@ -4,15 +4,22 @@ The first run has told us which rows are shown. The lab repeats a scene exactly,
 needs the source line and the keys at only those rows, however many requests are folded away.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from ratetraps.lab import CannotJudge, Lab, Program
 from ratetraps.lab.details import DetailedTrace, Snapshot
 from ratetraps.lab.trace import Allowance, Answer, Row
-from ratetraps.promises import Broken, Verdict
+from ratetraps.promises import Broken, Subject, Verdict
 from ratetraps.promises.check import Check
+from ratetraps.promises.search.search import Failure, Search
 from ratetraps.report.abbreviate import abbreviate
+
+Run = Callable[[Subject], Verdict]
+
+_HOLDS = "it holds in the scene that broke the bug"
 
 
 @dataclass(frozen=True)
@@ -33,44 +40,68 @@ def record(lab: Lab, check: Check, verdict: Verdict, replay: str | None = None) 
     scene = (verdict.replay or replay or "").partition(":")[2]
     with suppress(CannotJudge), lab.in_detail(_shown(verdict.trace)):
         if check.replay(lab, scene).trace == verdict.trace:
-            # The last count that was judged may have held, with the fault in something else.
-            missed = [allowance for allowance in lab.trace.allowances[-1:] if not allowance.holds]
-            return _with_details(plain, lab, missed)
+            return _with_details(plain, lab, _missed(lab))
     return plain
 
 
-def record_alike(lab: Lab, broken: Check, other: Check) -> Recording:
-    """Run `other` through the first scene that `broken` fails."""
-    subject = broken.source.load(lab)
+def record_alike(lab: Lab, bug: Check, fix: Check) -> Recording:
+    """Run `fix` through the first scene, or else the shrunk scenario, that `bug` fails."""
+    subject = bug.source.load(lab)
+    run = _failed_scene(bug, subject) or _failed_scenario(bug, subject)
+    if not run:
+        raise CannotJudge(f"{subject.program.path.name} does not break {bug.name}")
+    run(subject)
+    counts_judged, missed = len(lab.trace.allowances), _missed(lab)
+
+    subject = fix.source.load(lab)
+    with lab.in_detail(_shown(run(subject).trace)):
+        plain = Recording(subject.program, fix.promise.goal, run(subject))
+    same_count = lab.trace.allowances[:counts_judged][-1:] if missed else []
+    return _with_details(plain, lab, same_count)
+
+
+def _failed_scene(check: Check, bug: Subject) -> Run | None:
+    lab = bug.lab
     lab.begin(recording=False)
-    try:
-        broken.promise.run_scenes(lab, subject)
-    except Broken:
-        scene = lab.scene
-    else:
-        raise CannotJudge(f"{subject.program.path.name} fails no scene of {broken.name}")
-    lab.begin(scene)
     with suppress(Broken):
-        broken.promise.run_scenes(lab, subject)
-    counts_judged = len(lab.trace.allowances)
-    is_about_a_count = counts_judged and not lab.trace.allowances[-1].holds
+        check.promise.run_scenes(lab, bug)
+        return None
+    scene = lab.scene
 
-    subject = other.source.load(lab)
-
-    def run() -> Verdict:
+    def run(subject: Subject) -> Verdict:
         lab.begin(scene)
         try:
-            other.promise.run_scenes(lab, subject)
+            check.promise.run_scenes(lab, subject)
         except Broken as error:
             rows = lab.trace.rows_of_failure(error.call_id)
-            return Verdict(other.name, "broken", str(error), rows)
-        detail = "it holds in the scene that broke the bug"
-        return Verdict(other.name, "kept", detail, lab.trace.rows)
+            return Verdict(check.name, "broken", str(error), rows)
+        return Verdict(check.name, "kept", _HOLDS, lab.trace.rows)
 
-    with lab.in_detail(_shown(run().trace)):
-        plain = Recording(subject.program, other.promise.goal, run())
-    same_count = lab.trace.allowances[:counts_judged][-1:] if is_about_a_count else []
-    return _with_details(plain, lab, same_count)
+    return run
+
+
+def _failed_scenario(check: Check, bug: Subject) -> Run | None:
+    lab = bug.lab
+    for _, (search, scenario) in check.scenarios(bug):
+        lab.begin(recording=search.needs_script_calls)
+        if failure := search.find(bug, scenario):
+            return partial(_run_scenario, check.name, search, failure)
+    return None
+
+
+def _run_scenario(name: str, search: Search, failure: Failure, subject: Subject) -> Verdict:
+    """The request at which the bug went wrong is unfolded, as it is in the bug's timeline."""
+    lab, outcome = subject.lab, failure.finding.outcome
+    lab.begin()
+    if search.reproduces(subject, failure):
+        return Verdict(name, "broken", "it breaks the same rule as the bug", lab.trace.rows)
+    rows = lab.trace.rows_of_failure(outcome.call) if outcome else lab.trace.rows
+    return Verdict(name, "kept", _HOLDS, [row._replace(marked=False) for row in rows])
+
+
+def _missed(lab: Lab) -> list[Allowance]:
+    """The last count that was judged, unless it held and the fault is in something else."""
+    return [allowance for allowance in lab.trace.allowances[-1:] if not allowance.holds]
 
 
 def _shown(rows: list[Row]) -> set[int]:

@@ -8,7 +8,7 @@ rtv.game = (root, data) => {
     kill: { key: "k", label: (name) => `Kill ${name}`, advice: "or kill a server" },
     lose: { key: "l", label: (name) => `Lose ${name}'s reply`, advice: "or run a step and lose its reply" },
   };
-  const fault = FAULTS[data.fault];
+  const fault = FAULTS[data.fault]; // a game may have none
   const names = data.bug.nodes[0].servers.map(({ name }) => name);
   let side = "bug";
   let path = []; // the nodes from the start to now
@@ -46,7 +46,7 @@ rtv.game = (root, data) => {
       undoButton,
       restartButton,
       html("span.switch", { role: "group", "aria-label": "Play against" }, sides.bug, sides.fix),
-      html("span.aside.shortcuts", {}, `keys: a, b, ${fault.key} then a or b, u, r`),
+      html("span.aside.shortcuts", {}, `keys: a, b, ${fault ? `${fault.key} then a or b, ` : ""}u, r`),
     ),
     spoken,
   );
@@ -54,7 +54,7 @@ rtv.game = (root, data) => {
     ...Object.fromEntries(
       names.map((name) => [name.toLowerCase(), () => move(faultKeyPressed ? data.fault : "step", name)]),
     ),
-    [fault.key]: () => (faultKeyPressed = true),
+    ...(fault && { [fault.key]: () => (faultKeyPressed = true) }),
     u: undo,
     r: () => start(side),
   });
@@ -64,7 +64,8 @@ rtv.game = (root, data) => {
   function serverControls(name) {
     const next = html("span.next");
     const step = button("button.step", {}, () => move("step", name), html("span.verb", {}, `▶ Run ${name}`), next);
-    const harm = button("button.fault", {}, () => move(data.fault, name), fault.label(name));
+    const harm = button("button.fault", {}, () => move(data.fault, name), fault?.label(name) ?? "");
+    harm.hidden = !fault;
     return { name, next, step, harm, element: html("div.server", { "data-server": name }, step, harm) };
   }
 
