@@ -2,18 +2,21 @@
 
     python tools/draw_pictures.py
 
-Both pictures must read on GitHub's light and dark pages: the chart uses mid tones on no background,
-and the terminal brings its own.
+The pictures must read on GitHub's light and dark pages: the chart uses mid tones on no background,
+and the terminal and the viewer bring their own. The viewer's needs Chromium on PATH.
 """
 
 import io
 import os
 import re
+import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from playwright.sync_api import sync_playwright
 from rich.console import Console
 from rich.text import Text
 
@@ -81,7 +84,23 @@ def red_then_green(backend: str) -> str:
     return re.sub(r"(?s)@font-face \{.*?\}\s*", "", svg)  # GitHub would not fetch the font
 
 
+def viewer(backend: str) -> bytes:
+    """Trap 2's bug at its last step, from the page that `--html` writes."""
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        file, bug = Path(folder) / "page.html", str(find_trap("double_spend").buggy)
+        options = ["--replay", "race", "--backend", backend, "--html", str(file)]
+        command = [sys.executable, "-m", "ratetraps", "check", "2", bug, *options]
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=False)  # it exits 1, for the bug
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1180, "height": 660})
+        page.goto(file.as_uri())
+        page.get_by_role("button", name="Last").click()
+        page.mouse.move(0, 0)
+        return page.locator(".rtv").screenshot()
+
+
 if __name__ == "__main__":
     with Lab(choose_backend()) as lab:
         (PICTURES / "window-edge.svg").write_text(window_edge(lab))
         (PICTURES / "red-then-green.svg").write_text(red_then_green(lab.backend.name))
+        (PICTURES / "viewer.png").write_bytes(viewer(lab.backend.name))

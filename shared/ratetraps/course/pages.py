@@ -25,9 +25,8 @@ def show_page(
     for trap, bug, fix in results:
         bugs = _recordings(lab, partial(trap.check, trap.buggy), [bug], replay)
         fixes = {}
-        if bug.verdict == "broken" and not replay:
-            with suppress(CannotJudge):  # the fix's own verdicts then say why
-                fixes[trap.promise] = record_fix(lab, trap)
+        with suppress(CannotJudge):  # the verdicts then say why
+            fixes[trap.promise] = record_fix(lab, trap, bug)
         sections.append(Section(_title(trap, trap.buggy), [bug], bugs))
         sections.append(Section(_title(trap, trap.fixed), fix, fixes))
     title = "ratetraps show" + (f" {results[0][0].number}" if len(results) == 1 else "")

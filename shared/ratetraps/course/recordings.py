@@ -1,28 +1,35 @@
 """A trap's bug, its fix and its game, each as HTML for the viewer. All come from real lab runs."""
 
+from pathlib import Path
+
 from ratetraps.course.game_tree import game_tree
 from ratetraps.course.play import Play
 from ratetraps.course.traps import Trap
-from ratetraps.lab import Lab
+from ratetraps.lab import CannotJudge, Lab
+from ratetraps.promises import Verdict
 from ratetraps.report.fragment import fragment, timeline_fragment
 from ratetraps.report.parts import source_data
 from ratetraps.report.recording import Recording, record, record_alike
 from ratetraps.report.redact import Redactor
 
+_bug_verdicts: dict[tuple[str, Path], Verdict] = {}
+
 
 def bug_fragment(lab: Lab, trap: Trap) -> str:
     check = trap.check(trap.buggy, trap.promise)
-    return timeline_fragment(record(lab, check, check.run_or_raise(lab)), Redactor())
+    return timeline_fragment(record(lab, check, _run_bug(lab, trap)), Redactor())
 
 
 def fix_fragment(lab: Lab, trap: Trap) -> str:
-    return timeline_fragment(record_fix(lab, trap), Redactor())
+    return timeline_fragment(record_fix(lab, trap, _run_bug(lab, trap)), Redactor())
 
 
-def record_fix(lab: Lab, trap: Trap) -> Recording:
+def record_fix(lab: Lab, trap: Trap, bug: Verdict) -> Recording:
     """The fix, in the scene that broke the bug."""
-    bug, fix = (trap.check(path, trap.promise) for path in (trap.buggy, trap.fixed))
-    return record_alike(lab, bug, fix)
+    if not bug.replay:
+        raise CannotJudge(f"trap {trap.number}'s bug does not break {trap.promise}")
+    buggy, fixed = (trap.check(path, trap.promise) for path in (trap.buggy, trap.fixed))
+    return record_alike(lab, buggy, fixed, bug.replay)
 
 
 def game_fragment(lab: Lab, trap: Trap) -> str | None:
@@ -39,3 +46,10 @@ def game_fragment(lab: Lab, trap: Trap) -> str | None:
     return fragment(
         data, f"This game needs JavaScript. In a terminal: ratetraps play {trap.number}"
     )
+
+
+def _run_bug(lab: Lab, trap: Trap) -> Verdict:
+    """Both the bug's fragment and the fix's need this, and it may take a search."""
+    if (key := (lab.backend.name, trap.buggy)) not in _bug_verdicts:
+        _bug_verdicts[key] = trap.check(trap.buggy, trap.promise).run_or_raise(lab)
+    return _bug_verdicts[key]

@@ -11,13 +11,12 @@ from functools import partial
 
 from ratetraps.lab import CannotJudge, Lab, Program
 from ratetraps.lab.details import DetailedTrace, Snapshot
+from ratetraps.lab.replay import Pass
 from ratetraps.lab.trace import Allowance, Answer, Row
 from ratetraps.promises import Broken, Subject, Verdict
 from ratetraps.promises.check import Check
 from ratetraps.promises.search.search import Failure, Search
 from ratetraps.report.abbreviate import abbreviate
-
-Run = Callable[[Subject], Verdict]
 
 _HOLDS = "it holds in the scene that broke the bug"
 
@@ -44,12 +43,10 @@ def record(lab: Lab, check: Check, verdict: Verdict, replay: str | None = None) 
     return plain
 
 
-def record_alike(lab: Lab, bug: Check, fix: Check) -> Recording:
-    """Run `fix` through the first scene, or else the shrunk scenario, that `bug` fails."""
+def record_alike(lab: Lab, bug: Check, fix: Check, replay: str) -> Recording:
+    """Run `fix` through the scene, or the shrunk scenario, in which `bug` fails at `replay`."""
     subject = bug.source.load(lab)
-    run = _failed_scene(bug, subject) or _failed_scenario(bug, subject)
-    if not run:
-        raise CannotJudge(f"{subject.program.path.name} does not break {bug.name}")
+    run = _failure(bug, subject, replay.partition(":")[2])
     run(subject)
     counts_judged, missed = len(lab.trace.allowances), _missed(lab)
 
@@ -60,33 +57,31 @@ def record_alike(lab: Lab, bug: Check, fix: Check) -> Recording:
     return _with_details(plain, lab, same_count)
 
 
-def _failed_scene(check: Check, bug: Subject) -> Run | None:
-    lab = bug.lab
-    lab.begin(recording=False)
-    with suppress(Broken):
-        check.promise.run_scenes(lab, bug)
-        return None
-    scene = lab.scene
-
-    def run(subject: Subject) -> Verdict:
-        lab.begin(scene)
-        try:
-            check.promise.run_scenes(lab, subject)
-        except Broken as error:
-            rows = lab.trace.rows_of_failure(error.call_id)
-            return Verdict(check.name, "broken", str(error), rows)
-        return Verdict(check.name, "kept", _HOLDS, lab.trace.rows)
-
-    return run
-
-
-def _failed_scenario(check: Check, bug: Subject) -> Run | None:
-    lab = bug.lab
-    for _, (search, scenario) in check.scenarios(bug):
+def _failure(check: Check, bug: Subject, scene: str) -> Callable[[Subject], Verdict]:
+    """What `bug` fails, in a form that any file can be run through."""
+    lab, scenarios = bug.lab, dict(check.scenarios(bug))
+    if scene in scenarios:
+        search, scenario = scenarios[scene]
         lab.begin(recording=search.needs_script_calls)
         if failure := search.find(bug, scenario):
             return partial(_run_scenario, check.name, search, failure)
-    return None
+    else:
+        lab.begin(scene, recording=False)
+        try:
+            check.promise.run_scenes(lab, bug)
+        except Broken:
+            return partial(_run_scene, check, lab.scene)
+    raise CannotJudge(f"{bug.program.path.name} does not break {check.name} at {scene}")
+
+
+def _run_scene(check: Check, scene: list[Pass], subject: Subject) -> Verdict:
+    lab = subject.lab
+    lab.begin(scene)
+    try:
+        check.promise.run_scenes(lab, subject)
+    except Broken as error:
+        return Verdict(check.name, "broken", str(error), lab.trace.rows_of_failure(error.call_id))
+    return Verdict(check.name, "kept", _HOLDS, lab.trace.rows)
 
 
 def _run_scenario(name: str, search: Search, failure: Failure, subject: Subject) -> Verdict:
