@@ -91,8 +91,9 @@ def viewer(backend: str) -> bytes:
         options = ["--replay", "race", "--backend", backend, "--html", str(file)]
         command = [sys.executable, "-m", "ratetraps", "check", "2", bug, *options]
         subprocess.run(command, stdout=subprocess.DEVNULL, check=False)  # it exits 1, for the bug
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1180, "height": 660})
+        chromium = shutil.which("chromium")
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-lcd-text"])
+        page = browser.new_page(viewport={"width": 1180, "height": 720})
         page.goto(file.as_uri())
         page.get_by_role("button", name="Last").click()
         page.mouse.move(0, 0)

@@ -8,16 +8,24 @@ const channel = require("./channel.cjs");
 
 const STACK_DEPTH = 50; // a client's own frames come before the file's
 const MAX_COMMANDS = 8; // the client sends some by itself, as when it reconnects
-const lines = new Map();
+const promises = new Map(); // for each call, the stacks of its promises, the newest last
 const commands = new Map(); // for each call, the stacks of its latest commands, the newest first
 let stop = null;
 
 function note() {
-  const usual = Error.stackTraceLimit;
+  const [call, usual] = [channel.callId(), Error.stackTraceLimit];
+  if (call === 0) return;
+  if (!promises.has(call)) promises.set(call, []);
   Error.stackTraceLimit = STACK_DEPTH;
-  const line = channel.line(new Error());
+  promises.get(call).push(new Error());
   Error.stackTraceLimit = usual;
-  if (line) lines.set(channel.callId(), line);
+}
+
+/** A stack is slow to read, so read them only when asked, and keep only the one that has a line. */
+function ofLastPromise(call) {
+  const stack = promises.get(call)?.findLast(channel.line);
+  promises.set(call, stack ? [stack] : []);
+  return stack ? channel.line(stack) : null;
 }
 
 exports.follow = () => void (stop ??= promiseHooks.onInit(note));
@@ -32,16 +40,16 @@ exports.traceCommands = (Redis) => {
 };
 
 exports.ofLastCommand = (call) => commands.get(call)?.map(channel.line).find(Boolean) ?? null;
-exports.of = (call) => (stop ? lines.get(call) ?? null : exports.ofLastCommand(call));
+exports.of = (call) => (stop ? ofLastPromise(call) : exports.ofLastCommand(call));
 
 exports.forget = (call) => {
-  lines.delete(call);
+  promises.delete(call);
   commands.delete(call);
 };
 
 exports.reset = () => {
   stop?.();
   stop = null;
-  lines.clear();
+  promises.clear();
   commands.clear();
 };
