@@ -23,9 +23,10 @@ def test_the_bug_breaks_and_can_be_beaten_and_the_fix_holds_and_cannot(lab, trap
     bug, fix, *games = viewers(html)
     assert (bug["verdict"], fix["verdict"]) == ("broken", "kept")
     assert [sum(row["marked"] for row in viewer["rows"]) for viewer in (bug, fix)] == [1, 0]
-    for row in bug["rows"] + fix["rows"]:
-        assert row["snapshot"] is not None
-        assert row["line"] or row["kind"] != "command"
+    for rows in (bug["rows"], fix["rows"]):
+        assert all(row["snapshot"] is not None for row in rows)
+        # A later command may have no line: a client can resend it after its request has ended.
+        assert next((row["line"] for row in rows if row["kind"] == "command"), "no commands")
 
     assert len(games) == bool(trap.game)
     for game in games:

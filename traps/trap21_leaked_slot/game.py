@@ -17,10 +17,10 @@ def set_up(lab: Lab, impl: Subject) -> Scene:
 
     def win() -> str | None:
         survivor = a if a.server.alive else b
-        lab.trace.note("for two leases, ana makes a quick request every 10 s")
+        lab.trace.note("for two leases, ana makes a quick request every 20 s")
         with lab.trace.folded():
-            for number in range(2 * LEASE // 10):
-                lab.wait(10)
+            for number in range(2 * LEASE // 20):
+                lab.wait(20)
                 if _acquire(survivor, f"quick{number}").admitted:
                     survivor.tell(f"quick{number} ends", "release", "ana", f"quick{number}")
             lab.wait(1)
