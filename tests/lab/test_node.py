@@ -197,3 +197,16 @@ def test_a_killed_server_s_process_serves_again_and_its_request_never_resumes(la
     assert lab.server(program).process is killed.process
     lab.wait(60)
     assert lab.stored() == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ("const count: number = ; }", "mine.ts, line 3: SyntaxError"),
+        ("new Redis() }", "line 3: ReferenceError: Redis is not defined. Hint: import it without"),
+    ],
+)
+def test_a_mistake_in_typescript_is_named_with_its_line(lab, module, body, reason):
+    path = module('import type { Redis } from "ioredis";\n' + HEAD + body, "mine.ts")
+    assert reason in verdict(lab, path).detail

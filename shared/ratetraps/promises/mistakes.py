@@ -9,12 +9,14 @@ from ratetraps.lab.redis.rewrite import script_of
 
 _ADVICE = {
     r"near '!'": "Lua writes != as ~=",
-    r"near '#'|near 'elif'|near ':'": "Lua has `if .. then .. elseif .. end`, and -- comments",
-    r"global variable '(True|False|None)'": "Lua has true, false and nil",
+    r"near '(#|elif|:|/|{)'": "Lua has `if .. then .. elseif .. end`, and -- comments",
+    r"near '[&|?]'|symbol near '='": "Lua has ==, `and` and `or`, and no ===, &&, || or ??",
+    r"'=' expected near '\w+'": "Lua has `local` for const and let",
+    r"global variable '(True|False|None|null|undefined)'": "Lua has true, false and nil",
     r"global variable 'print'|redis.log\(\) takes": (
         "redis.log(redis.LOG_NOTICE, x) shows x in the timeline"
     ),
-    r"global variable '(min|max|floor|ceil)'": "these are math.min, math.max and so on",
+    r"global variable '(min|max|floor|ceil|Math)'": "these are math.min, math.max and so on",
     r"readonly table|create global|set global": "put `local` before a new variable",
     r"compare \w+ with string|compare string": "ARGV and replies are strings: use tonumber()",
     r"a boolean value|with boolean|compare boolean": "a missing value is false in Lua, not nil",

@@ -17,8 +17,9 @@ function find(name) {
   }
 }
 
-const need = (name) =>
-  find(name) ?? channel.quit(`needs ${name}: run \`npm install ${name}\` in ${path.dirname(channel.file)}`);
+/** The lab puts first in NODE_PATH the node_modules that has the file's Redis client, if any has. */
+const project = () => path.dirname(process.env.NODE_PATH?.split(path.delimiter)[0] || channel.file);
+const need = (name) => find(name) ?? channel.quit(`needs ${name}: run \`npm install ${name}\` in ${project()}`);
 
 /** Returns the file's exports. */
 exports.importAfresh = async (file) => {

@@ -23,8 +23,16 @@ exports.result = (value) => {
   return { value: plain, truth: truthOf(value) };
 };
 
-/** An error from Redis is made where the reply is parsed, so its stack has no line of the file. */
+/** tsx gives a syntax error's place in its message: "Transform failed...\n/a/b.ts:3:7: ERROR: why". */
+function syntaxError(error) {
+  const found = error?.name === "TransformError" && error.message.match(/([^/\n]+):(\d+):\d+: ERROR: (.*)/);
+  return found && `${found[1]}, line ${found[2]}: SyntaxError: ${found[3]}`;
+}
+
 exports.error = (call, error) => {
+  // An error from Redis is made where the reply is parsed, so its stack has no line of the file.
   const line = channel.line(error) ?? lines.ofLastCommand(call);
-  return { text: `${channel.place(line)}: ${String(error).slice(0, 400)}` };
+  let text = String(error).replace(/\nRequire stack:.*/s, "").slice(0, 400);
+  if (text === "ReferenceError: Redis is not defined") text += ". Hint: import it without `type`";
+  return { text: syntaxError(error) || `${channel.place(line)}: ${text}` };
 };
