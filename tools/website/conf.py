@@ -10,9 +10,9 @@ import ratetraps.report
 VIEWER = Path(ratetraps.report.__file__).parent / "viewer"
 
 
-def colours(link: str, border: str, admitted: str, refused: str) -> dict[str, str]:
+def colours(link: str, border: str, green: str, red: str) -> dict[str, str]:
     links = {f"color-brand-{name}": link for name in ("primary", "content", "visited")}
-    return links | {"site-border": border, "site-admitted": admitted, "site-refused": refused}
+    return links | {"site-border": border, "site-green": green, "site-red": red}
 
 
 project = html_title = "ratetraps"

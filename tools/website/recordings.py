@@ -1,6 +1,7 @@
-"""Runs each trap in the lab, in each language and on every core, for the viewer."""
+"""Runs each trap in the lab, in each language and on several cores, for the viewer."""
 
 import atexit
+import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from ratetraps.course.traps import LANGUAGES, Language, Trap, all_traps
 from ratetraps.lab import Backend, CannotJudge, Lab
 from ratetraps.lab.servers.node import node_command
 from website import ROOT, SiteError
+
+_MAX_WORKERS = 6  # each has a Redis and servers, and a container may count cores that it cannot use
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,9 @@ def require_node() -> None:
 
 def record_all(backend: Backend) -> Recordings:
     traps = [trap for language in LANGUAGES for trap in all_traps(language)]
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+    traps.sort(key=lambda trap: trap.game is None)  # games take longest, so none should be last
+    workers = min(_MAX_WORKERS, os.cpu_count() or 1)
+    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
         results = pool.map(record, [backend] * len(traps), traps)
         label = f"Recording the traps on {backend}"
         with click.progressbar(results, len(traps), label, file=sys.stderr) as recordings:
