@@ -92,4 +92,5 @@ class Play:
 
     def line(self, server: Server) -> int | None:
         """The line of the file at which a server is waiting."""
-        return self.trace.positions[server.calls[0].name].line if server.busy else None
+        position = self.trace.positions.get(server.calls[0].name) if server.busy else None
+        return position.line if position else None

@@ -4,13 +4,13 @@ Both cost extra round trips, so the lab uses this only inside `Lab.in_detail`, f
 """
 
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ratetraps.lab.redis.resp import Command
 from ratetraps.lab.redis.rewrite import script_of
 from ratetraps.lab.redis.store import Preview, Store
-from ratetraps.lab.trace import Kind, Trace, words
+from ratetraps.lab.trace import Kind, Row, Trace, words
 
 MAX_KEYS = 6  # in one snapshot
 
@@ -29,25 +29,31 @@ class Position(NamedTuple):
 
 
 class DetailedTrace(Trace):
-    """`wanted` holds the numbers of the rows to take details of. With None, it is all of them."""
+    """`wanted` are the rows to take details of, from an earlier run of the same scene. With None,
+    it is all that are not folded."""
 
     def __init__(
-        self, now: Callable[[], float], store: Store, wanted: Container[int] | None
+        self, now: Callable[[], float], store: Store, wanted: Sequence[Row] | None
     ) -> None:
         super().__init__(now)
         self.lines: dict[int, int | None] = {}  # by the row's number
         self.snapshots: dict[int, Snapshot] = {}
         self.positions: dict[str, Position] = {}  # by the call's name
-        self._store, self._wanted = store, wanted
+        self._store = store
+        self._wanted = None if wanted is None else {row.number for row in wanted}
+        self._wanted_calls = {row.call for row in wanted or ()}
         self._last_named: dict[bytes, int] = {}  # the latest row that named each key
 
     def add(self, column: str | None, kind: Kind, text: str, call: int = 0) -> None:
         number = len(self._rows)
         super().add(column, kind, text, call)
-        if self._wanted is None or number in self._wanted:
+        if (not self._folding) if self._wanted is None else (number in self._wanted):
             position = self.positions.get(column or "")
             self.lines[number] = _line(position, kind, text) if position else None
             self.snapshots[number] = self.snapshot(text)
+
+    def may_show(self, call: int) -> bool:
+        return not self._folding or call in self._wanted_calls
 
     def snapshot(self, text: str = "") -> Snapshot:
         """Of many keys, it has those that `text` names, and then those that were named lately."""

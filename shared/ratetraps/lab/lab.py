@@ -1,6 +1,6 @@
 """The lab: sets scenes, and owns the order, the time and the faults in them."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from string import ascii_uppercase
 from typing import Self, TypeVar, cast
@@ -17,7 +17,7 @@ from ratetraps.lab.scheduler import Prefix, Schedule, schedules
 from ratetraps.lab.servers.followed import FollowedServer
 from ratetraps.lab.servers.processes import ProcessPool, Program
 from ratetraps.lab.servers.server import Server
-from ratetraps.lab.trace import Trace, words
+from ratetraps.lab.trace import Row, Trace, words
 from ratetraps.protocol import ADDRESS, SECOND
 
 T = TypeVar("T")
@@ -39,7 +39,7 @@ class Lab:
         self._replay = Replay()
         self._store_is_used, self._recording, self._same_uptime = True, True, False
         self._in_detail = False
-        self._detailed_rows: Container[int] | None = None
+        self._detailed_rows: Sequence[Row] | None = None
 
     def __enter__(self) -> Self:
         try:
@@ -83,9 +83,9 @@ class Lab:
             self._clock.trace = DetailedTrace(lambda: self.now, self._store, self._detailed_rows)
 
     @contextmanager
-    def in_detail(self, rows: Container[int] | None = None) -> Iterator[None]:
-        """Scenes that are recorded in this block also keep the source line and the keys, at the
-        rows that have these numbers or, by default, at all of them."""
+    def in_detail(self, rows: Sequence[Row] | None = None) -> Iterator[None]:
+        """Scenes that are recorded in this block also keep the source line and the keys, at these
+        rows from an earlier run or, by default, at all that are not folded."""
         self._in_detail, self._detailed_rows = True, rows
         try:
             yield

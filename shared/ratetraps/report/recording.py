@@ -12,7 +12,7 @@ from functools import partial
 from ratetraps.lab import CannotJudge, Lab, Program
 from ratetraps.lab.details import DetailedTrace, Snapshot
 from ratetraps.lab.replay import Pass
-from ratetraps.lab.trace import Allowance, Answer, Row
+from ratetraps.lab.trace import Allowance, Answer
 from ratetraps.promises import Broken, Subject, Verdict
 from ratetraps.promises.check import Check
 from ratetraps.promises.search.search import Failure, Search
@@ -37,7 +37,7 @@ def record(lab: Lab, check: Check, verdict: Verdict, replay: str | None = None) 
     gets its rows with no details."""
     plain = Recording(check.source.program, check.promise.goal, verdict)
     scene = (verdict.replay or replay or "").partition(":")[2]
-    with suppress(CannotJudge), lab.in_detail(_shown(verdict.trace)):
+    with suppress(CannotJudge), lab.in_detail(abbreviate(verdict.trace)):
         if check.replay(lab, scene).trace == verdict.trace:
             return _with_details(plain, lab, _missed(lab))
     return plain
@@ -51,7 +51,7 @@ def record_alike(lab: Lab, bug: Check, fix: Check, replay: str) -> Recording:
     counts_judged, missed = len(lab.trace.allowances), _missed(lab)
 
     subject = fix.source.load(lab)
-    with lab.in_detail(_shown(run(subject).trace)):
+    with lab.in_detail(abbreviate(run(subject).trace)):
         plain = Recording(subject.program, fix.promise.goal, run(subject))
     same_count = lab.trace.allowances[:counts_judged][-1:] if missed else []
     return _with_details(plain, lab, same_count)
@@ -97,10 +97,6 @@ def _run_scenario(name: str, search: Search, failure: Failure, subject: Subject)
 def _missed(lab: Lab) -> list[Allowance]:
     """The last count that was judged, unless it held and the fault is in something else."""
     return [allowance for allowance in lab.trace.allowances[-1:] if not allowance.holds]
-
-
-def _shown(rows: list[Row]) -> set[int]:
-    return {row.number for row in abbreviate(rows)}
 
 
 def _with_details(plain: Recording, lab: Lab, allowance: list[Allowance]) -> Recording:

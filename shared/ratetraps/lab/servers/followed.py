@@ -11,8 +11,8 @@ from ratetraps.protocol import Report, ToServer
 class FollowedServer(Server):
     def advance(self, call: Call | None = None, *, lose_reply: bool = False) -> None:
         for busy in self.calls:
-            if position := self._positions.get(busy.name):
-                self._positions[busy.name] = position._replace(step=busy.next_step)
+            if position := self._trace.positions.get(busy.name):
+                self._trace.positions[busy.name] = position._replace(step=busy.next_step)
         super().advance(call, lose_reply=lose_reply)
 
     def _exchange(self, messages: list[ToServer]) -> Report:
@@ -21,18 +21,23 @@ class FollowedServer(Server):
         report = super()._exchange(messages)
         if any(message["type"] == "quit" for message in report["messages"]):
             return report
-        # A call that has ended gets no line, which clears the one that it had.
-        names = {call.id: call.name for call in self._calls.values()}
+        for call in self._calls.values():
+            self._trace.positions.pop(call.name, None)
+        names = {id: call.name for id, call in self._calls.items() if self._trace.may_show(id)}
+        if not names:
+            return report
         answers = super()._exchange([{"type": "locate", "call": id} for id in names])
         for answer in answers["messages"]:
             if answer["type"] == "located":
-                self._positions[names[answer["call"]]] = Position(answer["line"], [], self._source)
+                self._trace.positions[names[answer["call"]]] = Position(
+                    answer["line"], [], self._source
+                )
         return report
 
     @property
-    def _positions(self) -> dict[str, Position]:
+    def _trace(self) -> DetailedTrace:
         assert isinstance(self.clock.trace, DetailedTrace)
-        return self.clock.trace.positions
+        return self.clock.trace
 
     @cached_property
     def _source(self) -> list[str]:

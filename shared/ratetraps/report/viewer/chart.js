@@ -7,9 +7,11 @@ var rtv = globalThis.rtv ?? {};
 
 rtv.chartPanel = (chart, description) => {
   const { html, svg } = rtv;
-  const [LEFT, RIGHT, TOP, FLOOR, ADMITTED, REFUSED, HEIGHT] = [108, 40, 18, 84, 101, 118, 144];
+  const [TOP, FLOOR, ADMITTED, REFUSED, HEIGHT] = [18, 84, 101, 118, 144];
   const picture = svg("svg", { role: "img", "aria-label": description, height: HEIGHT });
   const highest = Math.max(1, chart.points.at(-1).count, chart.least, chart.most ?? 0);
+  const digits = 9 * String(highest).length; // the room that a count takes, in pixels
+  const [LEFT, RIGHT] = [88 + digits, 24 + digits];
   const x = (part) => LEFT + part * (picture.clientWidth - LEFT - RIGHT);
   const y = (count) => FLOOR - (count / highest) * (FLOOR - TOP);
 
@@ -63,7 +65,7 @@ rtv.chartPanel = (chart, description) => {
       totals.set(x(point.x), (totals.get(x(point.x)) ?? 0) + point[field]);
     }
     return [...totals].flatMap(([left, total], index, all) => {
-      const room = (all[index + 1]?.[0] ?? Infinity) - left > 34;
+      const room = (all[index + 1]?.[0] ?? Infinity) - left > RIGHT;
       const times = total > 1 && room ? [label(left + 6, top + 4, "start", `×${total}`)] : [];
       return [mark(left, top), ...times];
     });

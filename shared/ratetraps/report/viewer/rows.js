@@ -8,27 +8,23 @@ rtv.rowsPanel = (columns) => {
   const lanes = columns.length <= MAX_COLUMNS ? columns : [];
   const list = html("div.rows", { role: "list" });
 
-  function inLane(node, name) {
-    node.style.setProperty("--lane", Math.max(0, lanes.findIndex((lane) => lane.name === name)));
-    return node;
-  }
-
   function rowElement(row) {
     const inside = ["inner", "nested", "script-output"].includes(row.kind);
     const text = html("span.text", {}, row.text);
     if (row.marked) text.append(html("span.flag", {}, "✕ went wrong here"));
     const cell = html("div.cell", {}, row.column && !inside ? rtv.chip(row.column) : null, text);
+    cell.style.setProperty("--lane", Math.max(0, lanes.findIndex(({ name }) => name === row.column)));
     const classes = [row.kind, inside && "inside", row.marked && "marked"];
     return html(
       ["div.row", ...classes.filter(Boolean)].join("."),
       { role: "listitem" },
       html("span.time", {}, inside ? "" : row.time),
-      inLane(cell, row.column),
+      cell,
     );
   }
 
   const headings = lanes.length
-    ? lanes.map(({ name, title }) => inLane(html("span.lane", {}, title), name))
+    ? lanes.map(({ name, title }) => html("span.lane", {}, html("span.long", {}, title), html("span.short", {}, name)))
     : [html("span.lane", {}, columns.length ? "request (B2 is the second one in server B)" : "")];
   const title = [html("span.time", {}, "time"), html("span.lanes", {}, ...headings)];
   const element = rtv.panel("timeline", title, list, "Timeline");
