@@ -6,7 +6,7 @@ from ratetraps.report.redact import Redactor
 
 TOKEN = "eyJhbGciOi.J9-" + "x" * 600
 REDACTOR = Redactor(
-    credentials=[f"Bearer {TOKEN}", "id=s3cr3t+1; theme=a", "1"],
+    credentials=[f"Bearer {TOKEN}", "id=s3cr3t+1; theme=a", "1", "my big café pass word!"],
     variables=["postgres://me:pw@db", "true"],
     folders=[Path("/"), Path("/srv"), Path("/srv/api")],
 )
@@ -16,7 +16,8 @@ REDACTOR = Redactor(
     ("text", "shown"),
     [
         (f"INCR rl:{TOKEN}:60 -> 1", "INCR rl:[hidden]:60 -> 1"),
-        (f"says: Bearer {TOKEN[:100]}", "says: Bearer [hidden]"),
+        (f"says: Bearer {TOKEN[:100]}", "says: [hidden]"),
+        ("GET my big café pass word! my big cafÃ© pass word!", "GET [hidden] [hidden]"),
         ("GET s3cr3t+1 s3cr3t%2B1", "GET [hidden] [hidden]"),
         ("cannot reach postgres://me:pw@db: true", "cannot reach [hidden]: true"),
         ("no file '/srv/api/a.lua' or /srv/b", "no file '.../a.lua' or .../b"),

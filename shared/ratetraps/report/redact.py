@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
@@ -26,14 +26,7 @@ class Redactor:
         variables: Iterable[str] = (),
         folders: Iterable[Path] = (),
     ) -> None:
-        self._credentials = _any_of(
-            re.escape(form[:_PREFIX]) + (r"[\w.~+/=%-]*" if len(form) > _PREFIX else "")
-            for value in credentials
-            for part in [value, *_tokens(value)]
-            for form in (part, quote(part, safe=""))
-            if len(part) >= _MIN_CREDENTIAL and (part == value or len(part) > len("Bearer"))
-            if " " not in form or len(form) <= _PREFIX
-        )
+        self._credentials = _any_of(_pattern(form) for v in credentials for form in _forms(v))
         self._variables = _any_of(re.escape(v) for v in variables if len(v) >= _MIN_VARIABLE)
         self._folders = _any_of(
             rf"(?<![\w.-]){re.escape(str(folder))}(?![\w.-])" for folder in folders if folder.name
@@ -60,9 +53,19 @@ class Redactor:
         return self._folders.sub("...", self._variables.sub(HIDDEN, self.source(text)))
 
 
-def _tokens(value: str) -> list[str]:
-    """The token of `Bearer TOKEN`, and the values of `a=VALUE; b=VALUE`."""
-    return re.split(r'[\s;,=:"]+', value)
+def _forms(value: str) -> Iterator[str]:
+    """A header's value, and the tokens in such as `Bearer TOKEN` or `a=TOKEN; b=TOKEN`. Each comes
+    as it was given, as an app reads its bytes, and as it would be in a URL."""
+    tokens = [token for token in re.split(r'[\s;,=:"]+', value) if len(token) > len("Bearer")]
+    for text in [value, *tokens] if len(value) >= _MIN_CREDENTIAL else []:
+        raw = text.encode(errors="surrogateescape")
+        yield from (text, raw.decode("latin-1"), quote(raw, safe=""))
+
+
+def _pattern(credential: str) -> str:
+    if len(credential) <= _PREFIX:
+        return re.escape(credential)
+    return rf"{re.escape(credential)}|{re.escape(credential[:_PREFIX])}[\w.~+/=%-]*"
 
 
 def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
