@@ -20,6 +20,8 @@ def install() -> None:
 
     random.Random.seed = seed_from_entropy  # type: ignore[method-assign]
     random.seed = random._inst.seed
+    # The size of a default thread pool follows from these, and a verdict must not.
+    os.cpu_count = os.process_cpu_count = lambda: 2  # type: ignore[attr-defined,unused-ignore]
     socket.gethostname = lambda: f"server-{_machine.lower()}"
 
 
@@ -46,7 +48,13 @@ def random_state() -> object:
 def salted_hash(value: object) -> int:
     """`hash` for the file under test. Real servers hash strings differently from each other, but
     the lab's are all forks of one process."""
-    return hash((_machine, value)) if isinstance(value, str | bytes) else hash(value)
+    return hash((_machine, value)) if _holds_text(value) else hash(value)
+
+
+def _holds_text(value: object) -> bool:
+    if isinstance(value, tuple | frozenset):
+        return any(map(_holds_text, value))
+    return isinstance(value, str | bytes)
 
 
 def _new_process(name: str) -> None:
