@@ -78,6 +78,21 @@ def test_a_traps_bug_points_to_that_trap_alone(lab, name):
     assert matching_traps(verdict, audit.algorithm(lab, [verdict])) == [trap]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name", ["double_spend", "hot_key", "slow_redis", "blocked_loop", "stale_limit"]
+)
+def test_race_stall_and_retune_point_to_the_trap_with_that_fault(lab, name):
+    trap = find_trap(name)
+    [verdict] = Audit(trap.buggy).run(lab, trap.promise)
+    assert matching_traps(verdict, None) == [trap]
+
+
+def test_a_forged_address_points_to_its_trap():
+    verdict = Verdict("address", "broken", "a client with nothing left is admitted")
+    assert matching_traps(verdict, None) == [find_trap("spoofed_client")]
+
+
 def test_an_outage_that_is_broken_by_its_wait_points_to_timeouts():
     verdict = Verdict("outage", "broken", "while Redis is down, a request waits 10 s")
     assert matching_traps(verdict, None) == [find_trap("slow_redis")]

@@ -43,6 +43,12 @@ def matching_traps(verdict: Verdict, algorithm: str | None) -> list[Trap]:
             return [find_trap("fail_closed")] if verdict.name in _REDIS_FAILS else _teach(verdict)
         if verdict.name == "outage" and re.search("request waits|no answer", verdict.detail):
             return [find_trap("slow_redis")]
+        if verdict.name == "race":
+            too_few = re.search("must be|crowd waits|no answer|gets none", verdict.detail)
+            return [find_trap("hot_key" if too_few else "double_spend")]
+        if verdict.name == "stall":
+            in_a_crowd = any("requests in one microsecond" in row.text for row in verdict.trace)
+            return [find_trap("blocked_loop" if in_a_crowd else "slow_redis")]
         if verdict.name == "basics" and not any("ZADD" in row.text for row in verdict.trace):
             return []  # its one trap is about the members of a sorted set
         if name := _BY_ALGORITHM.get((verdict.name, algorithm or "")):

@@ -95,7 +95,8 @@ class Trap:
         if (own := self.folder / "game.py").exists():
             game: Game = runpy.run_path(str(own))["GAME"]
             return game
-        return GAMES.get(self.promise)
+        # A bug that needs its trap's own search is out of reach of the promise's usual game.
+        return None if (self.folder / "search.py").exists() else GAMES.get(self.promise)
 
     @cached_property
     def required(self) -> dict[str, Promise]:
@@ -107,6 +108,8 @@ class Trap:
             required["outage"] = OUTAGE_WITHOUT_DEADLINE
         if "skew" in required:
             required["skew"] = SKEW_WITHOUT_DELAYS
+        if (self.folder / "search.py").exists():
+            required[self.promise] = own_promise(self.folder, required[self.promise])
         return required
 
     def source(self, path: Path) -> Source:

@@ -30,17 +30,18 @@ class Promise:
 
 @dataclass(frozen=True, eq=False)
 class OwnPromise(Promise):
-    """That of a trap with a signature of its own, from the files in its folder."""
+    """A trap's own, from the files in its folder, or a `common` one with the trap's searches."""
 
     folder: Path = Path()
+    common: Promise | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return own_promise, (self.folder,)  # a worker reads the files itself
+        return own_promise, (self.folder, self.common)  # a worker reads the files itself
 
 
 @cache
-def own_promise(folder: Path) -> Promise:
-    scenes = runpy.run_path(str(folder / "promise.py"))["promise"]
+def own_promise(folder: Path, common: Promise | None = None) -> Promise:
+    base = common or Promise(runpy.run_path(str(folder / "promise.py"))["promise"])
     search = folder / "search.py"
     searches = runpy.run_path(str(search))["SEARCHES"] if search.exists() else ()
-    return OwnPromise(scenes, tuple(searches), folder)
+    return OwnPromise(base.scenes, (*searches, *base.searches), folder, common)

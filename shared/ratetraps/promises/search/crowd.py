@@ -17,7 +17,7 @@ from ratetraps.promises.search.scenario import Ask, Event
 # A real crowd does not stay in a hostile order for long. After this, each runs as soon as it can.
 HOSTILE_SECONDS = 0.5
 _SHOWN_WHOLE = 4
-_MAY_CONFLICT = {"MULTI", "SET", "SETNX", "HSETNX", *SCRIPT_CALLS}
+MAY_CONFLICT = {"MULTI", "SET", "SETNX", "HSETNX", *SCRIPT_CALLS}
 
 Order = Literal["in lockstep", "one loses every conflict", "shuffled"]
 
@@ -87,7 +87,7 @@ def _one_loses(_: Lab, calls: list[Call]) -> Iterator[Call]:
     """Whenever the first request is about to commit, another one runs ahead of it."""
     loser, rivals = calls[0], calls[1:]
     while rivals and loser.busy and loser.ready_at is not None:
-        if loser.next_step and name_of(loser.next_step[0]) in _MAY_CONFLICT:
+        if loser.next_step and name_of(loser.next_step[0]) in MAY_CONFLICT:
             rival = rivals.pop(0)
             while rival.awake:
                 yield rival

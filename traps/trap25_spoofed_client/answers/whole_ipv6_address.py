@@ -1,0 +1,24 @@
+"""Breaks address: each address in a /64 has a quota of its own."""
+
+import re
+from ipaddress import ip_address, ip_network
+
+
+def parse(text):
+    with_port = re.fullmatch(r"\[(.+)\]:\d+|([\d.]+):\d+", text)
+    address = ip_address((with_port[1] or with_port[2]) if with_port else text)
+    return getattr(address, "ipv4_mapped", None) or address
+
+
+def identify(peer, forwarded_for, trusted):
+    hops = forwarded_for.split(",") if forwarded_for else []
+    client = parse(peer)
+    while hops and any(client in ip_network(network) for network in trusted):
+        client = parse(hops.pop().strip())
+    return str(client)
+
+
+def allow(redis, peer, forwarded_for, trusted, limit, period):
+    key = f"count:{identify(peer, forwarded_for, trusted)}"
+    count = redis.pipeline().incr(key).expire(key, period, nx=True).execute()[0]
+    return count <= limit

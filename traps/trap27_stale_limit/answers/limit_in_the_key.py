@@ -1,0 +1,19 @@
+"""Sound: each limit has a bucket of its own, so a change gives one fresh quota."""
+
+SPEND = """
+local period = tonumber(ARGV[2])
+local time = redis.call('TIME')
+local now = time[1] + time[2] / 1e6
+local bucket = redis.call('HMGET', KEYS[1], 'tokens', 'at', 'limit')
+local limit = tonumber(bucket[3] or ARGV[1])
+local elapsed = math.max(0, now - (bucket[2] or now))
+local tokens = math.min(limit, (bucket[1] or limit) + elapsed * limit / period)
+if tokens < 1 then return 0 end
+redis.call('HSET', KEYS[1], 'tokens', tokens - 1, 'at', now, 'limit', limit)
+redis.call('EXPIRE', KEYS[1], period)
+return 1
+"""
+
+
+def allow(redis, user, limit, period):
+    return bool(redis.eval(SPEND, 1, f"bucket:{limit}:{user}", limit, period))

@@ -1,0 +1,18 @@
+"""Sound: a sliding log, with an entry for each unit of a cost."""
+
+import uuid
+
+RECORD = """
+local limit, period, cost = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
+local time = redis.call('TIME')
+local now = time[1] * 1e6 + time[2]
+redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now - period * 1e6)
+if redis.call('ZCARD', KEYS[1]) + cost > limit then return 0 end
+for unit = 1, cost do redis.call('ZADD', KEYS[1], now, ARGV[4] .. unit) end
+redis.call('EXPIRE', KEYS[1], period)
+return 1
+"""
+
+
+def allow(redis, user, limit, period, cost):
+    return redis.eval(RECORD, 1, f"log:{user}", limit, period, cost, uuid.uuid4().hex) == 1
