@@ -73,7 +73,7 @@ class Build:
             fields = fields | fields.get(self.language, {})
             brief, hints, traps = fields["brief"], fields["hints"], fields["promises"]
             if number == 1:
-                brief, hints = f"{own['brief']}\n{brief}", own["hints"]
+                brief, hints = f"{own['brief']}\n\n{brief}", own["hints"]
                 traps = {"model": own["trap"]}
             traps = {name: traps[name] for name in traps if name not in own.get("cannot_keep", [])}
             required = {name: promises[name] for name in traps}

@@ -26,7 +26,9 @@ from ratetraps.promises.search import (
 )
 from ratetraps.promises.search.events import PauseUntilEdge, PauseUntilExpiry
 from ratetraps.promises.search.history import by_quota
+from ratetraps.promises.search.search import Failure
 from ratetraps.promises.search.traffic import drain
+from ratetraps.promises.subject import Subject
 
 _BACK_TO_BACK = 0.0005  # seconds. Requests that are closer than this come at one moment
 
@@ -121,13 +123,30 @@ def _some_traffic(traffic: Traffic, ask: Ask) -> list[Event]:
     return [random.choice(pauses), random.choice(requests)]
 
 
-def _decides_as(name: str, model: Model) -> Promise:
-    return Promise(None, (Search(model_scenarios, [FitsModel(name, model)]),))
+@dataclass(frozen=True)
+class ModelSearch(Search):
+    """A limiter fails only if it fits no variant. But the one that fits a faulty limiter longest is
+    often an odd one, so the failure is told in terms of the `usual` variants."""
+
+    usual: FitsModel | None = None
+
+    def find(self, subject: Subject, scenario: Scenario) -> Failure | None:
+        failure = super().find(subject, scenario)
+        if failure and failure.rule and self.usual:
+            return Search(self.scenarios, [self.usual]).find(subject, failure.scenario)
+        return failure
+
+
+def _decides_as(name: str, model: Model, usual: Model | None = None) -> Promise:
+    explain = FitsModel(name, usual) if usual else None
+    return Promise(None, (ModelSearch(model_scenarios, [FitsModel(name, model)], usual=explain),))
 
 
 MODELS = {
     "fixed-window": _decides_as("fixed window", models.fixed_window),
     "token-bucket": _decides_as("token bucket", models.token_bucket),
     "sliding-log": _decides_as("sliding log", models.sliding_log),
-    "sliding-counter": _decides_as("sliding counter", models.sliding_counter),
+    "sliding-counter": _decides_as(
+        "sliding counter", models.sliding_counter, models.usual_sliding_counter
+    ),
 }

@@ -20,6 +20,7 @@ from ratetraps.promises.rate import Rate, since_edge
 # A limiter may round its clock to milliseconds, and a key lives through its TTL's last one. So
 # within this many seconds of a boundary, either decision is right.
 SLACK = 0.003
+_MARGINS = (0, 1, 0.5)  # see SlidingCounter
 
 
 class State(Protocol):
@@ -59,7 +60,7 @@ class FixedWindow:
     def reason(self) -> str:
         start = _likeliest_start(self.earliest, self.latest, self.rate)
         if not self.admitted:
-            return "no earlier window can have lasted until now, so the count is 0"
+            return f"a window lasts {self.rate.period} s, so a new one has begun and its count is 0"
         return f"{_window(start, self.rate)} has admitted {self.admitted} of {self.rate.limit}"
 
 
@@ -174,14 +175,16 @@ class SlidingCounter:
     def reason(self) -> str:
         start = _likeliest_start(self.earliest, self.latest, self.rate)
         weight = min(1, max(0, 1 - (self.now - start + self.gap) / self.rate.period))
-        rounded = {0: "down", 0.5: "to the nearest", 1: "up"}[self.margin]
         estimate = self.current + self.previous * weight
-        rounding = f", rounded {rounded} as before" if estimate % 1 else ""
-        return (
-            f"{_window(start, self.rate)} has admitted {self.current} and the one before it "
-            f"{self.previous}, so the estimate is {self.current} + {self.previous} * "
-            f"{_cut(weight)} = {_cut(estimate)} of {self.rate.limit}{rounding}"
-        )
+        text = f"{_window(start, self.rate)} has admitted {self.current}"
+        if not self.previous:
+            return f"{text} of {self.rate.limit}, and the one before it none"
+        text += f" and the one before it {self.previous}, so the estimate is {self.current} + "
+        text += f"{self.previous} * {weight:.3g} = {_cut(estimate)} of {self.rate.limit}"
+        if self.rate.limit - 1 < estimate < self.rate.limit:
+            rounded = {0: "down", 0.5: "to the nearest", 1: "up"}[self.margin]
+            return f"{text}. Its other answers round that {rounded}"
+        return text
 
 
 def fixed_window(rate: Rate, now: float) -> list[State]:
@@ -198,11 +201,17 @@ def sliding_log(rate: Rate, now: float) -> list[State]:
     return [SlidingLog(rate)]
 
 
-def sliding_counter(rate: Rate, now: float) -> list[State]:
-    """Windows are on the clock, or begin with a request, or are on a clock with any offset."""
+def usual_sliding_counter(rate: Rate, now: float) -> list[State]:
+    """Windows are on the clock, or begin with a request."""
     edge = now - since_edge(now, rate.period)
-    placings = [(edge, edge, False), (now, now, True), (now - rate.period, now, False)]
-    return [SlidingCounter(rate, margin, *where) for where in placings for margin in (0, 1, 0.5)]
+    placings = [(edge, edge, False), (now, now, True)]
+    return [SlidingCounter(rate, margin, *where) for where in placings for margin in _MARGINS]
+
+
+def sliding_counter(rate: Rate, now: float) -> list[State]:
+    """They may also be on a clock with any offset, as a monotonic one has."""
+    offset = [SlidingCounter(rate, margin, now - rate.period, now) for margin in _MARGINS]
+    return [*usual_sliding_counter(rate, now), *offset]
 
 
 def _likeliest_start(earliest: float, latest: float, rate: Rate) -> float:
