@@ -6,13 +6,13 @@ import pytest
 
 
 class Terminal:
-    def __init__(self, *args, cwd):
+    def __init__(self, *args, cwd, rows=60):
         pexpect, pyte = pytest.importorskip("pexpect"), pytest.importorskip("pyte")
-        self._screen = pyte.Screen(80, 60)
+        self._screen = pyte.Screen(80, rows)
         self._stream = pyte.Stream(self._screen)
         command = ["-m", "ratetraps", *args]
         self.process = pexpect.spawn(
-            sys.executable, command, cwd=cwd, dimensions=(60, 80), encoding="utf-8", timeout=60
+            sys.executable, command, cwd=cwd, dimensions=(rows, 80), encoding="utf-8", timeout=60
         )
         self.press = self.process.send
 

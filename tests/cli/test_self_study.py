@@ -5,32 +5,14 @@ import shutil
 
 import pytest
 
+from learner import say, solve
 from ratetraps.course import exercises, progress
 from ratetraps.course.starters import starter
 from ratetraps.course.traps import all_traps, find_trap
-from support import PYTEST, ROOT, flat, ratetraps, run
+from support import PYTEST, ROOT, flat, run
 from terminal import Terminal
 
 ONE, TWO = find_trap("1"), find_trap("2")
-
-
-@pytest.fixture
-def home(tmp_path, monkeypatch):
-    home = tmp_path / "mes études"
-    home.mkdir()
-    monkeypatch.chdir(home)
-    monkeypatch.setenv("TERM", "xterm")
-    return home
-
-
-def say(*args, status=0):
-    result = ratetraps(*args, cwd=os.curdir)
-    assert result.returncode == status, result.stdout + result.stderr
-    return flat(result.stdout + result.stderr)
-
-
-def solve(trap):
-    shutil.copy(trap.fixed, exercises.path_of(trap))
 
 
 def test_the_whole_loop(home):

@@ -87,15 +87,12 @@ def test_grading_ends_with_the_first_stage_that_fails(lab):
     assert build.stages_passed(verdicts) == 1
 
 
-@pytest.mark.slow
-def test_an_endless_loop_is_waited_for_once(lab, write, tmp_path):
-    path = write(f"""
-        def allow(*args):
-            with open({str(tmp_path / "calls")!r}, "a") as calls:
-                calls.write("x")
-            while True:
-                pass
-    """)
+def test_a_file_that_the_first_stage_cannot_judge_is_not_run_again(lab, write):
+    """An endless loop would take seconds to stop in each promise."""
+    path = write("def allow(redis, user, limit, period): return {'limit': limit}")
     verdicts = list(Build("token-bucket", "py").grade(lab, path, every_stage=True))
-    assert [verdict.verdict for verdict in verdicts] == ["unknown"] * (len(PROMISES) + 1)
-    assert (tmp_path / "calls").read_text() == "x"
+    assert len(verdicts) == len(PROMISES) + 1
+    # Later promises ask with other limits, which their own messages would show.
+    assert {(v.verdict, v.detail[:24]) for v in verdicts} == {
+        ("unknown", 'the result {"limit": 10}')
+    }

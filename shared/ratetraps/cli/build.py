@@ -76,8 +76,8 @@ def stage_rows(build: Build, grading: Iterable[Verdict]) -> list[Verdict]:
             promises = (", ".join(stage.promises), "dim")
             say(f"stage {stage.number}  {stage.name:<20}", (f"{badge:<9}", style), promises)
             for verdict in verdicts:
-                if verdict.verdict != "kept":
-                    is_repeat = any(verdict.detail == earlier.detail for earlier in seen)
+                is_repeat = any(verdict.detail == earlier.detail for earlier in seen)
+                if verdict.verdict == "broken" or (verdict.verdict == "unknown" and not is_repeat):
                     verdict_row(verdict, "the same" if is_repeat else None)
                 seen.append(verdict)
     return seen

@@ -34,9 +34,9 @@ def run(classroom: Classroom, backend: Backend, form: str) -> None:
             labels = [exercise.label for exercise in classroom.exercises]
             print(json.document(backend, exercises=labels, learners=[*map(_fields, learners)]))
         elif form == "csv":
-            _csv(classroom.exercises, learners)
+            print_csv(classroom.exercises, learners)
         else:
-            _table(classroom, learners)
+            print_table(classroom, learners)
 
 
 def _fields(learner: Learner) -> dict[str, Any]:
@@ -48,7 +48,7 @@ def _fields(learner: Learner) -> dict[str, Any]:
     return {"name": learner.name, "folder": folder, "solved": learner.solved, "results": results}
 
 
-def _csv(exercises: list[Exercise], learners: Iterable[Learner]) -> None:
+def print_csv(exercises: list[Exercise], learners: Iterable[Learner]) -> None:
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     builds = [exercise.label for exercise in exercises if isinstance(exercise, Build)]
@@ -63,7 +63,7 @@ def _csv(exercises: list[Exercise], learners: Iterable[Learner]) -> None:
     sys.stdout.buffer.write(text.getvalue().encode("utf-8-sig"))  # Excel needs the BOM for accents
 
 
-def _table(classroom: Classroom, learners: Iterable[Learner]) -> None:
+def print_table(classroom: Classroom, learners: Iterable[Learner]) -> None:
     """Where exercises are many, each column is one character wide, and its title reads down."""
     titles = list(map(_column_title, classroom.exercises))
     names = [encodable(printable(learner.name)) for learner in classroom.learners]
