@@ -198,12 +198,12 @@ def test_an_ascii_locale_gives_no_traceback(home, command, status, text):
 def test_watch_fits_a_small_terminal_and_its_keys_outlive_the_pager(home, monkeypatch):
     # This pager marks what it was given, and leaves the terminal in line mode.
     monkeypatch.setenv("PAGER", "sh -c 'sed -n \"1,6s/^/paged: /p\"; stty icanon </dev/tty'")
-    exercises.init(["3"])
+    exercises.init(["2"])
     with Terminal("watch", cwd=home, rows=24) as terminal:
         terminal.wait_for("q quit")
-        terminal.wait_for("trap 3", "press t", "> 0:00", "4 servers admitted 40")
+        terminal.wait_for("trap 2", "> 0:00 ana is admitted", "2 requests admitted")
         terminal.press("l")
-        terminal.wait_for("paged: Trap 3: per-server count")
+        terminal.wait_for("paged: Trap 2: double spend")
         terminal.press("t")
         terminal.wait_for("paged: basics kept")
         terminal.wait_for("q quit")

@@ -98,10 +98,9 @@ def what_next(state: Progress) -> None:
 
 
 def remind_of_npm(*unsolved: Exercise) -> None:
-    """An editor needs the packages too, so those of another folder will not do."""
     folder = exercises.folder()
-    has_packages = packages_folder(folder / "package.json") == folder.resolve()
-    if not has_packages and any(exercise.language == "ts" for exercise in unsolved):
+    in_typescript = any(exercise.language == "ts" for exercise in unsolved)
+    if in_typescript and not packages_folder(folder / "package.json"):
         place = f"{folder}/" if folder.name else "this folder"
         say("First run ", ("npm install", "bold cyan"), f" in {place}. That is all the set-up.")
 

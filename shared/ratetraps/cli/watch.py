@@ -86,7 +86,7 @@ class Watch:
         while True:
             with prompt(_KEYS):
                 key = next((key for key in events if key in "lthcnq"), "c")
-            if key in "cnq":
+            if key in "cnq" or (key == "t" and not self.verdicts):
                 return key
             if key == "h":
                 study.hint(self.exercise, progress.load(self.lab))
