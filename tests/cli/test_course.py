@@ -198,12 +198,12 @@ def test_an_ascii_locale_gives_no_traceback(home, command, status, text):
 def test_watch_fits_a_small_terminal_and_its_keys_outlive_the_pager(home, monkeypatch):
     # This pager marks what it was given, and leaves the terminal in line mode.
     monkeypatch.setenv("PAGER", "sh -c 'sed -n \"1,6s/^/paged: /p\"; stty icanon </dev/tty'")
-    exercises.init(["2"])
+    exercises.init(["10"])
     with Terminal("watch", cwd=home, rows=24) as terminal:
         terminal.wait_for("q quit")
-        terminal.wait_for("trap 2", "> 0:00 ana is admitted", "2 requests admitted")
+        terminal.wait_for("trap 10", "press t", "> 0:00 ana is admitted", "skew BROKEN")
         terminal.press("l")
-        terminal.wait_for("paged: Trap 2: double spend")
+        terminal.wait_for("paged: Trap 10: clock skew")
         terminal.press("t")
         terminal.wait_for("paged: basics kept")
         terminal.wait_for("q quit")

@@ -153,8 +153,11 @@ def listing(state: Progress) -> None:
     what_next(state)
 
 
-def hint(exercise: Exercise, state: Progress, number: int | None = None) -> None:
-    """The hints so far and one more, or those up to `number`."""
+def hint(exercise: Exercise, state: Progress, number: int | None = None, first: int = 1) -> int:
+    """The hints so far and one more, or those up to `number`. Gives the last one's number.
+
+    Those before `first` are on the screen already.
+    """
     key = state.hints_key(exercise)
     hints = state.stage(exercise).hints if isinstance(exercise, Build) else exercise.hints
     shown = min(number or 1, len(hints))
@@ -163,11 +166,12 @@ def hint(exercise: Exercise, state: Progress, number: int | None = None) -> None
             seen = state.hints.get(key, 0)
             shown = min(number or seen + 1, len(hints))
             state.hints[key] = max(seen, shown)
-    for index, text in enumerate(hints[:shown], 1):
-        paragraph(text, (f"Hint {index} of {len(hints)}: ", "bold"))
+    for index in range(min(first, shown), shown + 1):
+        paragraph(hints[index - 1], (f"Hint {index} of {len(hints)}: ", "bold"))
     label = exercise.label
     more = f"hint {label} {shown + 1}" if shown < len(hints) else f"solution {label}"
     say((f"For more: ratetraps {more}", "dim"))
+    return shown
 
 
 def solution(exercise: Exercise) -> None:
@@ -187,7 +191,8 @@ def lesson(trap: Trap, *, answers: bool) -> None:
 
     text = lesson_text(trap)
     text = re.sub(r"(?s)<details>\s*<summary>(.*?)</summary>(.*?)</details>", unfold, text)
-    where = f"Your copy is `{exercises.path_of(trap)}`, after `ratetraps init`."
+    after = "" if exercises.path_of(trap).exists() else f", after `ratetraps init {trap.number}`"
+    where = f"Your copy is `{exercises.path_of(trap)}`{after}."
     text = re.sub(r"(?m)^Read \[buggy.*", where, text)
     text = re.sub(r"<!--.*?-->|\[([^]]+)\]\((?!http).*?\)", r"\1", text)
     # Code blocks are printed as they are: Markdown would pad and re-wrap an 80-column timeline.

@@ -82,14 +82,14 @@ class Watch:
 
     def _attend(self) -> str:
         """Serve hints and the pager, until a save or a key that ends this wait."""
-        events = self._keys_until_saved()
+        events, hinted = self._keys_until_saved(), 0
         while True:
             with prompt(_KEYS):
                 key = next((key for key in events if key in "lthcnq"), "c")
             if key in "cnq" or (key == "t" and not self.verdicts):
                 return key
             if key == "h":
-                study.hint(self.exercise, progress.load(self.lab))
+                hinted = study.hint(self.exercise, progress.load(self.lab), first=hinted + 1)
             else:
                 with single_keys():  # which puts the terminal back, however the pager leaves it
                     page(self._lesson if key == "l" else self._whole_report, always=True)
@@ -177,6 +177,7 @@ class Watch:
         state = progress.load(self.lab)
         say()
         study.warn_if_not_saved(state)
+        study.remind_of_npm(self.exercise)
         path = (str(exercises.path_of(self.exercise)), "bold")
         say(f"{study.tally(state)} Edit and save ", path)
 
