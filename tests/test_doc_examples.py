@@ -30,7 +30,8 @@ SHORTER = {
     "tests/benchmarks/commands.py": ["short"],
 }
 ELSEWHERE = ("-c", "tools/build_site.py")  # the browser tests build the site
-FILL_IN = {"N": "2", "FILE": "mine.py"}
+FILL_IN = {"N": "2", "FILE": "mine.py", "ALGORITHM": "token-bucket"}
+FILL_IN |= {"FOLDER...": "class/ana", "class/*": "class/ana"}
 
 
 def commands(program):
@@ -47,13 +48,16 @@ def test_no_command_is_of_a_kind_that_nothing_runs():
 
 @pytest.fixture
 def learner(tmp_path, monkeypatch):
-    """A folder with the exercises, of which the first two are right, and a sound mine.py."""
+    """The exercises, of which the first two are right, a sound mine.py and a class."""
     monkeypatch.chdir(tmp_path)
     exercises.init()
-    progress.rebuild(None, [])
+    with progress.updating():
+        pass  # saves it empty, so that no command has to rebuild it
     for trap in map(find_trap, "12"):
         shutil.copy(trap.fixed, exercises.path_of(trap))
     shutil.copy(find_trap("silent_failure").fixed, "mine.py")
+    (tmp_path / "class/ana").mkdir(parents=True)
+    shutil.copy(exercises.path_of(find_trap("1")), "class/ana")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     return tmp_path
 
