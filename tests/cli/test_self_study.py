@@ -170,8 +170,15 @@ def test_play_a_crash(home, side, ending):
         terminal.wait_for(ending)
 
 
+def test_play_a_lost_reply_with_each_servers_line_in_view(home):
+    with Terminal("play", "16", cwd=home) as terminal:
+        terminal.wait_for("l lose a reply", "return bool(redis.eval(SPEND")
+        terminal.press("laab")
+        terminal.wait_for("You win: 2 requests cost 3 tokens")
+
+
 def test_play_says_which_traps_it_is_for(home):
-    assert "order and crashes: 2, 5, 16, 21" in say("play", 1, status=2)
+    assert "order and crashes: 2, 5, 16, 21, 29" in say("play", 1, status=2)
 
 
 def test_an_exercise_under_another_releases_header_is_not_started_and_is_backed_up(home):

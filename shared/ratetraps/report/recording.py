@@ -18,8 +18,6 @@ from ratetraps.promises.check import Check
 from ratetraps.promises.search.search import Failure, Search
 from ratetraps.report.abbreviate import abbreviate
 
-_HOLDS = "it holds in the scene that broke the bug"
-
 
 @dataclass(frozen=True)
 class Recording:
@@ -69,29 +67,34 @@ def _failure(check: Check, bug: Subject, scene: str) -> Callable[[Subject], Verd
         lab.begin(scene, recording=False)
         try:
             check.promise.run_scenes(lab, bug)
-        except Broken:
-            return partial(_run_scene, check, lab.scene)
+        except Broken as error:
+            return partial(_run_scene, check, lab.scene, error.call_id)
     raise CannotJudge(f"{bug.program.path.name} does not break {check.name} at {scene}")
 
 
-def _run_scene(check: Check, scene: list[Pass], subject: Subject) -> Verdict:
+def _run_scene(check: Check, scene: list[Pass], call: int, subject: Subject) -> Verdict:
     lab = subject.lab
     lab.begin(scene)
     try:
         check.promise.run_scenes(lab, subject)
     except Broken as error:
         return Verdict(check.name, "broken", str(error), lab.trace.rows_of_failure(error.call_id))
-    return Verdict(check.name, "kept", _HOLDS, lab.trace.rows)
+    return _held(check.name, lab, call)
 
 
 def _run_scenario(name: str, search: Search, failure: Failure, subject: Subject) -> Verdict:
-    """The request at which the bug went wrong is unfolded, as it is in the bug's timeline."""
     lab, outcome = subject.lab, failure.finding.outcome
     lab.begin()
     if search.reproduces(subject, failure):
         return Verdict(name, "broken", "it breaks the same rule as the bug", lab.trace.rows)
-    rows = lab.trace.rows_of_failure(outcome.call) if outcome else lab.trace.rows
-    return Verdict(name, "kept", _HOLDS, [row._replace(marked=False) for row in rows])
+    return _held(name, lab, outcome.call if outcome else 0)
+
+
+def _held(name: str, lab: Lab, call: int) -> Verdict:
+    """The call at which the bug went wrong is unfolded, as it is in the bug's timeline."""
+    rows = lab.trace.rows_of_failure(call) if call else lab.trace.rows
+    unmarked = [row._replace(marked=False) for row in rows]
+    return Verdict(name, "kept", "it holds in the scene that broke the bug", unmarked)
 
 
 def _missed(lab: Lab) -> list[Allowance]:
