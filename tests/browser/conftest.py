@@ -7,6 +7,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
+# No host but this one resolves, so an outside request is reported and never sent.
+FLAGS = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+
 
 @contextmanager
 def running(loop):
@@ -30,7 +33,7 @@ def chromium():
         playwright = api.sync_playwright().start()
         loop = asyncio.get_running_loop()
         try:
-            browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+            browser = playwright.chromium.launch(executable_path=path, args=FLAGS)
         except BaseException:
             playwright.stop()
             raise
@@ -49,24 +52,20 @@ def origin(url):
 def watch(page, problems):
     """Add to `problems` each error on the page, and each request that fails or leaves its origin.
 
-    The origin is that of the first page opened. A request for another is stopped unsent.
+    The origin is that of the first page opened.
     """
     home = []
 
-    def check_origin(route):
-        url = route.request.url
-        home[:] = home or [origin(url)]
-        if origin(url) == home[0]:
-            route.continue_()
-        else:
-            problems.append(f"outside request: {url}")
-            route.abort()
+    def check_origin(request):
+        home[:] = home or [origin(request.url)]
+        if origin(request.url) != home[0]:
+            problems.append(f"outside request: {request.url}")
 
     def check_failure(request):
         if request.failure != "net::ERR_ABORTED":  # which only means that the visitor moved on
             problems.append(f"{request.failure}: {request.url}")
 
-    page.route("**/*", check_origin)
+    page.on("request", check_origin)
     page.on("requestfailed", check_failure)
     page.on("response", lambda r: r.status >= 400 and problems.append(f"{r.status}: {r.url}"))
     page.on("console", lambda m: m.type == "error" and problems.append(f"console: {m.text}"))

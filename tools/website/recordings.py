@@ -5,8 +5,9 @@ import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from multiprocessing import get_context
+from pathlib import Path
 
 import click
 
@@ -45,15 +46,17 @@ def record_all(backend: Backend) -> Recordings:
     traps.sort(key=lambda trap: trap.game is None)  # games take longest, so none should be last
     workers = min(_MAX_WORKERS, os.cpu_count() or 1)
     with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
-        results = pool.map(record, [backend] * len(traps), traps)
+        folders, languages = [t.folder for t in traps], [t.language for t in traps]
+        results = pool.map(partial(record, backend), folders, languages)
         label = f"Recording the traps on {backend}"
         with click.progressbar(results, len(traps), label, file=sys.stderr) as recordings:
             pairs = zip(traps, recordings, strict=True)
             return {(trap.number, trap.language): recording for trap, recording in pairs}
 
 
-def record(backend: Backend, trap: Trap) -> Recording:
-    lab = _lab_of_this_process(backend)
+def record(backend: Backend, folder: Path, language: Language) -> Recording:
+    """A Trap is read again here, since it may hold functions that cannot be sent to a worker."""
+    lab, trap = _lab_of_this_process(backend), Trap.read(folder, language)
     try:
         return Recording(bug_fragment(lab, trap), fix_fragment(lab, trap), game_fragment(lab, trap))
     except CannotJudge as error:

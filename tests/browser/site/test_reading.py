@@ -100,8 +100,9 @@ def test_search_finds_a_folded_answer_and_does_not_quote_it(page, visit):
     expect(excerpt).not_to_contain_text("busiest")
 
 
-def test_search_works_in_a_site_that_is_opened_from_a_file(site, page):
-    page.unroute("**/*")  # which would take the site's other files for outside requests
+def test_search_works_in_a_site_that_is_opened_from_a_file(site, page, problems):
     page.goto((site / "search.html").as_uri() + "?q=ordinary+rarely")
     page.get_by_role("link", name="Trap 2: double spend").click()
     expect(page.locator("h1")).to_contain_text("Trap 2")
+    page.wait_for_load_state()
+    problems[:] = [p for p in problems if not p.startswith(f"outside request: {site.as_uri()}/")]
