@@ -146,9 +146,9 @@ def test_a_folder_made_by_the_first_release_opens_whole(home):
     assert exercises.reset(TWO).name == "trap02_double_spend.2.py"
 
 
-def test_a_starter_that_an_editor_saved_with_a_bom_and_crlf_is_not_started(home):
+def test_a_starter_that_an_editor_saved_in_its_own_way_is_not_started(home):
     exercises.init(["2"])
-    exercises.path_of(TWO).write_bytes(b"\xef\xbb\xbf" + starter(TWO).replace(b"\n", b"\r\n"))
+    exercises.path_of(TWO).write_bytes(b"\xef\xbb\xbf" + starter(TWO).replace(b"\n", b" \r\n")[:-3])
     assert not exercises.is_touched(TWO)
 
 
@@ -182,7 +182,7 @@ def test_a_passing_check_passes_in_a_folder_that_cannot_be_written(home):
     [
         (["lesson", 2, "--answers"], 0, "* Django"),
         (["check", 1, "zoé.py"], 1, "zo\\xe9"),
-        (["grade", "."], 0, "tudes x 0/1"),
+        (["grade", "."], 0, "mes \\xe9tudes x 0/1"),
     ],
 )
 def test_an_ascii_locale_gives_no_traceback(home, command, status, text):

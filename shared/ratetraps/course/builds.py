@@ -15,11 +15,10 @@ from ratetraps.course.traps import USUAL_SIGNATURE, CourseError, Language
 from ratetraps.lab import CannotJudge, Lab
 from ratetraps.promises import PROMISES, Promise, Source, Verdict, exit_status
 from ratetraps.promises.check import Check
-from ratetraps.promises.conformance import MODELS
 from ratetraps.promises.judge import judge
 
 TRACK = Path(__file__).parent / "track"
-ALGORITHMS = list(MODELS)
+ALGORITHMS = ["fixed-window", "token-bucket", "sliding-log", "sliding-counter"]
 
 
 @dataclass(frozen=True)
@@ -67,6 +66,8 @@ class Build:
 
     @property
     def stages(self) -> list[Stage]:
+        from ratetraps.promises.conformance import MODELS  # late: most commands never need it
+
         own, stages = _texts()["algorithm"][self.name], []
         promises = PROMISES | {"model": MODELS[self.name]}
         for number, fields in enumerate(_texts()["stage"], 1):

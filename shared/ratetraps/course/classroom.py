@@ -169,4 +169,5 @@ def _names(places: list[Path]) -> list[str]:
                 return "/".join(ending)
         return str(home)
 
-    return list(map(name, homes))
+    # In an ASCII locale, Python has not decoded the names.
+    return [os.fsencode(name(home)).decode(errors="backslashreplace") for home in homes]

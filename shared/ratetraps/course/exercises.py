@@ -7,6 +7,7 @@ is there in both languages, the file that the learner worked on last stands for 
 import difflib
 import os
 from collections.abc import Sequence
+from functools import cache
 from itertools import count, groupby
 from pathlib import Path
 
@@ -23,11 +24,15 @@ from ratetraps.course.traps import (
 )
 
 SIDES = ("buggy", "fixed", "exercise")
+_read_trap = cache(Trap.read)
 
 
 def folder() -> Path:
     """exercises/ in the current folder, unless the learner has changed into it."""
-    return Path() if Path.cwd().name == "exercises" and found_in(Path()) else Path("exercises")
+    here = Path()
+    names = (f"{kind}*.{language}" for kind in ("trap", "build_") for language in LANGUAGES)
+    is_inside = Path.cwd().name == "exercises" and any(any(here.glob(name)) for name in names)
+    return here if is_inside else here / "exercises"
 
 
 def file_name(exercise: Exercise) -> str:
@@ -60,7 +65,7 @@ def side_of(trap: Trap, side: str) -> Path:
 def found_in(place: Path) -> list[Exercise]:
     """Every exercise that has a file in a folder, in the course's order: traps, and then builds."""
     found: list[Exercise] = [
-        Trap.read(trap, language)
+        _read_trap(trap, language)
         for trap in sorted(TRAPS.glob("trap*"))
         for language in LANGUAGES
         if os.path.lexists(place / f"{trap.name}.{language}")
@@ -73,7 +78,8 @@ def found_in(place: Path) -> list[Exercise]:
 def course() -> list[Exercise]:
     """What is in exercises/, each trap or build once."""
     same = groupby(found_in(folder()), lambda exercise: exercise.stem)
-    return [_worked_on_last(list(versions)) for _, versions in same]
+    usual = language()
+    return [_worked_on_last(list(versions), usual) for _, versions in same]
 
 
 def versions(exercise: Exercise) -> list[Exercise]:
@@ -102,7 +108,7 @@ def find(name: str, language_wanted: Language | None = None) -> Exercise:
     if language_wanted := language_wanted or language_of(Path(name)):
         return in_language(language_wanted)
     found = versions(in_language("py"))
-    return _worked_on_last(found) if found else in_language(language())
+    return _worked_on_last(found, language()) if found else in_language(language())
 
 
 def is_touched(exercise: Exercise) -> bool:
@@ -110,12 +116,11 @@ def is_touched(exercise: Exercise) -> bool:
     return path.is_file() and not is_starter(exercise, path.read_bytes())
 
 
-def _worked_on_last(versions: list[Exercise]) -> Exercise:
+def _worked_on_last(versions: list[Exercise], usual: Language) -> Exercise:
     if len(versions) == 1:
         return versions[0]
     if touched := list(filter(is_touched, versions)):
         return max(touched, key=_saved_at)
-    usual = language()
     return next(exercise for exercise in versions if exercise.language == usual)
 
 

@@ -32,8 +32,9 @@ def starter(exercise: Exercise) -> bytes:
 
 
 def is_starter(exercise: Exercise, content: bytes) -> bool:
-    """The header does not count, as it differs between releases. Nor does an editor's encoding."""
-    content = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+    """The header does not count, as it differs between releases. Nor does how an editor saves."""
+    lines = content.removeprefix(codecs.BOM_UTF8).rstrip().splitlines()
+    content = b"".join(line.rstrip() + b"\n" for line in lines)
     header = rf"\A({_COMMENT[exercise.language]}.*\n)+\n".encode()
     return _code(exercise) in (content, re.sub(header, b"", content))
 
