@@ -38,6 +38,11 @@ def _expect_apart(a: ServerDriver, first: Names, second: Names) -> None:
             f"the first request of {second[1]!r} under {second[0]!r} is refused, "
             f"after {first[1]!r} has used up {first[0]!r}"
         )
+    if under(a, first[0]).ask(first[1]):
+        raise Broken(
+            f"{first[1]!r} has used up {first[0]!r}, and gets one more after a request of "
+            f"{second[1]!r} under {second[0]!r}"
+        )
 
 
 def _last_request(lab: Lab, impl: Subject) -> None:
@@ -51,26 +56,32 @@ def _last_request(lab: Lab, impl: Subject) -> None:
 
 
 def _imitations(lab: Lab, impl: Subject) -> None:
-    """No list has every separator. So see what the limiter stores between the two names, and in
-    place of a special character, and try names with that text in them. What is stored only suggests
-    the names: the verdict is whether a first request is admitted."""
+    """No list has every separator. So see what the limiter stores around the names, and try names
+    with that text in them. What is stored only suggests names: the verdict is from the answers."""
     a, pairs = impl.server(ONCE), list[tuple[Names, Names]]()
-    for text in _stored_between(a, "jjj", "qqq", ("jjj", "qqq")):
-        pairs.append(((f"x{text}x", "x"), ("x", f"x{text}x")))
+    stored = _stored_after(a, ("jjj", "qqq"))
+    for separator in _between("jjj|qqq", stored):
+        pairs.append(((f"x{separator}x", "x"), ("x", f"x{separator}x")))
+    # A second key or field may be the first one with an ending.
+    endings = {re.split("jjj|qqq", text)[-1] for text in stored if re.search("jjj|qqq", text)}
+    for ending in sorted(endings - {""}):
+        pairs += [(("x", "x"), ("x", f"x{ending}")), (("x", "x"), (f"x{ending}", "x"))]
     for number, special in enumerate(":|/ {}"):
-        left, right = f"j{number}j", f"q{number}q"
-        name = left + special + right
-        for text in _stored_between(a, left, right, (name, "x"), ("x", name)):
-            if text != special:
-                real, imitation = f"x{special}x", f"x{text}x"
+        name = f"j{number}j{special}q{number}q"
+        stored = _stored_after(a, (name, "x"), ("x", name))
+        for escaped in _between(f"j{number}j|q{number}q", stored):
+            if escaped != special:
+                real, imitation = f"x{special}x", f"x{escaped}x"
                 pairs += [((real, "x"), (imitation, "x")), (("x", real), ("x", imitation))]
     for first, second in lab.each(pairs):
         _expect_apart(impl.server(ONCE), first, second)
 
 
-def _stored_between(a: ServerDriver, left: str, right: str, *requests: Names) -> list[str]:
+def _stored_after(a: ServerDriver, *requests: Names) -> list[str]:
     for rule, user in requests:
         under(a, rule).ask(user)
-    texts = [t.decode(errors="replace") for key in a.lab.stored() for t in (key.name, *key.content)]
-    between = re.compile(f"(?:{left}|{right})(.*?)(?:{left}|{right})", re.DOTALL)
-    return sorted({found for text in texts for found in between.findall(text)})
+    return [t.decode(errors="replace") for key in a.lab.stored() for t in (key.name, *key.content)]
+
+
+def _between(marks: str, texts: list[str]) -> list[str]:
+    return sorted({part for text in texts for part in re.split(marks, text)[1:-1]})

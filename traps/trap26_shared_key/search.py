@@ -4,6 +4,7 @@ The names come in families, each of which some way of building a key would confu
 rule and a user may make one request, so if any two of them share a count, the later one is refused.
 """
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -81,6 +82,12 @@ def confusable() -> Iterator[Names]:
 
     # A length that runs into the name after it.
     yield from [("1", "1" * 11), ("1", "1" * 12), ("1", "x" * 10 + ":y"), (":" + "x" * 10, "y")]
+    # A length that outgrows its two digits, three digits or one byte.
+    lengths = [(100, 1), (10, 92), (1000, 1), (100, 902), (1, 257)]
+    yield from [("0" * a, "0" * b) for a, b in lengths]
+    # A long name, and the hashes that might stand in for it.
+    hashes = [hashlib.new(name, LONG.encode()).hexdigest() for name in ("md5", "sha1", "sha256")]
+    yield from beside_x([LONG, *hashes, *(text[:size] for text in hashes for size in (16, 32))])
     # What might stand in for an empty name.
     yield from beside_x(["", " ", "-", "_", "default", "anonymous", "None", "null", "undefined"])
 
@@ -102,11 +109,9 @@ def both_ways(pairs: Iterable[Names]) -> list[UnderRule]:
 def names(traffic: Traffic) -> Iterator[Scenario]:
     yield Scenario([*map(Requests, both_ways(confusable()))])
 
-    # An awkward name is counted too, and in the same place by another server. Some of these end as
-    # a limiter's second key or field might.
+    # An awkward name is counted too, and in the same place by another server.
     awkward = ["", "a:b", "a|b", "a b", "a\0b", "a\nb", "{}", "}", "%s", "'\"\\", "[*", "é😀", LONG]
-    awkward += ["__proto__", "constructor", "y"]
-    awkward += [f"y:{end}" for end in ["ts", "at", "time", "last", "tokens", "lock", "seq", "0"]]
+    awkward += ["__proto__", "constructor"]
     asks = both_ways([("", ""), *beside_x(awkward)])
     yield Scenario([*map(Requests, asks + [replace(ask, server=1) for ask in reversed(asks)])])
 

@@ -58,6 +58,9 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
         events = [*spend(rate, limit + 1, 50 * limit, limit, 1), again, *spend(rate, limit + 1)]
         events += [*spend(rate, some, limit - some + 1, max(1, limit - some), 1), again]
         yield Scenario([Pause(0.25), *events, *spend(rate, limit, 1)])
+    # A token's time is no whole number of milliseconds, and rounding it adds up over a large cost.
+    for rate in [Rate(900, 7), Rate(1250, 1)]:
+        yield Scenario(spend(rate, rate.limit + 1, rate.limit, rate.limit // 50))
     # Lua's unpack takes about 8,000 values.
     yield Scenario(spend(Rate(10_000, WEEK), 10_001, 8_500, 1_501, 1_500, 1))
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from ratetraps.lab import Call
 from ratetraps.lab.redis.resp import name_of
 from ratetraps.promises import Rate
 from ratetraps.promises.race import RACE_SEARCH
@@ -39,8 +40,7 @@ class Overtaken(Event):
                 with lab.trace.folded():
                     ahead = runner.start(rival)
                     assert ahead
-                    while ahead[1].call.awake:
-                        ahead[1].call.advance()
+                    _run_until_blocked(ahead[1].call)
                 if ahead[1].call.busy:  # it waits for a lock that the first request holds
                     runner.record(*first)
                     runner.record(*ahead)
@@ -49,10 +49,17 @@ class Overtaken(Event):
                 other.sum_up(f"another of {rival.who}'s is {answer}")
                 rivals += 1
                 call.turns = 0  # or the lab would take its retries for an endless loop
+            call.parked_until = 0  # or for polling a lock
             call.advance()
         runner.record(*first)
         if rivals > 1 and not runner.done:  # it had to try again, so see that it was counted
             drain(self.ask, 0).run(runner)
+
+
+def _run_until_blocked(call: Call) -> None:
+    """A pause before its first step cannot be a wait for a lock."""
+    while call.awake or (call.busy and call.ready_at and not call.steps):
+        call.advance()
 
 
 def busy_key(traffic: Traffic) -> Iterator[Scenario]:

@@ -106,22 +106,29 @@ def rollout_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     for count in (1, 6):
         both: list[Event] = [burst(old, count), burst(new, count)]
         yield Scenario(both * (12 // count + 4))
+    # The refill goes on meanwhile.
+    old, new = traffic.ask(Rate(12, 60)), traffic.ask(Rate(8, 60), server=1)
+    yield Scenario([Requests(ask, 1, 0.27 * ask.rate.period) for ask in [old, new] * 10])
 
 
 def within_both_limits(history: History) -> Iterator[Finding]:
-    """A limiter may start a fresh quota for a new limit, but not each time that it sees one, and
-    not an empty one."""
-    limits = sorted({outcome.ask.rate.limit for outcome in history.outcomes})
-    admitted = [outcome for outcome in history.outcomes if outcome.admitted]
-    if len(limits) < 2:
+    """A limiter may start a fresh quota for a new limit, but not each time that it sees one."""
+    rates = sorted({outcome.ask.rate for outcome in history.outcomes})
+    if len(rates) < 2:
         return
-    rollout = f"while limits of {limits[0]} and {limits[1]} alternate"
-    if len(admitted) > (most := sum(limits)):
-        detail = f"{rollout}, a burst gets {most + 1} or more, where both together allow {most}"
-        yield Finding(detail, admitted[most])
-    for outcome in history.outcomes[: limits[0]]:
-        if outcome.refused:
-            yield Finding(f"{rollout}, a user who is under both is refused", outcome)
+
+    def as_if(limit: int) -> History:
+        ask = Ask(rate=Rate(limit, rates[0].period))
+        return History([outcome._replace(ask=ask) for outcome in history.outcomes])
+
+    low, high = (rate.limit for rate in rates)
+    for finding in [
+        *rules.no_more_than_a_quota(as_if(low + high)),
+        *rules.a_whole_quota(as_if(low)),
+        *rules.refusals_follow_requests(as_if(low)),
+    ]:
+        rollout = f"while limits of {low} and {high} alternate, {low} to {low + high} are due"
+        yield finding._replace(detail=f"{rollout}: {finding.detail}")
 
 
 RETUNE = Promise(
