@@ -121,7 +121,10 @@ def test_workers_give_the_verdicts_that_one_lab_does(lab, kill):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "kata", [trap for trap in all_traps() if trap.promise in PROMISES], ids=lambda trap: trap.name
+    "kata",
+    # A fixed limit leaves retune out.
+    [trap for trap in all_traps() if trap.promise in PROMISES.keys() - {"retune"}],
+    ids=lambda trap: trap.name,
 )
 def test_the_search_alone_finds_each_traps_bug(lab, kata):
     """At this limit there are no scenes, and the budget has room for few scenarios."""
