@@ -49,7 +49,7 @@ def origin(url):
     return parts[:3] if parts.scheme == "file" else parts[:2]
 
 
-def watch(page, problems):
+def watch(page, problems, also_allowed):
     """Add to `problems` each error on the page, and each request that fails or leaves its origin.
 
     The origin is that of the first page opened.
@@ -58,7 +58,7 @@ def watch(page, problems):
 
     def check_origin(request):
         home[:] = home or [origin(request.url)]
-        if origin(request.url) != home[0]:
+        if origin(request.url) != home[0] and not request.url.startswith(tuple(also_allowed)):
             problems.append(f"outside request: {request.url}")
 
     def check_failure(request):
@@ -79,12 +79,18 @@ def problems():
 
 
 @pytest.fixture
-def page(chromium, problems):
+def also_allowed():
+    """The starts of URLs that the page may load from outside its origin. A test may add some."""
+    return []
+
+
+@pytest.fixture
+def page(chromium, problems, also_allowed):
     """A Playwright page of 1280 by 720, with storage of its own."""
     browser, loop = chromium
     with running(loop), browser.new_context(viewport={"width": 1280, "height": 720}) as context:
         page = context.new_page()
-        watch(page, problems)
+        watch(page, problems, also_allowed)
         yield page
         page.evaluate("0")  # events reach Python only during a call
     assert problems == []

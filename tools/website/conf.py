@@ -29,6 +29,7 @@ html_theme_options = {
 }
 html_static_path = ["static", str(VIEWER)]
 html_css_files = ["site.css"]
+html_js_files = [("sidebar.js", {"defer": "defer"})]
 html_favicon = "static/icon.svg"
 html_copy_source = html_use_index = html_show_copyright = False
 pygments_dark_style = "github-dark"

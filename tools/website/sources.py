@@ -15,7 +15,7 @@ _LISTING = "---\norphan: true\nnosearch: true\n---\n"
 
 
 def write_all(folder: Path, recordings: Recordings) -> None:
-    lessons = {trap.folder.resolve() / "README.md": trap for trap in all_traps()}
+    lessons = {ROOT / "traps" / trap.folder.name / "README.md": trap for trap in all_traps()}
 
     def markdown(path: Path) -> str:
         if path in lessons:

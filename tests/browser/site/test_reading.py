@@ -23,6 +23,11 @@ def test_the_navigation_has_the_chapters_and_then_the_docs_of_the_readme(page, v
     expect(page.locator(".sidebar-tree a")).to_have_text(lessons + docs)
 
 
+def test_the_navigation_shows_the_current_page(page, visit):
+    visit("docs/lab.html")
+    expect(page.locator(".sidebar-tree .current-page")).to_be_in_viewport()
+
+
 def test_next_and_previous_lead_through_the_lessons(page, visit):
     visit(DOUBLE_SPEND)
     page.get_by_role("link", name="Next").click()
@@ -100,9 +105,8 @@ def test_search_finds_a_folded_answer_and_does_not_quote_it(page, visit):
     expect(excerpt).not_to_contain_text("busiest")
 
 
-def test_search_works_in_a_site_that_is_opened_from_a_file(site, page, problems):
+def test_search_works_in_a_site_that_is_opened_from_a_file(site, page, also_allowed):
+    also_allowed.append(f"{site.as_uri()}/")
     page.goto((site / "search.html").as_uri() + "?q=ordinary+rarely")
     page.get_by_role("link", name="Trap 2: double spend").click()
     expect(page.locator("h1")).to_contain_text("Trap 2")
-    page.wait_for_load_state()
-    problems[:] = [p for p in problems if not p.startswith(f"outside request: {site.as_uri()}/")]
