@@ -108,6 +108,14 @@ class TestOnPlainRedis:
             pass
         assert ask(2) == 2
 
+    def test_throttled_leaking_bucket_keeps_its_level_when_the_limit_is_lowered(self, plain):
+        hour = 3600
+        assert plain.limiter("throttled_leaking_bucket", limit=60, period=hour)(60) == 60
+        [key] = plain.redis.keys()
+        plain.redis.hincrby(key, "last_refreshed", -hour * 3 // 2)  # a period and a half pass
+        assert plain.redis.ttl(key) > hour * 3 // 2
+        assert plain.limiter("throttled_leaking_bucket", limit=10, period=hour)(1) == 0
+
     def test_limits_counter_takes_a_key_in_its_last_millisecond_for_a_new_one(self, plain):
         ask = plain.limiter("limits_sliding_window_counter", limit=2)
         ask(1)

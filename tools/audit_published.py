@@ -67,7 +67,7 @@ FAULTS = {
     "pyrate_sliding_window_log": {"race", "restart"},
     "pyrate_token_bucket": {"race"},
     "throttled_fixed_window": {"crash", "skew"},
-    "throttled_leaking_bucket": {"edge", "crash", "expiry", "share"},
+    "throttled_leaking_bucket": {"edge", "crash", "expiry", "share", "retune"},
     "throttled_sliding_window": {"skew", "cluster"},
     "throttled_token_bucket": {"edge", "share"},
 }
