@@ -11,8 +11,11 @@ function watch({ turn }) {
   const seconds = () => Object.values(process.cpuUsage()).reduce((a, b) => a + b) / 1e6;
   let [seen, since] = [-1, 0];
   setInterval(() => {
-    if (turn[0] !== seen || !turn[1]) [seen, since] = [turn[0], seconds()];
-    if (seconds() - since <= turn[1] || !turn[1]) return;
+    // The main thread may change these at any moment, so each is read once, and the number last.
+    const allowance = Atomics.load(turn, 1);
+    const number = Atomics.load(turn, 0);
+    if (number !== seen || !allowance) [seen, since] = [number, seconds()];
+    if (!allowance || seconds() - since <= allowance) return;
     channel.outbox = [{ type: "quit", place: "", reason: "an endless loop?", slow: true }];
     channel.report(null);
     process.kill(process.pid, "SIGKILL");
