@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import signal
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -45,7 +46,7 @@ def record_all(backend: Backend) -> Recordings:
     traps = [trap for language in LANGUAGES for trap in all_traps(language)]
     traps.sort(key=lambda trap: trap.game is None)  # games take longest, so none should be last
     workers = min(_MAX_WORKERS, os.cpu_count() or 1)
-    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(workers, get_context("spawn"), _die_on_interrupt) as pool:
         folders, languages = [t.folder for t in traps], [t.language for t in traps]
         results = pool.map(partial(record, backend), folders, languages)
         label = f"Recording the traps on {backend}"
@@ -61,6 +62,11 @@ def record(backend: Backend, folder: Path, language: Language) -> Recording:
         return Recording(bug_fragment(lab, trap), fix_fragment(lab, trap), game_fragment(lab, trap))
     except CannotJudge as error:
         raise SiteError(f"trap {trap.number} in {LANGUAGES[trap.language]}: {error}") from None
+
+
+def _die_on_interrupt() -> None:
+    """After Ctrl-C a worker would otherwise go on to its next trap. Its Redis ends with it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 @cache
