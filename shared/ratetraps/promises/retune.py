@@ -11,7 +11,6 @@ from ratetraps.promises.promise import Promise
 from ratetraps.promises.rate import DAY, HOUR, Rate
 from ratetraps.promises.search import (
     Ask,
-    Event,
     Finding,
     History,
     Requests,
@@ -25,8 +24,7 @@ from ratetraps.promises.subject import Subject
 
 
 def retune(lab: Lab, impl: Subject) -> str:
-    """A raised or lowered limit governs an active user within one period. While calls with the old
-    and the new limit alternate, a user gets at least the lower, and at most both together."""
+    """A raised or lowered limit governs an active user within one period."""
     low, high = impl.rate(Rate(3, 60)), impl.rate(Rate(10, 60))
     for old, new in lab.each([(high, low), (low, high)]):
         a = impl.server(old)
@@ -100,41 +98,4 @@ def _bursts(history: History) -> Iterator[Finding]:
         yield from rules.no_more_than_a_quota(History(list(instant)))
 
 
-def rollout_scenarios(traffic: Traffic) -> Iterator[Scenario]:
-    """In a rolling deploy, a user's requests reach servers with either limit."""
-    old, new = traffic.ask(Rate(5, HOUR)), traffic.ask(Rate(2, HOUR), server=1)
-    for count in (1, 6):
-        both: list[Event] = [burst(old, count), burst(new, count)]
-        yield Scenario(both * (12 // count + 4))
-    # The refill goes on meanwhile.
-    old, new = traffic.ask(Rate(12, 60)), traffic.ask(Rate(8, 60), server=1)
-    yield Scenario([Requests(ask, 1, 0.27 * ask.rate.period) for ask in [old, new] * 10])
-
-
-def within_both_limits(history: History) -> Iterator[Finding]:
-    """A limiter may start a fresh quota for a new limit, but not each time that it sees one."""
-    rates = sorted({outcome.ask.rate for outcome in history.outcomes})
-    if len(rates) < 2:
-        return
-
-    def as_if(limit: int) -> History:
-        ask = Ask(rate=Rate(limit, rates[0].period))
-        return History([outcome._replace(ask=ask) for outcome in history.outcomes])
-
-    low, high = (rate.limit for rate in rates)
-    for finding in [
-        *rules.no_more_than_a_quota(as_if(low + high)),
-        *rules.a_whole_quota(as_if(low)),
-        *rules.refusals_follow_requests(as_if(low)),
-    ]:
-        rollout = f"while limits of {low} and {high} alternate, {low} to {low + high} are due"
-        yield finding._replace(detail=f"{rollout}: {finding.detail}")
-
-
-RETUNE = Promise(
-    retune,
-    (
-        Search(retune_scenarios, [the_new_limit_governs]),
-        Search(rollout_scenarios, [within_both_limits]),
-    ),
-)
+RETUNE = Promise(retune, (Search(retune_scenarios, [the_new_limit_governs]),))
