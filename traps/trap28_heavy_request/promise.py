@@ -1,8 +1,8 @@
 from ratetraps.lab import Lab
 from ratetraps.promises import Adapter, Broken, Rate, Request, ServerDriver, Subject
 from ratetraps.promises.basics import basics
+from ratetraps.promises.driver import LATENCY
 from ratetraps.promises.rate import HOUR
-from ratetraps.promises.search.traffic import LATENCY
 
 
 def promise(lab: Lab, impl: Subject) -> str:

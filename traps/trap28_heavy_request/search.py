@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from ratetraps.lab.trace import clock_face
 from ratetraps.promises import Rate, Request, ServerDriver
 from ratetraps.promises.cleanup import nothing_is_left
+from ratetraps.promises.driver import LATENCY
 from ratetraps.promises.essentials import WINDOW_RULES, essentials
 from ratetraps.promises.rate import DAY, HOUR, WEEK, since_edge
 from ratetraps.promises.search import (
@@ -25,7 +26,7 @@ from ratetraps.promises.search import (
 )
 from ratetraps.promises.search.events import Look
 from ratetraps.promises.search.history import by_quota
-from ratetraps.promises.search.traffic import LATENCY, ODD_NAMES, burst, drain, pace, rest
+from ratetraps.promises.search.traffic import ODD_NAMES, burst, drain, pace, rest
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
     # A token's time is no whole number of milliseconds, and rounding it adds up over a large cost.
     for rate in [Rate(900, 7), Rate(1250, 1)]:
         yield Scenario(spend(rate, rate.limit + 1, rate.limit, rate.limit // 50))
+    rate = Rate(4000, 1)  # rounded up, its quota would take four periods to come back
+    yield Scenario([*spend(rate, rate.limit), Pause(rate.full_rest), *spend(rate, rate.limit)])
     # Lua's unpack takes about 8,000 values.
     yield Scenario(spend(Rate(10_000, WEEK), 10_001, 8_500, 1_501, 1_500, 1))
 

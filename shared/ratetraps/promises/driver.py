@@ -12,6 +12,10 @@ from ratetraps.promises.rate import Rate
 
 Admits = Callable[[Call], bool]
 
+# Seconds between the requests of a burst, as over a real network. With none at all, a sound limiter
+# that stores its times to 14 digits could come out one request short.
+LATENCY = 0.0001
+
 
 def is_admitted(call: Call) -> bool:
     return Decision.of(call).admitted
@@ -115,7 +119,8 @@ class ServerDriver:
     def tell(self, news: str, function: str, *args: Any) -> None:
         self.notify(news, function, *args).finish()
 
-    def ask(self, user: str) -> bool:
+    def ask(self, user: str, after: float = 0) -> bool:
+        self.lab.wait(after)
         self.requests.append(request := self.start(user))
         return request.admitted
 
@@ -128,13 +133,13 @@ class ServerDriver:
             self.sum_up(f"{user} makes {count(requests, 'request')}: {admitted} admitted")
         return admitted
 
-    def burst(self, user: str, requests: int, shown: int = 1) -> int:
+    def burst(self, user: str, requests: int, shown: int = 1, gap: float = 0) -> int:
         """Make requests back to back, showing the first in full. Gives how many got in."""
         self.requests.clear()
         folded = requests - shown if requests > shown + 1 else 0
-        admitted = sum(self.ask(user) for _ in range(requests - folded))
+        admitted = sum(self.ask(user, gap) for _ in range(requests - folded))
         with self.lab.trace.folded():
-            admitted += sum(self.ask(user) for _ in range(folded))
+            admitted += sum(self.ask(user, gap) for _ in range(folded))
         if folded:
             self.sum_up(f"... {admitted} of {requests} admitted in all")
         return admitted
@@ -155,7 +160,7 @@ class ServerDriver:
     def expect_quota(self, user: str, quota: int, who: str, since: float | None = None) -> None:
         """A burst gets exactly `quota`. `since` is when the refill began, if before now."""
         began = self.lab.now if since is None else since
-        burst_began, admitted = self.lab.now, self.burst(user, quota + 2, shown=2)
+        burst_began, admitted = self.lab.now, self.burst(user, quota + 2, shown=2, gap=LATENCY)
         most = quota + self.rate.earned_meanwhile(self.lab.now - began)
         self.lab.trace.allow(user_words(user), burst_began, admitted, least=quota, most=most)
         if not quota <= admitted <= most:

@@ -5,14 +5,11 @@ import math
 import random
 from dataclasses import dataclass, replace
 
+from ratetraps.promises.driver import LATENCY
 from ratetraps.promises.rate import Rate
 from ratetraps.promises.search.events import Pause, PauseUntilEdge, PauseUntilExpiry, Requests
 from ratetraps.promises.search.scenario import Ask, Event
 from ratetraps.promises.subject import Subject
-
-# Between the requests of a burst, as over a real network. With none at all, a sound limiter that
-# stores its times to 14 digits could come out one request short.
-LATENCY = 0.0001
 
 # Each pair is two users, which a careless key would merge, or a careless script would choke on.
 # None starts with }, which would empty the usual hash tag, {user}.
