@@ -29,7 +29,7 @@ def broken_by(path):
 def test_a_reported_fault_is_caught_by_its_promise(lab, path):
     [verdict] = Audit(path).run(lab, replay=broken_by(path))
     assert verdict.verdict == "broken", verdict.detail
-    raised = re.search(r"line \d+: (\w+)", verdict.detail)
+    raised = re.search(r"line \d+: (?:[\w.]+\.)?(\w+)", verdict.detail)
     assert (raised and raised[1]) == ERRORS.get(path.stem), verdict.detail
 
 
