@@ -195,6 +195,16 @@ def test_an_ascii_locale_gives_no_traceback(home, command, status, text):
 
 
 @pytest.mark.slow
+def test_watch_checks_whichever_exercise_is_saved(home):
+    exercises.init(["3", "5"])
+    with Terminal("watch", cwd=home) as terminal:
+        terminal.wait_for("shared BROKEN", "q quit")
+        with exercises.path_of(find_trap("5")).open("a") as file:
+            file.write("# saved\n")
+        terminal.wait_for("crash BROKEN", "Edit and save exercises/trap05")
+
+
+@pytest.mark.slow
 def test_watch_fits_a_small_terminal_and_its_keys_outlive_the_pager(home, monkeypatch):
     # This pager marks what it was given, and leaves the terminal in line mode.
     monkeypatch.setenv("PAGER", "sh -c 'sed -n \"1,6s/^/paged: /p\"; stty icanon </dev/tty'")

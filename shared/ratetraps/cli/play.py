@@ -10,7 +10,9 @@ from ratetraps.course.traps import Trap
 from ratetraps.lab import Lab
 from ratetraps.lab.trace import words
 from ratetraps.promises.games import Fault
-from ratetraps.report.timeline import tidy
+from ratetraps.report.timeline import tidy, timeline
+
+_LINES_AROUND = 13  # the timeline: the goal above it, and the keys and the moves below
 
 
 class _Words(NamedTuple):
@@ -51,8 +53,10 @@ def _screen(game: Play, path: Path, fault: Fault | None) -> None:
     say((f"trap {game.trap.number}  {game.trap.title}  ", "bold"), path.name)
     paragraph(game.game.goal, ("Goal: ", "bold"))
     say()
-    if game.trace.rows:
-        draw(game.trace.rows)
+    if rows := game.trace.rows:
+        if len(timeline(rows)) > console().height - _LINES_AROUND:
+            rows = [row for row in rows if row.kind != "inner"]  # the keys show what they did
+        draw(rows)
         say()
     _keys(game.lab)
     _next_steps(game)

@@ -153,10 +153,13 @@ def listing(state: Progress) -> None:
     what_next(state)
 
 
-def hint(exercise: Exercise, state: Progress, number: int | None = None, first: int = 1) -> int:
+def hint(
+    exercise: Exercise, state: Progress, number: int | None = None, first: int = 1, again: str = ""
+) -> int:
     """The hints so far and one more, or those up to `number`. Gives the last one's number.
 
-    Those before `first` are on the screen already.
+    Those before `first` are on the screen already. `again` is how to ask for the next one, if not
+    by a command.
     """
     key = state.hints_key(exercise)
     hints = state.stage(exercise).hints if isinstance(exercise, Build) else exercise.hints
@@ -169,8 +172,8 @@ def hint(exercise: Exercise, state: Progress, number: int | None = None, first: 
     for index in range(min(first, shown), shown + 1):
         paragraph(hints[index - 1], (f"Hint {index} of {len(hints)}: ", "bold"))
     label = exercise.label
-    more = f"hint {label} {shown + 1}" if shown < len(hints) else f"solution {label}"
-    say((f"For more: ratetraps {more}", "dim"))
+    more = again or f"ratetraps hint {label} {shown + 1}"
+    say((f"For more: {more if shown < len(hints) else f'ratetraps solution {label}'}", "dim"))
     return shown
 
 

@@ -89,10 +89,11 @@ class Watch:
             if key in "cnq" or (key == "t" and not self.verdicts):
                 return key
             if key == "h":
-                hinted = study.hint(self.exercise, progress.load(self.lab), first=hinted + 1)
+                state = progress.load(self.lab)
+                hinted = study.hint(self.exercise, state, first=hinted + 1, again="press h again")
             else:
                 with single_keys():  # which puts the terminal back, however the pager leaves it
-                    page(self._lesson if key == "l" else self._whole_report, always=True)
+                    page(partial(self._paged, key), always=True)
 
     def _keys_until_saved(self) -> Iterator[str]:
         """Watches the folder, since an editor may save by renaming another file over this one. It
@@ -101,16 +102,20 @@ class Watch:
             exercises.folder(), step=5, rust_timeout=50, yield_on_timeout=True, recursive=False
         )
         for _ in changes:
-            for version, checked in self._contents:
-                if _content(version) not in (checked, None):
-                    self.exercise = version
+            for exercise, checked in self._contents:
+                if _content(exercise) not in (checked, None):
+                    if exercise.stem != self.exercise.stem:
+                        self.move_to(exercise)
+                    self.exercise = exercise
                     return
             if key := read_key(wait=False):
                 yield key
 
     def _note_contents(self) -> None:
-        """Of the exercise in each language, since the learner may save either."""
-        self._contents = [(e, _content(e)) for e in exercises.versions(self.exercise)]
+        """The learner may save any exercise. If several change, the current one comes first."""
+        found = exercises.found_in(exercises.folder())
+        found.sort(key=lambda exercise: exercise.stem != self.exercise.stem)
+        self._contents = [(exercise, _content(exercise)) for exercise in found]
 
     # The screen
 
@@ -119,6 +124,10 @@ class Watch:
         if isinstance(self.exercise, Build):
             return build_screen.stage_rows(self.exercise, grading)
         return verdict_rows(grading)
+
+    def _paged(self, key: str) -> None:
+        say(("Saves are checked when you leave this page, with q.", "cyan"))
+        self._lesson() if key == "l" else self._whole_report()
 
     def _whole_report(self) -> None:
         self._rows(iter(self.verdicts))
@@ -201,5 +210,5 @@ def _around_the_mark(lines: list[tuple[Style, str]], room: int) -> list[tuple[St
 def _content(exercise: Exercise) -> bytes | None:
     try:
         return exercises.path_of(exercise).read_bytes()
-    except FileNotFoundError:  # for a moment, in the middle of a save
+    except OSError:  # as for a moment, in the middle of a save
         return None

@@ -44,7 +44,9 @@ def alert(lab: Lab, impl: Subject) -> str:
                 break
             lab.wait(NOTICE_SECONDS / NOTICE_ERRORS)
         else:
-            raise Broken("Redis is down for a minute, and nothing warns of it, where one must")
+            raise Broken(
+                "Redis is down for a minute and nothing warns of it, where a warning is due"
+            )
     return "warns of each outage"
 
 

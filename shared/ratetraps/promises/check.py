@@ -11,6 +11,7 @@ from functools import partial
 
 from ratetraps.lab import CannotJudge, Lab
 from ratetraps.promises.broken import Broken, count
+from ratetraps.promises.hints import with_hint
 from ratetraps.promises.promise import Promise
 from ratetraps.promises.search import Scenario, Search
 from ratetraps.promises.subject import Source, Subject
@@ -130,8 +131,9 @@ class Check:
             detail = f"{error} ({_UPTIME})" if needs_uptimes else str(error)
             rows = lab.trace.rows_of_failure(error.call_id)
             errors = (text for server in lab.servers for text in server.errors if text in detail)
-            replay = f"{self.name}:{scene}"
-            return Verdict(self.name, "broken", detail, rows, replay, error=next(errors, None))
+            raised, replay = next(errors, None), f"{self.name}:{scene}"
+            detail = with_hint(self.name, detail, rows, self.source.program)
+            return Verdict(self.name, "broken", detail, rows, replay, error=raised)
         raise CannotJudge(
             "the same scene went differently the second time: the file has state or randomness "
             "that the lab cannot reset"

@@ -75,7 +75,7 @@ def users_are_spread(history: History) -> Iterator[Finding]:
         yield Finding(
             f"the keys of {len(users)} users are in {count(len(slots), 'hash slot')}, where at "
             f"least {MIN_SLOTS} are due: one node would take all the load",
-            history.outcomes[-1],
+            history.outcomes[0],
         )
 
 

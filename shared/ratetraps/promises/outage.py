@@ -20,7 +20,13 @@ from ratetraps.promises.search import (
     Traffic,
     rules,
 )
-from ratetraps.promises.search.events import FaultBegins, Flapping, SetFault, StartServer
+from ratetraps.promises.search.events import (
+    FaultBegins,
+    Flapping,
+    ForgetScripts,
+    SetFault,
+    StartServer,
+)
 from ratetraps.promises.search.scenario import NEW_USER
 from ratetraps.promises.search.traffic import drain, pace
 from ratetraps.promises.subject import Subject
@@ -123,6 +129,10 @@ def outage_scenarios(traffic: Traffic) -> Iterator[Scenario]:
 
     # A crowd during an outage. One that meets the very start of a fault is tried by `stall`.
     yield _then_recover(traffic, [SetFault(Fault.GONE), Requests(others), Crowd([others] * 12)])
+
+    # A restart forgets the scripts, and Redis fails again while the limiter sends them anew.
+    for turns in (1, 2):
+        yield Scenario([Requests(others), ForgetScripts(), FaultBegins(others, turns, Fault.BUSY)])
 
 
 def stall_scenarios(traffic: Traffic) -> Iterator[Scenario]:

@@ -17,6 +17,7 @@ _MARGIN = 10  # for the time
 _MAX_COLUMNS = 4  # with more, each row is labelled instead
 _MAX_LINES = 3  # for one row
 _INDENTS = {"inner": "  ", "nested": "    ", "script-output": "  "}
+_ABBREVIATIONS = ["~1 is cut short", "<0:59> is a Unix time"]
 _LONG_FRACTION = r"-?\d+\.\d{4,}|-?\d(\.\d+)?e-\d+"
 _UNIX_TIME = r"\d{10}(\.\d+)?|\d{13}(\.\d+)?"  # in seconds, or in milliseconds as from Date.now()
 _NUMBER = re.compile(rf"(?<!\S)(?<!TIME -> )({_LONG_FRACTION}|{_UNIX_TIME})(?![^\s;])")
@@ -43,8 +44,8 @@ def timeline(rows: Sequence[Row]) -> list[tuple[Style, str]]:
     legend = []
     if any(row.marked for row in rows):
         legend.append("> is where it went wrong")
-    if any(text_of(row) != row.text for row in rows):
-        legend.append("~1 is cut short, <0:59> is a Unix time")
+    tidied = "".join(text_of(row) for row in rows if text_of(row) != row.text)
+    legend += [meaning for meaning in _ABBREVIATIONS if meaning[0] in tidied]
     return [*lines, ("wait", f"  ({', '.join(legend)})")] if legend else lines
 
 

@@ -1,4 +1,5 @@
 // Runs the file under test afresh, with its own neighbours, and makes its Redis client.
+const fs = require("node:fs");
 const { createRequire, register } = require("node:module");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
@@ -19,7 +20,12 @@ function find(name) {
 
 /** The lab puts first in NODE_PATH the node_modules that has the file's Redis client, if any has. */
 const project = () => path.dirname(process.env.NODE_PATH?.split(path.delimiter)[0] || channel.file);
-const need = (name) => find(name) ?? channel.quit(`needs ${name}: run \`npm install ${name}\` in ${project()}`);
+
+function need(name) {
+  const manifest = path.join(project(), "package.json");
+  const isListed = () => fs.existsSync(manifest) && fs.readFileSync(manifest, "utf8").includes(`"${name}"`);
+  return find(name) ?? channel.quit(`needs ${name}: run \`npm install${isListed() ? "" : ` ${name}`}\` in ${project()}`);
+}
 
 /** Returns the file's exports. */
 exports.importAfresh = async (file) => {
