@@ -9,13 +9,11 @@ from typing import Any
 
 import click
 
-from ratetraps.cli import audit as audit_screen
 from ratetraps.cli import build as build_screen
 from ratetraps.cli import course_commands, files, report, study
 from ratetraps.cli.options import any_trap, backend_option, html_option, json_option, replay_option
 from ratetraps.cli.screen import complain, tolerate_any_locale
 from ratetraps.course import exercises, progress
-from ratetraps.course.audit import Audit
 from ratetraps.course.builds import Build
 from ratetraps.course.traps import LANGUAGES, CourseError, Language, all_traps, find_trap
 from ratetraps.lab import CannotJudge, choose_backend
@@ -144,6 +142,9 @@ def audit(
     0 when it keeps all that are not waived, 1 when it breaks one, and 2 when the lab could not
     judge one.
     """
+    from ratetraps.cli import audit as audit_screen  # so that `check` starts sooner
+    from ratetraps.course.audit import Audit
+
     waived = [name.strip() for names in waive for name in names.split(",")]
     job = Audit(audit_screen.target(file, app_name, app_options), limit, period, waived)
     sys.exit(audit_screen.run(job, choose_backend(backend), replay, json, junit, html))

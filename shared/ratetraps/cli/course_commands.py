@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from ratetraps.cli import build as build_screen
-from ratetraps.cli import play as play_screen
 from ratetraps.cli import study
 from ratetraps.cli.options import (
     any_trap,
@@ -149,6 +148,8 @@ def reset(name: str | None) -> None:
 @backend_option
 def play(name: str, impl: str, backend: str | None) -> None:
     """Be the scheduler, and break the promise. You pick who goes next, or kill a server."""
+    from ratetraps.cli import play as play_screen
+
     trap = exercises.find(name)
     if isinstance(trap, Build):
         raise CourseError("play is for traps, such as 2 and 5")

@@ -66,7 +66,9 @@ class Build:
 
     @property
     def stages(self) -> list[Stage]:
-        from ratetraps.promises.conformance import MODELS  # late: most commands never need it
+        # late: most commands never need it
+
+        from ratetraps.promises.conformance import MODELS  # which no trap needs
 
         own, stages = _texts()["algorithm"][self.name], []
         promises = PROMISES | {"model": MODELS[self.name]}

@@ -134,7 +134,7 @@ class Trap:
         for name in sorted(self.required, key=lambda name: name != self.promise):
             check = self.check(impl.program.path, name)
             is_fix = impl.program.path == self.fixed
-            verdict = next(_judge_fixes(impl.lab, [check])) if is_fix else check.run(impl.lab)
+            verdict = next(_judge_once(impl.lab, [check])) if is_fix else check.run(impl.lab)
             if verdict.verdict == "broken":
                 raise Broken(verdict.detail, name, rows=verdict.trace)
             if verdict.verdict == "unknown":
@@ -148,32 +148,34 @@ def red_and_green(
 
     Unless it is `in_full`, the search runs only for the promise that the trap teaches.
     """
-    checks = [
-        replace(trap.check(trap.fixed, name), search=in_full or name == trap.promise)
-        for trap in traps
-        for name in trap.required
-    ]
-    fixes = _judge_fixes(lab, checks)
+    checks = []
     for trap in traps:
-        yield trap.run_bug(lab, replay), [next(fixes) for _ in trap.required]
+        checks += [] if replay else [trap.check(trap.buggy, trap.promise)]
+        for name in trap.required:
+            search = in_full or name == trap.promise
+            checks.append(replace(trap.check(trap.fixed, name), search=search))
+    verdicts = _judge_once(lab, checks)
+    for trap in traps:
+        bug = trap.run_bug(lab, replay) if replay else next(verdicts)
+        yield bug, [next(verdicts) for _ in trap.required]
 
 
 _Judged = tuple[str, bytes, Promise, bool]  # the backend, the source, and whether it is searched
-_fix_verdicts: dict[_Judged, Verdict] = {}
+_verdicts: dict[_Judged, Verdict] = {}
 
 
-def _judge_fixes(lab: Lab, checks: list[Check]) -> Iterator[Verdict]:
+def _judge_once(lab: Lab, checks: list[Check]) -> Iterator[Verdict]:
     """Several traps end at the same fix. Nothing depends on luck, so a promise judges it once."""
     keys = [(lab.backend.name, c.source.program.source, c.promise, c.search) for c in checks]
     new: dict[_Judged, Check] = {}
     for key, check in zip(keys, checks, strict=True):
-        if key not in _fix_verdicts:
+        if key not in _verdicts:
             new.setdefault(key, check)
     verdicts = run_checks(lab, list(new.values()))
     for key in keys:
-        if key not in _fix_verdicts:
-            _fix_verdicts[key] = next(verdicts)
-        yield _fix_verdicts[key]
+        if key not in _verdicts:
+            _verdicts[key] = next(verdicts)
+        yield _verdicts[key]
 
 
 def require_tools(language: Language) -> None:
