@@ -7,7 +7,7 @@ from ratetraps.lab import CannotJudge, Lab, Runaway, Unanswered
 from ratetraps.promises.check import SCENES_ONLY, Check
 from ratetraps.promises.promise import Promise
 from ratetraps.promises.subject import Source
-from ratetraps.promises.verdict import Verdict
+from ratetraps.promises.verdict import Verdict, exit_status
 from ratetraps.promises.workers import ParallelLab, run_checks
 
 
@@ -32,15 +32,20 @@ def judge(
         promises = {name: promises[name]}
     try:
         (source := read()).load(lab)
-        # Workers get ready while the first scenes run. A container costs too much to start in vain.
-        if isinstance(lab, ParallelLab) and lab.backend.name != "docker":
-            lab.start_workers(len(promises) - 1)
         checks = {name: Check(source, name, promise) for name, promise in promises.items()}
         if scene:
             yield from [check.replay(lab, scene) for check in checks.values()]
             return
         first = [check for check in checks.values() if scenes_first or check.name == "basics"]
-        early = {check.name: _scenes(lab, check) for check in first}
+        early = {check.name: _scenes(lab, check) for check in first[:-1]}
+        # Workers get ready while the last scenes run. A container costs too much to start in vain.
+        if (
+            isinstance(lab, ParallelLab)
+            and lab.backend.name != "docker"
+            and not exit_status(early.values())
+        ):
+            lab.start_workers(len(promises) - 1)
+        early |= {check.name: _scenes(lab, check) for check in first[-1:]}
     except CannotJudge as error:
         yield from (Verdict(name, "unknown", str(error)) for name in promises)
         return
