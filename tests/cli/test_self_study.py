@@ -15,6 +15,7 @@ from terminal import Terminal
 ONE, TWO = find_trap("1"), find_trap("2")
 
 
+@pytest.mark.slow
 def test_the_whole_loop(home):
     assert "ratetraps init" in say()
     for command in (["check"], ["check", 2], ["watch"], ["reset", 2]):

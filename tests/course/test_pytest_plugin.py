@@ -18,7 +18,7 @@ def test_k_selects_one_trap_only(digits):
         ([], 0, "2 passed.*2 xfailed"),
         pytest.param(["-n", "2"], 0, "2 passed.*2 xfailed", marks=pytest.mark.slow),
         (["--impl", "buggy"], 1, "2 failed"),
-        (["--impl", "fixed"], 0, "2 passed"),
+        pytest.param(["--impl", "fixed"], 0, "2 passed", marks=pytest.mark.slow),
     ],
 )
 def test_red_and_green(backend, options, status, ending):
