@@ -29,7 +29,7 @@ jobs:
         with:
           node-version: "20"
       - run: sudo apt-get update && sudo apt-get install -y redis-server
-      - run: pip install -e '.[dev]' && npm install --no-package-lock
+      - run: pip install -e '.[dev]'
       - run: python tools/build_site.py site
         env:
           RATETRAPS_BACKEND: local

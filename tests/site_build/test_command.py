@@ -25,11 +25,17 @@ def test_missing_node_is_named(tmp_path, monkeypatch):
         recordings.require_node()
 
 
-@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
-def test_missing_npm_packages_are_named(tmp_path, monkeypatch):
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("npm"), reason="needs Node.js and npm")
+def test_missing_npm_packages_are_installed(tmp_path, monkeypatch):
+    manifest = (recordings.ROOT / "package.json").read_text()
     monkeypatch.setattr(recordings, "ROOT", tmp_path)
-    with pytest.raises(SiteError, match="run `npm install`"):
+    (tmp_path / "package.json").write_text("not JSON")
+    with pytest.raises(SiteError, match="`npm install` has failed"):
         recordings.require_node()
+    (tmp_path / "package.json").write_text(manifest)
+    recordings.require_node()
+    assert (tmp_path / "node_modules/ioredis").is_dir()
 
 
 @pytest.mark.slow

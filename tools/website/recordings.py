@@ -3,6 +3,7 @@
 import atexit
 import os
 import signal
+import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -39,7 +40,10 @@ def require_node() -> None:
     except CannotJudge as error:
         raise SiteError(f"the site shows the traps in TypeScript too, and {error}") from None
     if not all((ROOT / "node_modules" / package).is_dir() for package in ("ioredis", "tsx")):
-        raise SiteError(f"the TypeScript traps need their packages: run `npm install` in {ROOT}")
+        click.echo("Installing the npm packages that the TypeScript traps need", err=True)
+        install = ["npm", "install", "--no-package-lock", "--no-audit"]
+        if subprocess.run(install, cwd=ROOT, stdout=subprocess.DEVNULL).returncode:
+            raise SiteError(f"`npm install` has failed in {ROOT}")
 
 
 def record_all(backend: Backend) -> Recordings:
