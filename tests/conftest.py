@@ -1,11 +1,15 @@
 import fcntl
 import shutil
+import signal
 import textwrap
 
 import pytest
 
 from ratetraps.lab import Program
 from support import ROOT, run
+
+# A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
