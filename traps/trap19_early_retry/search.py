@@ -71,6 +71,14 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
     ask = traffic.ask(Rate(150, 1))
     yield Scenario([drain(ask), WaitAsTold(), Requests(ask)])
 
+    # A wait of days must be rounded up too, however many digits that takes.
+    ask = traffic.ask(Rate(1, WEEK))
+    for fraction in (0.7, 0.96):
+        yield Scenario([Requests(ask), Pause(fraction), drain(ask), WaitAsTold(), Requests(ask)])
+    # Nor must a flood of refusals change the wait.
+    ask = traffic.ask(Rate(4, 60))
+    yield Scenario([burst(ask, 320), WaitAsTold(early=True), Requests(ask)], long=True)
+
 
 def the_wait_is_right(history: History) -> Iterator[Finding]:
     for quota, outcomes in by_quota(history.outcomes).items():

@@ -86,6 +86,14 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
     wide, narrow = route({"all": 100}, 60), route({"all": 100, "search": 2}, 60)
     yield Scenario([drain(narrow), Requests(wide), to_expiry(wide.rate, before=False)] * 4)
 
+    # Users on different plans have the same names for their limits.
+    ana, ben = route({"all": 5, "search": 2}, HOUR), route({"all": 9, "search": 6}, HOUR, "ben")
+    for first, second in [(ana, ben), (ben, ana)]:
+        yield Scenario([drain(first), drain(second)])
+
+    # Polling, where each refusal earns too little to survive being rounded and stored.
+    yield Scenario([Requests(route({"all": 2, "search": 1}, 60), 250, 0.54)], long=True)
+
     # Names that a careless key would merge, and many limits on one request.
     yield Scenario(
         [

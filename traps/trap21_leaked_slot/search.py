@@ -31,14 +31,14 @@ SLACK = 0.005  # seconds, for answers that count in milliseconds
 class Acquire(Ask):
     cap: int = 2
     lease: int = 30
-    request: str = ""
+    request: str = ""  # its id, to which a number is added
 
     @property
     def settings(self) -> str:
         return f"{self.who} may run {self.cap} at once, each with a lease of {self.lease} s"
 
     def resolve(self, history: History, number: int) -> Self:
-        return replace(self, request=f"r{number}")
+        return replace(self, request=f"{self.request or 'r'}{number}")
 
     def start(self, driver: ServerDriver) -> Request:
         arguments = self.user, self.request, self.cap, self.lease
@@ -120,6 +120,17 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
     yield Scenario([fill(quick), fill(slow), Pause(4), fill(quick), fill(slow)])
     yield Scenario([UnrelatedKeys(), fill(ask), Requests(Release()), fill(ask)])
     yield Scenario([fill(Acquire(cap=70)), Pause(61), fill(Acquire(cap=70))])
+
+    # Long ids that differ only at the end, as the spans of one trace do.
+    yield Scenario([fill(Acquire(request="4bf92f3577b34da6a3ce929d0e0e4736" * 3 + ":"))])
+    # A slot that is freed on one server is free at once on another, which has been refusing.
+    ask = Acquire(cap=1)
+    elsewhere = replace(ask, server=1)
+    yield Scenario([Requests(ask), Requests(elsewhere, 60), Requests(Release()), fill(elsewhere)])
+    # Another user's requests always come just before this one's.
+    ask, ben = Acquire(cap=2, lease=2), Acquire("ben", cap=2, lease=2)
+    both = [Requests(ben), Requests(Release("ben")), Requests(ask), Requests(Release(which=1))]
+    yield Scenario([Requests(ask), *[Pause(0.6), *both] * 10, fill(ask)])
 
     # Crowds: more than the cap, fewer, and releases among them.
     ask = Acquire(cap=10, lease=HOUR)

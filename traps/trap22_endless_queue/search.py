@@ -77,6 +77,10 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
     yield Scenario([burst(replace(short, user=name), 2) for pair in ODD_NAMES for name in pair])
     yield Scenario([burst(short, 2), burst(enqueue(Rate(9, 2), 2.5, "ben"), 4), burst(short, 2)])
     yield Scenario([UnrelatedKeys(), burst(short, 4)])
+    # One user's clients differ in how long they wait.
+    hasty, patient = enqueue(short.rate, 0.4), enqueue(short.rate, 5.5)
+    yield Scenario([burst(ask, 3) for ask in (hasty, patient, short, patient)])
+    yield Scenario([Requests(enqueue(Rate(6000, 60), 2100.5), 2110)], long=True)
 
     ask = enqueue(Rate(1, HOUR), 9.5)
     crowd = [replace(ask, server=number % 3) for number in range(24)]

@@ -98,12 +98,18 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
 
     listing, payment = kinds(130, 17)
     yield Scenario([flood(listing), Requests(payment, 18)])
+    # A reserve of 1.4%, and a server whose last sight of the fleet was of an empty one.
+    listing, payment = kinds(290, 4)
+    stale = [Requests(listing), flood(listing, server=1), Requests(listing, 5)]
+    yield Scenario([*stale, Requests(payment, 5)], long=True)
     listing, payment = kinds(4, 1)
+    yield Scenario([Requests(listing, 520), flood(payment)], long=True)
     yield Scenario([UnrelatedKeys(), flood(listing), flood(payment)])
 
     # For minutes the fleet is full of short requests. Then servers die, under lighter traffic.
     replaced = [Pause(3), Requests(Finish()), Requests(listing, 2)]
     yield Scenario([flood(listing), *replaced * 45])
+    yield Scenario([flood(listing), *replaced * 210], long=True)
     for dead in (listing, payment):
         crash = [Requests(replace(dead, server=1), 2), Crash(replace(dead, server=1), 9)]
         quick = [Requests(payment), Requests(Finish(critical=True))]

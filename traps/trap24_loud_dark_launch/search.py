@@ -28,6 +28,7 @@ from ratetraps.promises.search.traffic import burst, drain, pace, rest
 NO_LIMIT = 1_000_000
 # A warning must hold the name, so none of these would be changed by quoting or escaping.
 NAMES = ["ana", "Ana", "ana:eu", "a*", "{ben}", "100%s", "ana%40example.com"]
+NAMES += ["tenant-7d0e5a52-3c41-4f7b-9a86-2b1f6c9e4d30/team-payments/ana"]
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
         yield Scenario([burst(ask, dark + 1), Pause(0.6 * period), pace(ask, 0.9, 4)])
         yield Scenario(traffic.mixed(ask, 25, servers=2))
     yield Scenario([drain(Dark(rate=Rate(130, HOUR), dark_limit=15))])
+    yield Scenario([drain(Dark(rate=Rate(1100, HOUR), dark_limit=15))], long=True)
     yield Scenario([drain(Dark(name, Rate(2, HOUR), 0, 1)) for name in NAMES])
 
     ask = Dark(rate=Rate(16, DAY), dark_limit=7)

@@ -66,6 +66,11 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
     yield Scenario([*spend(rate, rate.limit), Pause(rate.full_rest), *spend(rate, rate.limit)])
     # Lua's unpack takes about 8,000 values.
     yield Scenario(spend(Rate(10_000, WEEK), 10_001, 8_500, 1_501, 1_500, 1))
+    # One heavy request needs all the room that many light ones have left.
+    light = Spend(rate=Rate(300, 60))
+    many = [burst(light, 280), Requests(light, 2, 57), Pause(15)]
+    yield Scenario([*many, *spend(light.rate, 290)], long=True)
+    yield Scenario([drain(Spend(rate=Rate(2100, HOUR)))], long=True)
 
     # Mixed costs over time.
     for rate in [Rate(10, 60), Rate(25, 3), Rate(60, DAY)]:

@@ -119,10 +119,12 @@ class Trap:
         return self.source(path).load(lab)
 
     def check(self, path: Path, promise: str) -> Check:
-        return Check(self.source(path), promise, self.required[promise])
+        is_own = promise == self.promise
+        return Check(self.source(path), promise, self.required[promise], long_scenarios=is_own)
 
     def grade(self, lab: Lab, path: Path, replay: str | None = None) -> Iterator[Verdict]:
-        return judge(lab, partial(self.source, path), self.required, replay, scenes_first=True)
+        read, others = partial(self.source, path), self.required.keys() - {self.promise}
+        return judge(lab, read, self.required, replay, scenes_first=True, briefly=others)
 
     def run_bug(self, lab: Lab, replay: str | None = None) -> Verdict:
         """Run the bug against the promise that it is meant to break."""
@@ -146,27 +148,32 @@ def red_and_green(
 ) -> Iterator[tuple[Verdict, list[Verdict]]]:
     """Each trap's bug against its own promise, and its fix against all that is required.
 
-    Unless it is `in_full`, the search runs only for the promise that the trap teaches.
+    Unless it is `in_full`, the search runs only for the promise that the trap teaches, and without
+    its long scenarios.
     """
     checks = []
     for trap in traps:
         checks += [] if replay else [trap.check(trap.buggy, trap.promise)]
         for name in trap.required:
-            search = in_full or name == trap.promise
-            checks.append(replace(trap.check(trap.fixed, name), search=search))
+            check = trap.check(trap.fixed, name)
+            brief = replace(check, search=name == trap.promise, long_scenarios=False)
+            checks.append(check if in_full else brief)
     verdicts = _judge_once(lab, checks)
     for trap in traps:
         bug = trap.run_bug(lab, replay) if replay else next(verdicts)
         yield bug, [next(verdicts) for _ in trap.required]
 
 
-_Judged = tuple[str, bytes, Promise, bool]  # the backend, the source, and whether it is searched
+_Judged = tuple[str, bytes, Promise, bool, bool]  # the backend, the source, and what is searched
 _verdicts: dict[_Judged, Verdict] = {}
 
 
 def _judge_once(lab: Lab, checks: list[Check]) -> Iterator[Verdict]:
     """Several traps end at the same fix. Nothing depends on luck, so a promise judges it once."""
-    keys = [(lab.backend.name, c.source.program.source, c.promise, c.search) for c in checks]
+    keys = [
+        (lab.backend.name, c.source.program.source, c.promise, c.search, c.long_scenarios)
+        for c in checks
+    ]
     new: dict[_Judged, Check] = {}
     for key, check in zip(keys, checks, strict=True):
         if key not in _verdicts:

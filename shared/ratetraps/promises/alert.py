@@ -8,7 +8,7 @@ from ratetraps.lab.trace import clock_face
 from ratetraps.promises.broken import Broken
 from ratetraps.promises.outage import warm
 from ratetraps.promises.promise import Promise
-from ratetraps.promises.rate import TEN_A_MINUTE
+from ratetraps.promises.rate import DAY, HOUR, TEN_A_MINUTE
 from ratetraps.promises.search import (
     Event,
     Finding,
@@ -29,6 +29,7 @@ PASSWORD = "s3cretpassw0rd"
 # A limiter may wait to see whether a fault lasts, but no longer than this many seconds and errors.
 NOTICE_SECONDS, NOTICE_ERRORS = 60, 12
 QUIET_SECONDS = 1800  # after which a fault is a new outage, and needs a warning of its own
+REPORT_SECONDS = 3 * DAY  # until then, a daily summary may still tell of an outage that has ended
 
 
 def alert(lab: Lab, impl: Subject) -> str:
@@ -69,6 +70,11 @@ def alert_scenarios(traffic: Traffic) -> Iterator[Scenario]:
         yield Scenario([Flapping(others, fault, 14 * every, 6 / every, every)], start)
     yield Scenario(traffic.mixed(ana, 40), start)
 
+    # A long outage, in which the log may say more and more, or less and less. Then another.
+    hours = [SetFault(Fault.GONE), Requests(others, 60, 150), SetFault(None)]
+    yield Scenario([*hours, *quiet, *outage(Fault.GONE)], start)
+    yield Scenario([*outage(Fault.GONE), Requests(others, 18, 6 * HOUR)], start)
+
 
 def each_outage_is_reported(history: History) -> Iterator[Finding]:
     incidents: list[list[Outcome]] = []  # the requests that met faults, with no quiet spell between
@@ -91,10 +97,10 @@ def each_outage_is_reported(history: History) -> Iterator[Finding]:
 
 
 def no_false_alarm(history: History) -> Iterator[Finding]:
-    """A log of refusals is no alarm. A warning from the background counts as the last request's,
-    so this rule leaves alone any history that has an outage."""
-    for outcome in [] if history.outages else history.outcomes:
-        if outcome.admitted and outcome.warnings:
+    """A log of refusals is no alarm, and nor is a late report of an outage."""
+    well_since = max((outage.ended + REPORT_SECONDS for outage in history.outages), default=0)
+    for outcome in history.outcomes:
+        if outcome.admitted and outcome.warnings and outcome.started >= well_since:
             problem = "it warns of an admission while all is well, where only refusals may"
             yield Finding(f"{problem}: {outcome.warnings[0][:200]}", outcome)
 

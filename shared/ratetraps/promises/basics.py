@@ -47,6 +47,11 @@ def basics_scenarios(traffic: Traffic) -> Iterator[Scenario]:
         yield Scenario([Requests(first), drain(second), drain(first), rest(ben), drain(ben)])
     yield Scenario([drain(ana), *[rest(ben), Requests(ben), drain(ana)] * 2])
 
+    # A name and a setting that read the same when a key joins them with nothing in between.
+    run_together = [("12", 2, 3600), ("123", 2, 600), ("1", 2, 6000), ("01", 2, 600)]
+    run_together += [("4", 12, HOUR), ("41", 2, HOUR)]
+    yield Scenario([drain(traffic.ask(Rate(*rate), user)) for user, *rate in run_together])
+
     pairs = [[traffic.ask(Rate(2, HOUR), name) for name in pair] for pair in ODD_NAMES]
     drains: list[Event] = [drain(ask) for pair in pairs for ask in pair]
     yield Scenario([*drains, *drains[:6]])

@@ -32,6 +32,7 @@ class Check:
     promise: Promise
     scenes: bool = True
     search: bool = True
+    long_scenarios: bool = True
     tried: str = ""  # what the scenes tried, if they have run already
 
     def run(self, lab: Lab) -> Verdict:
@@ -74,6 +75,8 @@ class Check:
 
     def _search(self, subject: Subject, tried: str) -> Verdict:
         limit, scenarios = subject.limit or 0, list(self.scenarios(subject))
+        if not self.long_scenarios:
+            scenarios = [entry for entry in scenarios if not entry[1][1].long]
         budget = max(min(20 * limit, 20_000), 3 * limit, 2500) if limit else float("inf")
         if limit:  # the promise's main scenario always runs, and then the cheapest that fit
             scenarios[1:] = sorted(scenarios[1:], key=lambda entry: entry[1][1].cost)

@@ -1,23 +1,26 @@
 """Promises about what stays behind in Redis."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
 
 from ratetraps.lab import Key, Lab, Unanswered
 from ratetraps.lab.trace import clock_face, words
-from ratetraps.promises.broken import Broken
-from ratetraps.promises.driver import ServerDriver
+from ratetraps.promises.broken import Broken, count
+from ratetraps.promises.driver import Request, ServerDriver
 from ratetraps.promises.promise import Promise
 from ratetraps.promises.rate import DAY, HOUR, TEN_A_MINUTE, WEEK, Rate
 from ratetraps.promises.search import (
     Ask,
     Crash,
+    Crowd,
     Event,
     Finding,
     History,
     Pause,
     Requests,
+    Runner,
     Scenario,
     Search,
     Traffic,
@@ -99,6 +102,47 @@ def _expect_recovery(lab: Lab, b: ServerDriver, others: set[bytes]) -> None:
     raise Broken(f"{problem}, so {'ana is locked out' if locked_out else 'it leaks'}")
 
 
+@dataclass(frozen=True)
+class _FloodToAnAccident(Event):
+    """A drained user's requests, until one takes more turns than the first. There a limiter does
+    something that it keeps for heavy users, and there the accident comes."""
+
+    ask: Ask
+    count: int
+    dies_after: int | None  # so many of its extra turns. With None, the keys expire before them
+
+    @property
+    def cost(self) -> int:
+        return self.count
+
+    def run(self, runner: Runner) -> None:
+        lab, driver = runner.lab, runner.server(self.ask.server)
+        driver = replace(driver, rate=self.ask.rate)
+        usual = driver.turns(self.ask.user)
+        for made in range(1, self.count):
+            with lab.trace.folded():
+                request = driver.start(self.ask.user)
+                driver.advance(usual)
+            if driver.server.busy:
+                driver.sum_up(f"{count(made, 'more request')}, of which the last goes on:")
+                self._strike(lab, driver, request)
+                return
+            request.finish()
+
+    def _strike(self, lab: Lab, driver: ServerDriver, request: Request) -> None:
+        if self.dies_after is None:
+            for key in lab.stored():
+                if key.deadline:
+                    lab.expire(key)
+            request.finish()
+        else:
+            driver.advance(self.dies_after)
+            driver.server.kill()
+
+    def control(self) -> list[Event]:
+        return [Requests(self.ask, self.count)]
+
+
 def crash_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     """Crashes where a request may take another path: at an edge, an expiry or a refusal."""
     for turns, ask in enumerate(traffic.asks(Rate(3, 1), Rate(1, 10), Rate(4, WEEK)), 1):
@@ -114,6 +158,18 @@ def crash_scenarios(traffic: Traffic) -> Iterator[Scenario]:
             yield _then_rest(traffic, ask, [*approach, Crash(ask, (turns + number) % 3 + 1)])
         events = [*traffic.mixed(ask, 10), Crash(ask, 1), *traffic.mixed(ask, 10), Crash(ask, 2)]
         yield _then_rest(traffic, ask, events, drain(ask))
+
+    # A server that joins late in a window cannot tell from its own requests when that ends.
+    ask = traffic.ask(TEN_A_MINUTE)
+    late, period = replace(ask, server=1), ask.rate.period
+    joins = [Requests(ask), Pause(0.85 * period), Requests(late), Pause(0.25 * period)]
+    for turns in (1, 2):
+        yield _then_rest(traffic, ask, [*joins, Crash(late, turns)])
+
+    ask = traffic.ask(Rate(3, 60))
+    for dies_after in (0, 1, None):
+        flood = _FloodToAnAccident(ask, 120, dies_after)
+        yield replace(_then_rest(traffic, ask, [drain(ask), flood]), long=True)
 
 
 def expiry(lab: Lab, impl: Subject) -> str:
@@ -158,6 +214,17 @@ def expiry_scenarios(traffic: Traffic) -> Iterator[Scenario]:
         yield _then_rest(traffic, ask, traffic.mixed(ask, 40))
     odd = [traffic.ask(TEN_A_MINUTE, name) for _, name in ODD_NAMES if name != "ben"]
     yield _then_rest(traffic, odd[0], [Requests(ask) for ask in odd])
+
+    # A request that meets conflicts may write in another way.
+    ask = traffic.ask(Rate(20, 60))
+    crowd = [replace(ask, server=min(number, 1)) for number in range(12)]
+    for order in ("in lockstep", "one loses every conflict"):
+        yield _then_rest(traffic, ask, [Requests(ask, 2, servers=2), Crowd(crowd, order)])
+
+    # More may be kept of a user who floods, or who has stayed for a long time.
+    ask = traffic.ask(Rate(3, HOUR))
+    for requests in (Requests(ask, 1050), Requests(ask, 300, 0.95 * ask.rate.period)):
+        yield replace(_then_rest(traffic, ask, [requests]), long=True)
 
 
 def _then_rest(traffic: Traffic, ask: Ask, events: list[Event], *last: Event) -> Scenario:

@@ -12,7 +12,7 @@ from ratetraps.lab.trace import words
 from ratetraps.promises.broken import Broken, count
 from ratetraps.promises.promise import Promise
 from ratetraps.promises.rate import DAY, Rate
-from ratetraps.promises.search import Finding, History, Requests, Scenario, Search, Traffic
+from ratetraps.promises.search import Finding, History, Pause, Requests, Scenario, Search, Traffic
 from ratetraps.promises.search.events import ForgetScripts
 from ratetraps.promises.search.traffic import ODD_NAMES, drain
 from ratetraps.promises.subject import Subject
@@ -59,6 +59,15 @@ def cluster_scenarios(traffic: Traffic) -> Iterator[Scenario]:
         yield Scenario(traffic.mixed(ask, 30))
     for ask in traffic.asks(Rate(5000, 60), Rate(3, 60)):
         yield Scenario([Requests(ask, 2), ForgetScripts(), Requests(ask, 2)])
+    # Names that differ only in the middle, or only at the end.
+    for pattern in ("org:{}:admin", "2001:db8::{}"):
+        yield Scenario(
+            [], [Requests(traffic.ask(Rate(3, 60), pattern.format(n))) for n in range(30)]
+        )
+    # Work that is put off until there is enough of it: for one user, and for many together.
+    yield Scenario([Requests(asks[0], 520)], long=True)
+    users = [Requests(traffic.ask(Rate(3, 1), f"user{number}")) for number in range(110)]
+    yield Scenario([*users, Pause(1)] * 3, long=True)
 
 
 def steps_stay_in_one_slot(history: History) -> Iterator[Finding]:

@@ -124,6 +124,27 @@ def edge_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     ana, ben = traffic.ask(Rate(4, HOUR)), traffic.ask(Rate(2, 1), "ben")
     yield Scenario([drain(ana), Pause(2 * ben.rate.period), Requests(ben), drain(ana)])
 
+    # A TTL that is capped, or that loses its whole days.
+    for ask in traffic.asks(Rate(5, 36 * HOUR), Rate(5, 90 * DAY)):
+        yield Scenario([drain(ask), to_expiry(ask.rate, before=False), drain(ask)])
+
+
+def long_edge_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    # A count that is capped, or a weight that is rounded to a whole percent.
+    ask = traffic.ask(Rate(2100, HOUR))
+    across = [burst(ask, ask.rate.limit), to_edge(ask.rate, before=False), drain(ask)]
+    yield Scenario([to_edge(ask.rate, before=True), *across], long=True)
+
+    # A TTL that is renewed only now and then, to save writes.
+    ask = traffic.ask(Rate(170, HOUR))
+    later = [Pause(0.019 * ask.rate.period), drain(ask), to_expiry(ask.rate, before=False)]
+    yield Scenario([Requests(ask), *later, drain(ask)], long=True)
+
+    # Each poll earns just over half of a tenth or a hundredth, which rounding would nearly double.
+    ask = traffic.ask(Rate(2, 60))
+    for polls, earned in [(50, 0.051), (420, 0.0051)]:
+        yield Scenario([drain(ask), Requests(ask, polls, earned * ask.rate.interval)], long=True)
+
 
 def _aimed(traffic: Traffic, ask: Ask) -> Iterator[list[Event]]:
     """Bursts on both sides of each moment at which a count might be lost. The first burst stops
@@ -140,4 +161,5 @@ def _aimed(traffic: Traffic, ask: Ask) -> Iterator[list[Event]]:
     yield [traffic.some_time(ask), drain(ask), *after_expiry * 2]
 
 
-EDGE = Promise(edge, (Search(edge_scenarios, [rules.within_the_rate]),))
+_RULES = [rules.within_the_rate]
+EDGE = Promise(edge, (Search(edge_scenarios, _RULES), Search(long_edge_scenarios, _RULES)))

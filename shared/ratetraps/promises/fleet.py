@@ -128,6 +128,14 @@ def skew_scenarios(traffic: Traffic) -> Iterator[Scenario]:
             events += [ClockStep(traffic.random.randrange(2), offset), *traffic.mixed(ask, 20, 2)]
         yield Scenario(events)
 
+    # A clock that is days off outruns a generous TTL, and one that is nearly right may be trusted.
+    ask = traffic.ask(Rate(4, 1))
+    for offset in (-2 * DAY, 2 * DAY):
+        yield Scenario([StartServer(0, offset), drain(ask, 0), drain(replace(ask, server=1), 0)])
+    ask = traffic.ask(Rate(40, 1))
+    for offset in (-0.04, 0.04):
+        yield Scenario([StartServer(1, offset), drain(ask, 0, servers=2)])
+
 
 def delay_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     """A time that was read before a delay is as old as a slow clock's, even if Redis told it."""

@@ -1,6 +1,6 @@
 """Turns a file and some promises into verdicts, which it gives in order as they come."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import replace
 
 from ratetraps.lab import CannotJudge, Lab, Runaway, Unanswered
@@ -18,11 +18,12 @@ def judge(
     replay: str | None = None,
     *,
     scenes_first: bool = False,
+    briefly: Container[str] = (),
 ) -> Iterator[Verdict]:
     """Check each promise, or only the one promise or scene that `replay` names.
 
     With `scenes_first`, there is no search until all the scenes pass. A learner then hears of a
-    plain fault at once.
+    plain fault at once. The promises named in `briefly` leave out their long scenarios.
     """
     scene = ""
     if replay:
@@ -32,7 +33,10 @@ def judge(
         promises = {name: promises[name]}
     try:
         (source := read()).load(lab)
-        checks = {name: Check(source, name, promise) for name, promise in promises.items()}
+        checks = {
+            name: Check(source, name, promise, long_scenarios=name not in briefly)
+            for name, promise in promises.items()
+        }
         if scene:
             yield from [check.replay(lab, scene) for check in checks.values()]
             return

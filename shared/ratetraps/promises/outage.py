@@ -8,7 +8,7 @@ from ratetraps.lab.redis.faults import ERROR_REPLIES
 from ratetraps.promises.broken import Broken, must_answer
 from ratetraps.promises.driver import Request, ServerDriver
 from ratetraps.promises.promise import Promise
-from ratetraps.promises.rate import HOUR, TEN_A_MINUTE, Rate
+from ratetraps.promises.rate import DAY, HOUR, TEN_A_MINUTE, Rate
 from ratetraps.promises.search import (
     Crowd,
     Event,
@@ -34,6 +34,7 @@ from ratetraps.promises.subject import Subject
 RESUME_SECONDS = 60
 DEADLINE_SECONDS = 0.5
 _RATE = Rate(4, HOUR)
+_MANY = 1050  # requests: more than a pool or a table of 1,024 holds
 
 
 def outage(lab: Lab, impl: Subject) -> str:
@@ -129,10 +130,23 @@ def outage_scenarios(traffic: Traffic) -> Iterator[Scenario]:
 
     # A crowd during an outage. One that meets the very start of a fault is tried by `stall`.
     yield _then_recover(traffic, [SetFault(Fault.GONE), Requests(others), Crowd([others] * 12)])
+    yield Scenario([Requests(others), SetFault(Fault.LOADING), Crowd([others] * 30)])
 
     # A restart forgets the scripts, and Redis fails again while the limiter sends them anew.
     for turns in (1, 2):
         yield Scenario([Requests(others), ForgetScripts(), FaultBegins(others, turns, Fault.BUSY)])
+
+    # One fault turns into another, as in a failover, so that a probe fails in a new way.
+    for faults in [(Fault.GONE, Fault.READONLY), (Fault.LOADING, Fault.GONE)]:
+        spells = [event for fault in faults for event in [SetFault(fault), Requests(others, 10, 8)]]
+        yield _then_recover(traffic, [Requests(others), *spells])
+
+    # What a process gathers in its life: outages, failed requests, and counts in its memory.
+    daily = [SetFault(None), Requests(others, 2, DAY / 2), *blip[:2]]
+    yield _then_recover(traffic, daily * 24, long=True)
+    yield _then_recover(traffic, [SetFault(Fault.OOM), Requests(others, _MANY, 0.01)], long=True)
+    ask = traffic.ask(Rate(6, 60))
+    yield Scenario([Requests(ask), SetFault(Fault.OOM), pace(ask, 0.5, 40)], long=True)
 
 
 def stall_scenarios(traffic: Traffic) -> Iterator[Scenario]:
@@ -149,14 +163,26 @@ def stall_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     yield _then_recover(traffic, [SetFault(Fault.STALLED), Requests(others, 110, 0.1)], gap=1)
     yield _then_recover(traffic, [Flapping(others, Fault.STALLED, 12, 7)])
 
+    # Other paths: in an old process, late in a stall, and for a user who has just been refused.
+    stalled = SetFault(Fault.STALLED)
+    yield Scenario([Requests(others, 3, DAY), stalled, Requests(others, 2)])
+    yield Scenario([Requests(others), stalled, Requests(others, 12, 10), Crowd([others] * 20)])
+    ana = traffic.ask(_RATE)
+    yield Scenario([drain(ana, 0), stalled, Crowd([ana] * 20)])
 
-def _then_recover(traffic: Traffic, events: list[Event], gap: float = 5) -> Scenario:
+    # Each timeout may leak something.
+    yield _then_recover(traffic, [stalled, Requests(others, _MANY, 0.1)], long=True)
+
+
+def _then_recover(
+    traffic: Traffic, events: list[Event], gap: float = 5, *, long: bool = False
+) -> Scenario:
     """Redis comes back under traffic. A minute later, a new user drains a quota on one server and
     tries another, which shows up a count that has stayed in the first one's memory."""
     others, zoe = traffic.ask(_RATE, NEW_USER), traffic.ask(_RATE, "zoe")
     minute = Requests(others, round(RESUME_SECONDS / gap) + 1, gap)
     drains = [drain(zoe, 0), drain(replace(zoe, server=1), 0)]
-    return Scenario(events, ending=[SetFault(None), minute, *drains])
+    return Scenario(events, ending=[SetFault(None), minute, *drains], long=long)
 
 
 def admits_under_the_limit(history: History) -> Iterator[Finding]:

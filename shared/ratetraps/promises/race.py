@@ -154,6 +154,13 @@ def crowd_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     refill = Pause(ask.rate.period + 1.5 * ask.rate.interval)
     yield Scenario([drain(ask, 0), refill, together, drain(ask, 0)])
 
+    # The first to spend from a refilled quota writes back the very count that the others read.
+    yield Scenario([Requests(ask), Pause(1.5 * ask.rate.interval), Crowd(crowd(ask, 10, 2))])
+
+    # Far from the limit a limiter may take less care, but each request must still be counted.
+    ask = traffic.ask(Rate(115, DAY))
+    yield Scenario([Requests(ask, 2, servers=2), Crowd(crowd(ask, 6, 2)), drain(ask, 0)])
+
 
 def waits_are_short(history: History) -> Iterator[Finding]:
     for outcome in history.outcomes:

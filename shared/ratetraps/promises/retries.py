@@ -1,13 +1,13 @@
 """Promises about commands that must be sent again, and commands that must not."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product
 
-from ratetraps.lab import Lab
+from ratetraps.lab import Fault, Lab
 from ratetraps.promises.broken import Broken
-from ratetraps.promises.driver import first_wrong
-from ratetraps.promises.outage import warm
+from ratetraps.promises.driver import Request, ServerDriver, first_wrong
+from ratetraps.promises.outage import RESUME_SECONDS, warm
 from ratetraps.promises.promise import Promise
 from ratetraps.promises.rate import DAY, HOUR, Rate
 from ratetraps.promises.search import (
@@ -17,13 +17,15 @@ from ratetraps.promises.search import (
     History,
     Pause,
     Requests,
+    Runner,
     Scenario,
     Search,
     Traffic,
     rules,
 )
-from ratetraps.promises.search.events import ForgetScripts, ReplyLost, ScriptsLost
+from ratetraps.promises.search.events import ForgetScripts, Interrupted, ReplyLost, ScriptsLost
 from ratetraps.promises.search.history import by_quota
+from ratetraps.promises.search.scenario import NEW_USER
 from ratetraps.promises.search.traffic import drain
 from ratetraps.promises.subject import Subject
 
@@ -52,6 +54,26 @@ class _Crowd(Crowd):
         return [self]
 
 
+@dataclass(frozen=True)
+class _FailsInMidRequest(Event):
+    """Redis fails after so many turns of a request, until that has ended. What the request gets is
+    the concern of `outage`."""
+
+    turns: int
+    fault: Fault
+
+    def run(self, runner: Runner) -> None:
+        driver = runner.server(0)
+        driver.start("ben")
+        driver.advance(self.turns)
+        runner.set_fault(self.fault)
+        driver.server.finish()
+        runner.set_fault(None)
+
+    def control(self) -> list[Event]:
+        return [replace(self, turns=0)]  # with no script to reload, the request may be shorter
+
+
 def restart_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     ask = traffic.ask(Rate(12, DAY))
     other = replace(ask, server=1)
@@ -66,6 +88,18 @@ def restart_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     for ask in traffic.asks(Rate(3, 1), Rate(4, 60)):
         events = traffic.mixed(ask, 50, servers=2)
         yield Scenario([e for event in events for e in [ForgetScripts(), event]])
+
+    # A large limit may have a script of its own.
+    ask = traffic.ask(Rate(520, DAY))
+    yield Scenario([Requests(ask), ForgetScripts(), drain(ask, 0)], long=True)
+
+
+def failed_reload_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    ask, others = traffic.ask(Rate(4, DAY)), traffic.ask(Rate(4, DAY), NEW_USER)
+    recovery = Requests(others, 13, RESUME_SECONDS / 12)
+    for turns in (1, 2):
+        reload = [ForgetScripts(), _FailsInMidRequest(turns, Fault.GONE)]
+        yield Scenario([], [Requests(others), *reload, recovery, drain(ask, 0)])
 
 
 def lost_reply(lab: Lab, impl: Subject) -> str:
@@ -100,6 +134,27 @@ def _lease(rate: Rate) -> float:
     return min(30, 0.4 * rate.interval)
 
 
+@dataclass(frozen=True)
+class _LostAndOvertaken(Interrupted):
+    """The reply is lost, and other requests are answered before any resend."""
+
+    others: Requests
+
+    @property
+    def cost(self) -> int:
+        return 1 + self.others.cost
+
+    def interrupt(self, runner: Runner, driver: ServerDriver, request: Request) -> None:
+        if request.call.next_step:
+            driver.server.advance(lose_reply=True)
+            runner.lab.trace.note("that reply is lost")
+        self.others.run(runner)
+        driver.server.drop_silent_connections()
+
+    def control(self) -> list[Event]:
+        return [Requests(self.ask), *self.others.control()]
+
+
 def lost_reply_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     ask = traffic.ask(Rate(8, DAY))
     wait, count = Pause(_lease(ask.rate)), drain(replace(ask, server=1), 0)
@@ -112,6 +167,15 @@ def lost_reply_scenarios(traffic: Traffic) -> Iterator[Scenario]:
         yield Scenario([Requests(ask), replace(lost, losses=2), wait], ending=[count])
         yield Scenario([Requests(ask), ForgetScripts(), lost, wait], ending=[count])
         yield Scenario([Requests(ask, ask.rate.limit - 1), lost])
+    # A connection that has been idle may be taken for one that was closed before anything ran.
+    for late in (False, True):
+        idle = Pause(0.4 * ask.rate.interval)
+        yield Scenario([Requests(ask), idle, ReplyLost(ask, 0, late), wait], ending=[count])
+    # Only the last few requests may be remembered.
+    ask = traffic.ask(Rate(40, DAY))
+    other = replace(ask, server=1)
+    lost_early = _LostAndOvertaken(ask, 0, Requests(other, min(35, ask.rate.limit * 7 // 8)))
+    yield Scenario([Requests(ask), lost_early, wait], ending=[drain(other, 0)])
     # At a fast rate the refill hides one double charge, but not a run of them.
     ask = traffic.ask(Rate(20, 2))
     yield Scenario(
@@ -132,7 +196,9 @@ def charged_at_most_once(history: History) -> Iterator[Finding]:
             yield Finding(f"a request whose reply was lost has counted twice: {detail}", at)
 
 
-RESTART = Promise(restart, (Search(restart_scenarios, rules.COUNTING_RULES, control=True),))
+_RESTART = Search(restart_scenarios, rules.COUNTING_RULES, control=True)
+_FAILED_RELOAD = replace(_RESTART, scenarios=failed_reload_scenarios, if_unanswered="skip")
+RESTART = Promise(restart, (_RESTART, _FAILED_RELOAD))
 LOST_REPLY = Promise(
     lost_reply, (Search(lost_reply_scenarios, [charged_at_most_once], control=True),)
 )

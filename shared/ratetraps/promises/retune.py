@@ -78,6 +78,9 @@ def retune_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     one, many = traffic.asks(Rate(1, 60), Rate(5000, 60))
     yield Scenario([burst(many, 30), stay_active(one), drain(one, 0)])
     yield Scenario([drain(one), stay_active(many), burst(many, 30)])
+    # A change of one percent is no noise.
+    old, new = traffic.asks(Rate(200, HOUR), Rate(198, HOUR))
+    yield Scenario([stay_active(old), stay_active(new), drain(new, 0)], long=True)
 
 
 def the_new_limit_governs(history: History) -> Iterator[Finding]:

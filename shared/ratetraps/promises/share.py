@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import dropwhile
 
 from ratetraps.lab import Lab
 from ratetraps.promises.broken import Broken
@@ -28,8 +29,6 @@ from ratetraps.promises.search.traffic import (
     to_expiry,
 )
 from ratetraps.promises.subject import Subject
-
-_POLLS = 60
 
 
 def share(lab: Lab, impl: Subject) -> str:
@@ -112,20 +111,21 @@ def share_scenarios(traffic: Traffic) -> Iterator[Scenario]:
 def polling_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     """Twice, at the same place in a window: drain the quota, and ask again when a token is due. The
     second time, poll far faster than the refill in between."""
-    for usual, speed in [(Rate(4, HOUR), 1100), (Rate(4, 1), 1100), (Rate(4, DAY), 30_000)]:
+    cases = [(Rate(4, HOUR), 1100, 60), (Rate(4, 1), 1100, 60), (Rate(4, DAY), 30_000, 60)]
+    for usual, speed, count in [*cases, (Rate(4, 60), 1100, 1050)]:
         ask = traffic.ask(usual)
         interval, start = ask.rate.interval, [to_edge(ask.rate, before=False), drain(ask, 0)]
-        polls = Requests(ask, _POLLS, interval / speed)
+        polls = Requests(ask, count, interval / speed)
         due = [Pause(interval + 16 * polls.gap - polls.count * polls.gap), Requests(ask)]
-        yield Scenario(
-            [], [*start, Pause(polls.count * polls.gap), *due, rest(ask), *start, polls, *due]
-        )
+        quietly = [*start, Pause(polls.count * polls.gap), *due]
+        yield Scenario([], [*quietly, rest(ask), *start, polls, *due], long=count > 100)
 
 
 def polling_costs_nothing(history: History) -> Iterator[Finding]:
-    answers, last = [outcome.admitted for outcome in history.outcomes], history.outcomes[-1]
-    admitted_without_polls = False in answers[:-1] and answers[answers.index(False) + 1]
-    if admitted_without_polls and not any(answers[-_POLLS - 1 :]):
+    last = history.outcomes[-1]
+    quiet, *_, polling = rules.visits(history.outcomes, last.ask.rate)
+    after_the_drain = list(dropwhile(lambda outcome: outcome.admitted, polling))
+    if quiet[-1].admitted and after_the_drain and not any(o.admitted for o in after_the_drain):
         yield Finding(
             f"at {last.ask.rate}, {last.ask.who} is refused after polling, where the same wait "
             "without polling earns a request",

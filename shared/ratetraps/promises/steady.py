@@ -92,6 +92,10 @@ def steady_scenarios(traffic: Traffic) -> Iterator[Scenario]:
         period = ask.rate.period
         yield Scenario([Requests(ask, 12, 0.9 * period), Pause(0.5 * period), drain(ask)])
 
+    # A window may be made longer for some users, to spread their resets.
+    users = [traffic.ask(Rate(20, 60), f"user{number}") for number in range(10)]
+    yield Scenario([evenly(ask, 1.2) for ask in users], long=True)
+
 
 def first_refusals_have_a_reason(history: History) -> Iterator[Finding]:
     """What comes after a user has been over the limit is the concern of `share`."""

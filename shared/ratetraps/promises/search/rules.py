@@ -50,7 +50,7 @@ def no_more_than_a_quota(history: History) -> Iterator[Finding]:
     """A new or rested user's burst gets no more than L, and what the rate earns while it lasts."""
     for quota, outcomes in by_quota(history.outcomes).items():
         rate = quota.rate
-        for visit in _visits(outcomes, rate):
+        for visit in visits(outcomes, rate):
             began, admitted = visit[0].started, []
             for outcome in visit:
                 seconds = outcome.ended - began
@@ -70,7 +70,7 @@ def a_whole_quota(history: History) -> Iterator[Finding]:
     """A new or rested user is not refused before L requests have been admitted."""
     spent: dict[tuple[Quota, int], int] = {}  # at each refusal, by its call
     for quota, outcomes in by_quota(history.outcomes).items():
-        for visit in _visits(outcomes, quota.rate):
+        for visit in visits(outcomes, quota.rate):
             starts = sorted(outcome.started for outcome in visit if not outcome.refused)
             spent |= {(quota, o.call): bisect_right(starts, o.ended) for o in visit if o.refused}
     for outcome in history.outcomes:
@@ -141,7 +141,7 @@ def _coarse_clock(rate: Rate) -> float:
     return min(1, rate.period / 10)
 
 
-def _visits(outcomes: list[Outcome], rate: Rate) -> list[list[Outcome]]:
+def visits(outcomes: list[Outcome], rate: Rate) -> list[list[Outcome]]:
     """Split a user's requests at each rest that is long enough to restore the whole quota."""
     visits: list[list[Outcome]] = []
     for outcome in outcomes:

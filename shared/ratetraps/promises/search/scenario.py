@@ -83,11 +83,16 @@ class Event:
 
 @dataclass(frozen=True)
 class Scenario:
-    """The shrinker changes only `events`. A rule can rely on the other two."""
+    """The shrinker changes only `events`. A rule can rely on `set_up` and `ending`.
+
+    A `long` one takes hundreds of requests or more. So that a check stays quick, an exercise runs
+    those only for the promise that it teaches.
+    """
 
     events: Sequence[Event]
     set_up: Sequence[Event] = ()
     ending: Sequence[Event] = ()
+    long: bool = False
 
     def __iter__(self) -> Iterator[Event]:
         return iter([*self.set_up, *self.events, *self.ending])
