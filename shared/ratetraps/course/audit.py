@@ -22,6 +22,7 @@ from ratetraps.promises.workers import ParallelLab
 
 MAX_LIMIT = 1_000_000_000
 MAX_PERIOD = 31 * 86400
+LONGEST = 450  # requests in a long scenario, which keeps an audit to a few seconds
 ALL_PROMISES = PROMISES | {"retry-after": RETRY_AFTER, "address": ADDRESS}
 
 
@@ -78,7 +79,7 @@ class Audit:
         return self.target if isinstance(self.target, Path) else Path(self.target.name)
 
     def check(self, promise: str) -> Check:
-        return Check(self._read(), promise, ALL_PROMISES[promise])
+        return Check(self._read(), promise, ALL_PROMISES[promise], longest=LONGEST)
 
     def algorithm(self, lab: Lab, verdicts: Sequence[Verdict]) -> str | None:
         """What the limiter behaves like, if the lab could judge it and that is clear."""
@@ -100,7 +101,7 @@ class Audit:
                 names = [wanted] if wanted in ALL_PROMISES else promises
                 yield from (Verdict(name, "unknown", str(error)) for name in names)
                 return
-        yield from judge(lab, self._read, promises, replay)
+        yield from judge(lab, self._read, promises, replay, longest=lambda _: LONGEST)
 
     def _extra_promises(self, lab: Lab) -> dict[str, Promise]:
         """Those that apply to only some limiters."""

@@ -1,5 +1,6 @@
 """A trap is a folder. This module reads them, and holds the grading rule."""
 
+import math
 import re
 import runpy
 import tomllib
@@ -119,12 +120,16 @@ class Trap:
         return self.source(path).load(lab)
 
     def check(self, path: Path, promise: str) -> Check:
-        is_own = promise == self.promise
-        return Check(self.source(path), promise, self.required[promise], long_scenarios=is_own)
+        longest = self._longest(promise)
+        return Check(self.source(path), promise, self.required[promise], longest=longest)
+
+    def _longest(self, promise: str) -> float:
+        """Only the promise that the trap teaches is worth the wait for its long scenarios."""
+        return math.inf if promise == self.promise else 0
 
     def grade(self, lab: Lab, path: Path, replay: str | None = None) -> Iterator[Verdict]:
-        read, others = partial(self.source, path), self.required.keys() - {self.promise}
-        return judge(lab, read, self.required, replay, scenes_first=True, briefly=others)
+        read = partial(self.source, path)
+        return judge(lab, read, self.required, replay, scenes_first=True, longest=self._longest)
 
     def run_bug(self, lab: Lab, replay: str | None = None) -> Verdict:
         """Run the bug against the promise that it is meant to break."""
@@ -156,7 +161,7 @@ def red_and_green(
         checks += [] if replay else [trap.check(trap.buggy, trap.promise)]
         for name in trap.required:
             check = trap.check(trap.fixed, name)
-            brief = replace(check, search=name == trap.promise, long_scenarios=False)
+            brief = replace(check, search=name == trap.promise, longest=0)
             checks.append(check if in_full else brief)
     verdicts = _judge_once(lab, checks)
     for trap in traps:
@@ -164,15 +169,14 @@ def red_and_green(
         yield bug, [next(verdicts) for _ in trap.required]
 
 
-_Judged = tuple[str, bytes, Promise, bool, bool]  # the backend, the source, and what is searched
+_Judged = tuple[str, bytes, Promise, bool, float]  # the backend, the source, and what is searched
 _verdicts: dict[_Judged, Verdict] = {}
 
 
 def _judge_once(lab: Lab, checks: list[Check]) -> Iterator[Verdict]:
     """Several traps end at the same fix. Nothing depends on luck, so a promise judges it once."""
     keys = [
-        (lab.backend.name, c.source.program.source, c.promise, c.search, c.long_scenarios)
-        for c in checks
+        (lab.backend.name, c.source.program.source, c.promise, c.search, c.longest) for c in checks
     ]
     new: dict[_Judged, Check] = {}
     for key, check in zip(keys, checks, strict=True):

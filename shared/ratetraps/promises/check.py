@@ -4,6 +4,7 @@ Scenes and scenarios first run without a trace, which is faster. Only one that f
 with a trace, for its timeline.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -32,7 +33,7 @@ class Check:
     promise: Promise
     scenes: bool = True
     search: bool = True
-    long_scenarios: bool = True
+    longest: float = math.inf  # a long scenario runs if it has at most so many requests
     tried: str = ""  # what the scenes tried, if they have run already
 
     def run(self, lab: Lab) -> Verdict:
@@ -75,13 +76,13 @@ class Check:
 
     def _search(self, subject: Subject, tried: str) -> Verdict:
         limit, scenarios = subject.limit or 0, list(self.scenarios(subject))
-        if not self.long_scenarios:
-            scenarios = [entry for entry in scenarios if not entry[1][1].long]
         budget = max(min(20 * limit, 20_000), 3 * limit, 2500) if limit else float("inf")
         if limit:  # the promise's main scenario always runs, and then the cheapest that fit
             scenarios[1:] = sorted(scenarios[1:], key=lambda entry: entry[1][1].cost)
         ran, left_out = list[Scenario](), False
         for index, (scene, (search, scenario)) in enumerate(scenarios):
+            if scenario.long and scenario.cost > self.longest:
+                continue
             if scenario.cost > (min(budget, MAX_REQUESTS) if index else MAX_REQUESTS):
                 left_out |= index == 0
             elif scenario not in ran:  # with one rate for all, some come out the same

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ratetraps.lab import Lab
 from ratetraps.lab.trace import clock_face
@@ -10,7 +11,7 @@ from ratetraps.promises.driver import ServerDriver, first_wrong
 from ratetraps.promises.promise import Promise
 from ratetraps.promises.rate import DAY, HOUR, TEN_A_MINUTE, WEEK, Rate
 from ratetraps.promises.search import Ask, Event, Pause, Requests, Scenario, Search, Traffic, rules
-from ratetraps.promises.search.events import PauseUntilExpiry
+from ratetraps.promises.search.events import PauseUntilEdge, PauseUntilExpiry
 from ratetraps.promises.search.traffic import (
     burst,
     drain,
@@ -130,10 +131,11 @@ def edge_scenarios(traffic: Traffic) -> Iterator[Scenario]:
 
 
 def long_edge_scenarios(traffic: Traffic) -> Iterator[Scenario]:
-    # A count that is capped, or a weight that is rounded to a whole percent.
-    ask = traffic.ask(Rate(2100, HOUR))
-    across = [burst(ask, ask.rate.limit), to_edge(ask.rate, before=False), drain(ask)]
-    yield Scenario([to_edge(ask.rate, before=True), *across], long=True)
+    # A weight that is cut to a whole percent forgets that much at once, and a count may be capped.
+    for ask in traffic.asks(Rate(310, DAY), Rate(2100, DAY)):
+        after = [to_edge(ask.rate, before=False), replace(drain(ask), quota_left=0)]
+        before = [PauseUntilEdge(ask.rate.period, -1), Requests(ask, ask.rate.limit)]
+        yield Scenario([*before, *after], long=True)
 
     # A TTL that is renewed only now and then, to save writes.
     ask = traffic.ask(Rate(170, HOUR))

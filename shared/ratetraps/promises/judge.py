@@ -1,6 +1,7 @@
 """Turns a file and some promises into verdicts, which it gives in order as they come."""
 
-from collections.abc import Callable, Container, Iterator, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from ratetraps.lab import CannotJudge, Lab, Runaway, Unanswered
@@ -18,12 +19,12 @@ def judge(
     replay: str | None = None,
     *,
     scenes_first: bool = False,
-    briefly: Container[str] = (),
+    longest: Callable[[str], float] = lambda _: math.inf,
 ) -> Iterator[Verdict]:
     """Check each promise, or only the one promise or scene that `replay` names.
 
     With `scenes_first`, there is no search until all the scenes pass. A learner then hears of a
-    plain fault at once. The promises named in `briefly` leave out their long scenarios.
+    plain fault at once. `longest` gives each promise's `Check.longest`.
     """
     scene = ""
     if replay:
@@ -34,7 +35,7 @@ def judge(
     try:
         (source := read()).load(lab)
         checks = {
-            name: Check(source, name, promise, long_scenarios=name not in briefly)
+            name: Check(source, name, promise, longest=longest(name))
             for name, promise in promises.items()
         }
         if scene:
@@ -61,8 +62,14 @@ def judge(
     for name, verdict in early.items():
         tried = verdict.detail.removesuffix(SCENES_ONLY)
         checks[name] = replace(checks[name], scenes=False, tried=tried)
-    verdicts = run_checks(lab, [check for name, check in checks.items() if name not in failed])
-    yield from (failed.get(name) or next(verdicts) for name in checks)
+    # The deepest search starts first, so that the other cores have the rest to share.
+    pending = [check for name, check in checks.items() if name not in failed]
+    verdicts, done = run_checks(lab, sorted(pending, key=lambda c: -c.longest)), failed
+    for name in checks:
+        while name not in done:
+            verdict = next(verdicts)
+            done[verdict.name] = verdict
+        yield done[name]
 
 
 def _scenes(lab: Lab, check: Check) -> Verdict:

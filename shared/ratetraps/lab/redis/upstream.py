@@ -5,7 +5,7 @@ from typing import Any
 
 from ratetraps.lab.errors import Runaway
 from ratetraps.lab.redis import topology, unsupported
-from ratetraps.lab.redis.resp import Command, Reply
+from ratetraps.lab.redis.resp import Command, Connection, Reply
 from ratetraps.lab.redis.rewrite import CALL_LOG, restore, rewrite, sha_of
 from ratetraps.lab.redis.store import Store
 
@@ -18,8 +18,15 @@ _NOT_OFFERED = Reply.error("ERR unknown subcommand. Try CLIENT HELP.")
 
 class Upstream:
     def __init__(self, store: Store) -> None:
-        self._store, self._connection = store, store.connect()
+        self._store = store
+        self._open: Connection | None = None
         self._resp3 = self._in_multi = False
+
+    @property
+    def _connection(self) -> Connection:
+        """Made when it is first needed, which in a stall is never."""
+        self._open = self._open or self._store.connect()
+        return self._open
 
     def run(self, name: str, command: Command, now: int, seed: int, *, log: bool) -> Reply:
         """`seed` seeds a script's random numbers and, with `log`, labels its calls."""
@@ -69,4 +76,5 @@ class Upstream:
         return calls
 
     def close(self) -> None:
-        self._connection.close()
+        if self._open:
+            self._open.close()

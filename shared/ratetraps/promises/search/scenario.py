@@ -85,8 +85,7 @@ class Event:
 class Scenario:
     """The shrinker changes only `events`. A rule can rely on `set_up` and `ending`.
 
-    A `long` one takes hundreds of requests or more. So that a check stays quick, an exercise runs
-    those only for the promise that it teaches.
+    A `long` one takes hundreds of requests or more, and a check may leave it out to stay quick.
     """
 
     events: Sequence[Event]
