@@ -138,5 +138,6 @@ def test_a_delayed_command_is_harmless_where_the_stored_time_only_advances(lab, 
         Path(__file__).with_name("near_misses").joinpath("delayed_time_is_stored.py").read_text()
     )
     mended = source.replace("'at', now)", "'at', math.max(now, bucket[2] or 0))")
-    assert audit(lab, write(source), "skew:search.20").verdict == "broken"
-    assert audit(lab, write(mended), "skew:search.20").verdict == "kept"
+    verdict = audit(lab, write(source), "skew")
+    assert "a delayed command" in verdict.detail
+    assert audit(lab, write(mended), verdict.replay).verdict == "kept"

@@ -77,7 +77,7 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
         yield Scenario([Requests(ask), Pause(fraction), drain(ask), WaitAsTold(), Requests(ask)])
     # Nor must a flood of refusals change the wait.
     ask = traffic.ask(Rate(4, 60))
-    yield Scenario([burst(ask, 320), WaitAsTold(early=True), Requests(ask)], long=True)
+    yield Scenario([burst(ask, 320), WaitAsTold(early=True), Requests(ask)], extra=True)
 
 
 def the_wait_is_right(history: History) -> Iterator[Finding]:

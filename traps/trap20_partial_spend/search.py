@@ -92,7 +92,7 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
         yield Scenario([drain(first), drain(second)])
 
     # Polling, where each refusal earns too little to survive being rounded and stored.
-    yield Scenario([Requests(route({"all": 2, "search": 1}, 60), 250, 0.54)], long=True)
+    yield Scenario([Requests(route({"all": 2, "search": 1}, 60), 250, 0.54)], extra=True)
 
     # Names that a careless key would merge, and many limits on one request.
     yield Scenario(

@@ -80,7 +80,7 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
     # One user's clients differ in how long they wait.
     hasty, patient = enqueue(short.rate, 0.4), enqueue(short.rate, 5.5)
     yield Scenario([burst(ask, 3) for ask in (hasty, patient, short, patient)])
-    yield Scenario([Requests(enqueue(Rate(6000, 60), 2100.5), 2110)], long=True)
+    yield Scenario([Requests(enqueue(Rate(6000, 60), 2100.5), 2110)], extra=True)
 
     ask = enqueue(Rate(1, HOUR), 9.5)
     crowd = [replace(ask, server=number % 3) for number in range(24)]

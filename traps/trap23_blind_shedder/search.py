@@ -101,15 +101,15 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
     # A reserve of 1.4%, and a server whose last sight of the fleet was of an empty one.
     listing, payment = kinds(290, 4)
     stale = [Requests(listing), flood(listing, server=1), Requests(listing, 5)]
-    yield Scenario([*stale, Requests(payment, 5)], long=True)
+    yield Scenario([*stale, Requests(payment, 5)], extra=True)
     listing, payment = kinds(4, 1)
-    yield Scenario([Requests(listing, 520), flood(payment)], long=True)
+    yield Scenario([Requests(listing, 520), flood(payment)], extra=True)
     yield Scenario([UnrelatedKeys(), flood(listing), flood(payment)])
 
     # For minutes the fleet is full of short requests. Then servers die, under lighter traffic.
     replaced = [Pause(3), Requests(Finish()), Requests(listing, 2)]
     yield Scenario([flood(listing), *replaced * 45])
-    yield Scenario([flood(listing), *replaced * 210], long=True)
+    yield Scenario([flood(listing), *replaced * 210], extra=True)
     for dead in (listing, payment):
         crash = [Requests(replace(dead, server=1), 2), Crash(replace(dead, server=1), 9)]
         quick = [Requests(payment), Requests(Finish(critical=True))]

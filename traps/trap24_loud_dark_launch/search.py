@@ -53,7 +53,7 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
         yield Scenario([burst(ask, dark + 1), Pause(0.6 * period), pace(ask, 0.9, 4)])
         yield Scenario(traffic.mixed(ask, 25, servers=2))
     yield Scenario([drain(Dark(rate=Rate(130, HOUR), dark_limit=15))])
-    yield Scenario([drain(Dark(rate=Rate(1100, HOUR), dark_limit=15))], long=True)
+    yield Scenario([drain(Dark(rate=Rate(1100, HOUR), dark_limit=15))], extra=True)
     yield Scenario([drain(Dark(name, Rate(2, HOUR), 0, 1)) for name in NAMES])
 
     ask = Dark(rate=Rate(16, DAY), dark_limit=7)

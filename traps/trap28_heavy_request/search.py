@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from ratetraps.lab.trace import clock_face
 from ratetraps.promises import Rate, Request, ServerDriver
-from ratetraps.promises.cleanup import nothing_is_left
 from ratetraps.promises.driver import LATENCY
 from ratetraps.promises.essentials import WINDOW_RULES, essentials
+from ratetraps.promises.expiry import nothing_is_left
 from ratetraps.promises.rate import DAY, HOUR, WEEK, since_edge
 from ratetraps.promises.search import (
     Ask,
@@ -69,8 +69,8 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
     # One heavy request needs all the room that many light ones have left.
     light = Spend(rate=Rate(300, 60))
     many = [burst(light, 280), Requests(light, 2, 57), Pause(15)]
-    yield Scenario([*many, *spend(light.rate, 290)], long=True)
-    yield Scenario([drain(Spend(rate=Rate(2100, HOUR)))], long=True)
+    yield Scenario([*many, *spend(light.rate, 290)], extra=True)
+    yield Scenario([drain(Spend(rate=Rate(2100, HOUR)))], extra=True)
 
     # Mixed costs over time.
     for rate in [Rate(10, 60), Rate(25, 3), Rate(60, DAY)]:

@@ -14,6 +14,7 @@ from ratetraps.promises.address import ADDRESS
 from ratetraps.promises.algorithm import behaves_like
 from ratetraps.promises.app import AppSource, AppSubject
 from ratetraps.promises.check import Check
+from ratetraps.promises.depth import Depth
 from ratetraps.promises.judge import judge
 from ratetraps.promises.retry_after import RETRY_AFTER
 from ratetraps.promises.route import Route
@@ -22,7 +23,6 @@ from ratetraps.promises.workers import ParallelLab
 
 MAX_LIMIT = 1_000_000_000
 MAX_PERIOD = 31 * 86400
-LONGEST = 450  # requests in a long scenario, which keeps an audit to a few seconds
 ALL_PROMISES = PROMISES | {"retry-after": RETRY_AFTER, "address": ADDRESS}
 
 
@@ -79,7 +79,7 @@ class Audit:
         return self.target if isinstance(self.target, Path) else Path(self.target.name)
 
     def check(self, promise: str) -> Check:
-        return Check(self._read(), promise, ALL_PROMISES[promise], longest=LONGEST)
+        return Check(self._read(), promise, ALL_PROMISES[promise], depth=Depth.AUDIT)
 
     def algorithm(self, lab: Lab, verdicts: Sequence[Verdict]) -> str | None:
         """What the limiter behaves like, if the lab could judge it and that is clear."""
@@ -101,7 +101,7 @@ class Audit:
                 names = [wanted] if wanted in ALL_PROMISES else promises
                 yield from (Verdict(name, "unknown", str(error)) for name in names)
                 return
-        yield from judge(lab, self._read, promises, replay, longest=lambda _: LONGEST)
+        yield from judge(lab, self._read, promises, replay, depth=lambda _: Depth.AUDIT)
 
     def _extra_promises(self, lab: Lab) -> dict[str, Promise]:
         """Those that apply to only some limiters."""

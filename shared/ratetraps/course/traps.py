@@ -1,6 +1,5 @@
 """A trap is a folder. This module reads them, and holds the grading rule."""
 
-import math
 import re
 import runpy
 import tomllib
@@ -14,6 +13,7 @@ from ratetraps.lab import CannotJudge, Lab
 from ratetraps.lab.servers.node import node_command, packages_folder
 from ratetraps.promises import PROMISES, Broken, Promise, Source, Subject, Verdict
 from ratetraps.promises.check import Check
+from ratetraps.promises.depth import Depth
 from ratetraps.promises.fleet import SKEW_WITHOUT_DELAYS
 from ratetraps.promises.games import GAMES, Game
 from ratetraps.promises.judge import judge
@@ -120,16 +120,14 @@ class Trap:
         return self.source(path).load(lab)
 
     def check(self, path: Path, promise: str) -> Check:
-        longest = self._longest(promise)
-        return Check(self.source(path), promise, self.required[promise], longest=longest)
+        return Check(self.source(path), promise, self.required[promise], depth=self._depth(promise))
 
-    def _longest(self, promise: str) -> float:
-        """Only the promise that the trap teaches is worth the wait for its long scenarios."""
-        return math.inf if promise == self.promise else 0
+    def _depth(self, promise: str) -> Depth:
+        return Depth.FULL if promise == self.promise else Depth.USUAL
 
     def grade(self, lab: Lab, path: Path, replay: str | None = None) -> Iterator[Verdict]:
         read = partial(self.source, path)
-        return judge(lab, read, self.required, replay, scenes_first=True, longest=self._longest)
+        return judge(lab, read, self.required, replay, scenes_first=True, depth=self._depth)
 
     def run_bug(self, lab: Lab, replay: str | None = None) -> Verdict:
         """Run the bug against the promise that it is meant to break."""
@@ -153,31 +151,29 @@ def red_and_green(
 ) -> Iterator[tuple[Verdict, list[Verdict]]]:
     """Each trap's bug against its own promise, and its fix against all that is required.
 
-    Unless it is `in_full`, the search runs only for the promise that the trap teaches, and without
-    its long scenarios.
+    Unless it is `in_full`, the search runs only for the promise that the trap teaches, and only its
+    short scenarios do.
     """
     checks = []
     for trap in traps:
         checks += [] if replay else [trap.check(trap.buggy, trap.promise)]
         for name in trap.required:
             check = trap.check(trap.fixed, name)
-            brief = replace(check, search=name == trap.promise, longest=0)
-            checks.append(check if in_full else brief)
+            overview = Depth.OVERVIEW if name == trap.promise else Depth.SCENES
+            checks.append(check if in_full else replace(check, depth=overview))
     verdicts = _judge_once(lab, checks)
     for trap in traps:
         bug = trap.run_bug(lab, replay) if replay else next(verdicts)
         yield bug, [next(verdicts) for _ in trap.required]
 
 
-_Judged = tuple[str, bytes, Promise, bool, float]  # the backend, the source, and what is searched
+_Judged = tuple[str, bytes, Promise, Depth]  # it starts with the backend and the source
 _verdicts: dict[_Judged, Verdict] = {}
 
 
 def _judge_once(lab: Lab, checks: list[Check]) -> Iterator[Verdict]:
     """Several traps end at the same fix. Nothing depends on luck, so a promise judges it once."""
-    keys = [
-        (lab.backend.name, c.source.program.source, c.promise, c.search, c.longest) for c in checks
-    ]
+    keys = [(lab.backend.name, c.source.program.source, c.promise, c.depth) for c in checks]
     new: dict[_Judged, Check] = {}
     for key, check in zip(keys, checks, strict=True):
         if key not in _verdicts:

@@ -3,18 +3,20 @@
 from ratetraps.promises.alert import ALERT
 from ratetraps.promises.basics import BASICS
 from ratetraps.promises.broken import Broken, expect
-from ratetraps.promises.cleanup import CRASH, EXPIRY
 from ratetraps.promises.cluster import CLUSTER
+from ratetraps.promises.crash import CRASH
 from ratetraps.promises.decision import Decision
 from ratetraps.promises.driver import Adapter, Request, ServerDriver
 from ratetraps.promises.edge import EDGE
+from ratetraps.promises.expiry import EXPIRY
 from ratetraps.promises.fleet import SHARED, SKEW
 from ratetraps.promises.idle import IDLE
+from ratetraps.promises.lost_reply import LOST_REPLY
 from ratetraps.promises.outage import OUTAGE, STALL
 from ratetraps.promises.promise import Promise
 from ratetraps.promises.race import RACE
 from ratetraps.promises.rate import Rate
-from ratetraps.promises.retries import LOST_REPLY, RESTART
+from ratetraps.promises.restart import RESTART
 from ratetraps.promises.retune import RETUNE
 from ratetraps.promises.share import SHARE
 from ratetraps.promises.steady import STEADY

@@ -4,7 +4,6 @@ Scenes and scenarios first run without a trace, which is faster. Only one that f
 with a trace, for its timeline.
 """
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from functools import partial
 
 from ratetraps.lab import CannotJudge, Lab
 from ratetraps.promises.broken import Broken, count
+from ratetraps.promises.depth import Depth
 from ratetraps.promises.hints import with_hint
 from ratetraps.promises.promise import Promise
 from ratetraps.promises.search import Scenario, Search
@@ -32,8 +32,7 @@ class Check:
     name: str
     promise: Promise
     scenes: bool = True
-    search: bool = True
-    longest: float = math.inf  # a long scenario runs if it has at most so many requests
+    depth: Depth = Depth.FULL
     tried: str = ""  # what the scenes tried, if they have run already
 
     def run(self, lab: Lab) -> Verdict:
@@ -50,7 +49,7 @@ class Check:
                 tried = self.promise.run_scenes(lab, subject)
             except Broken:
                 return self._broken_scene(subject, lab.replay)
-        if self.search:
+        if self.depth > Depth.SCENES:
             return self._search(subject, tried)
         return Verdict(self.name, "kept", tried + SCENES_ONLY)
 
@@ -81,7 +80,7 @@ class Check:
             scenarios[1:] = sorted(scenarios[1:], key=lambda entry: entry[1][1].cost)
         ran, left_out = list[Scenario](), False
         for index, (scene, (search, scenario)) in enumerate(scenarios):
-            if scenario.long and scenario.cost > self.longest:
+            if not self.depth.includes(scenario):
                 continue
             if scenario.cost > (min(budget, MAX_REQUESTS) if index else MAX_REQUESTS):
                 left_out |= index == 0

@@ -65,9 +65,9 @@ def cluster_scenarios(traffic: Traffic) -> Iterator[Scenario]:
             [], [Requests(traffic.ask(Rate(3, 60), pattern.format(n))) for n in range(30)]
         )
     # Work that is put off until there is enough of it: for one user, and for many together.
-    yield Scenario([Requests(asks[0], 520)], long=True)
+    yield Scenario([Requests(asks[0], 520)], extra=True)
     users = [Requests(traffic.ask(Rate(3, 1), f"user{number}")) for number in range(110)]
-    yield Scenario([*users, Pause(1)] * 3, long=True)
+    yield Scenario([*users, Pause(1)] * 3, extra=True)
 
 
 def steps_stay_in_one_slot(history: History) -> Iterator[Finding]:

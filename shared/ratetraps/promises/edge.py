@@ -130,22 +130,22 @@ def edge_scenarios(traffic: Traffic) -> Iterator[Scenario]:
         yield Scenario([drain(ask), to_expiry(ask.rate, before=False), drain(ask)])
 
 
-def long_edge_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+def extra_edge_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     # A weight that is cut to a whole percent forgets that much at once, and a count may be capped.
     for ask in traffic.asks(Rate(310, DAY), Rate(2100, DAY)):
         after = [to_edge(ask.rate, before=False), replace(drain(ask), quota_left=0)]
         before = [PauseUntilEdge(ask.rate.period, -1), Requests(ask, ask.rate.limit)]
-        yield Scenario([*before, *after], long=True)
+        yield Scenario([*before, *after], extra=True)
 
     # A TTL that is renewed only now and then, to save writes.
     ask = traffic.ask(Rate(170, HOUR))
     later = [Pause(0.019 * ask.rate.period), drain(ask), to_expiry(ask.rate, before=False)]
-    yield Scenario([Requests(ask), *later, drain(ask)], long=True)
+    yield Scenario([Requests(ask), *later, drain(ask)], extra=True)
 
     # Each poll earns just over half of a tenth or a hundredth, which rounding would nearly double.
     ask = traffic.ask(Rate(2, 60))
     for polls, earned in [(50, 0.051), (420, 0.0051)]:
-        yield Scenario([drain(ask), Requests(ask, polls, earned * ask.rate.interval)], long=True)
+        yield Scenario([drain(ask), Requests(ask, polls, earned * ask.rate.interval)], extra=True)
 
 
 def _aimed(traffic: Traffic, ask: Ask) -> Iterator[list[Event]]:
@@ -164,4 +164,4 @@ def _aimed(traffic: Traffic, ask: Ask) -> Iterator[list[Event]]:
 
 
 _RULES = [rules.within_the_rate]
-EDGE = Promise(edge, (Search(edge_scenarios, _RULES), Search(long_edge_scenarios, _RULES)))
+EDGE = Promise(edge, (Search(edge_scenarios, _RULES), Search(extra_edge_scenarios, _RULES)))

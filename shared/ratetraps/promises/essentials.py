@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ratetraps.promises.cleanup import nothing_is_left
+from ratetraps.promises.expiry import nothing_is_left
 from ratetraps.promises.race import RACE_SEARCH
 from ratetraps.promises.rate import DAY, HOUR, WEEK, Rate
 from ratetraps.promises.search import Ask, Pause, Requests, Scenario, Search, Traffic, rules

@@ -1,11 +1,11 @@
 """Turns a file and some promises into verdicts, which it gives in order as they come."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from ratetraps.lab import CannotJudge, Lab, Runaway, Unanswered
 from ratetraps.promises.check import SCENES_ONLY, Check
+from ratetraps.promises.depth import Depth
 from ratetraps.promises.promise import Promise
 from ratetraps.promises.subject import Source
 from ratetraps.promises.verdict import Verdict, exit_status
@@ -19,12 +19,12 @@ def judge(
     replay: str | None = None,
     *,
     scenes_first: bool = False,
-    longest: Callable[[str], float] = lambda _: math.inf,
+    depth: Callable[[str], Depth] = lambda _: Depth.FULL,
 ) -> Iterator[Verdict]:
     """Check each promise, or only the one promise or scene that `replay` names.
 
     With `scenes_first`, there is no search until all the scenes pass. A learner then hears of a
-    plain fault at once. `longest` gives each promise's `Check.longest`.
+    plain fault at once. `depth` gives each promise's, by its name.
     """
     scene = ""
     if replay:
@@ -35,7 +35,7 @@ def judge(
     try:
         (source := read()).load(lab)
         checks = {
-            name: Check(source, name, promise, longest=longest(name))
+            name: Check(source, name, promise, depth=depth(name))
             for name, promise in promises.items()
         }
         if scene:
@@ -64,7 +64,7 @@ def judge(
         checks[name] = replace(checks[name], scenes=False, tried=tried)
     # The deepest search starts first, so that the other cores have the rest to share.
     pending = [check for name, check in checks.items() if name not in failed]
-    verdicts, done = run_checks(lab, sorted(pending, key=lambda c: -c.longest)), failed
+    verdicts, done = run_checks(lab, sorted(pending, key=lambda c: -c.depth)), failed
     for name in checks:
         while name not in done:
             verdict = next(verdicts)
@@ -74,7 +74,7 @@ def judge(
 
 def _scenes(lab: Lab, check: Check) -> Verdict:
     try:
-        return replace(check, search=False).run_or_raise(lab)
+        return replace(check, depth=Depth.SCENES).run_or_raise(lab)
     except CannotJudge as error:
         if isinstance(error, Runaway | Unanswered) and check.name == "basics":
             raise  # every promise does what basics does, and each would take as long to stop

@@ -143,10 +143,10 @@ def outage_scenarios(traffic: Traffic) -> Iterator[Scenario]:
 
     # What a process gathers in its life: outages, failed requests, and counts in its memory.
     daily = [SetFault(None), Requests(others, 2, DAY / 2), *blip[:2]]
-    yield _then_recover(traffic, daily * 24, long=True)
-    yield _then_recover(traffic, [SetFault(Fault.OOM), Requests(others, _MANY, 0.01)], long=True)
+    yield _then_recover(traffic, daily * 24, extra=True)
+    yield _then_recover(traffic, [SetFault(Fault.OOM), Requests(others, _MANY, 0.01)], extra=True)
     ask = traffic.ask(Rate(6, 60))
-    yield Scenario([Requests(ask), SetFault(Fault.OOM), pace(ask, 0.5, 40)], long=True)
+    yield Scenario([Requests(ask), SetFault(Fault.OOM), pace(ask, 0.5, 40)], extra=True)
 
 
 def stall_scenarios(traffic: Traffic) -> Iterator[Scenario]:
@@ -171,18 +171,18 @@ def stall_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     yield Scenario([drain(ana, 0), stalled, Crowd([ana] * 20)])
 
     # Each timeout may leak something.
-    yield _then_recover(traffic, [stalled, Requests(others, _MANY, 0.1)], long=True)
+    yield _then_recover(traffic, [stalled, Requests(others, _MANY, 0.1)], extra=True)
 
 
 def _then_recover(
-    traffic: Traffic, events: list[Event], gap: float = 5, *, long: bool = False
+    traffic: Traffic, events: list[Event], gap: float = 5, *, extra: bool = False
 ) -> Scenario:
     """Redis comes back under traffic. A minute later, a new user drains a quota on one server and
     tries another, which shows up a count that has stayed in the first one's memory."""
     others, zoe = traffic.ask(_RATE, NEW_USER), traffic.ask(_RATE, "zoe")
     minute = Requests(others, round(RESUME_SECONDS / gap) + 1, gap)
     drains = [drain(zoe, 0), drain(replace(zoe, server=1), 0)]
-    return Scenario(events, ending=[SetFault(None), minute, *drains], long=long)
+    return Scenario(events, ending=[SetFault(None), minute, *drains], extra=extra)
 
 
 def admits_under_the_limit(history: History) -> Iterator[Finding]:

@@ -80,7 +80,7 @@ def retune_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     yield Scenario([drain(one), stay_active(many), burst(many, 30)])
     # A change of one percent is no noise.
     old, new = traffic.asks(Rate(200, HOUR), Rate(198, HOUR))
-    yield Scenario([stay_active(old), stay_active(new), drain(new, 0)], long=True)
+    yield Scenario([stay_active(old), stay_active(new), drain(new, 0)], extra=True)
 
 
 def the_new_limit_governs(history: History) -> Iterator[Finding]:

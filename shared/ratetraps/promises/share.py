@@ -118,7 +118,7 @@ def polling_scenarios(traffic: Traffic) -> Iterator[Scenario]:
         polls = Requests(ask, count, interval / speed)
         due = [Pause(interval + 16 * polls.gap - polls.count * polls.gap), Requests(ask)]
         quietly = [*start, Pause(polls.count * polls.gap), *due]
-        yield Scenario([], [*quietly, rest(ask), *start, polls, *due], long=count > 100)
+        yield Scenario([], [*quietly, rest(ask), *start, polls, *due], extra=count > 100)
 
 
 def polling_costs_nothing(history: History) -> Iterator[Finding]:

@@ -94,7 +94,7 @@ def steady_scenarios(traffic: Traffic) -> Iterator[Scenario]:
 
     # A window may be made longer for some users, to spread their resets.
     users = [traffic.ask(Rate(20, 60), f"user{number}") for number in range(10)]
-    yield Scenario([evenly(ask, 1.2) for ask in users], long=True)
+    yield Scenario([evenly(ask, 1.2) for ask in users], extra=True)
 
 
 def first_refusals_have_a_reason(history: History) -> Iterator[Finding]:

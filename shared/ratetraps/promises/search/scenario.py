@@ -85,13 +85,13 @@ class Event:
 class Scenario:
     """The shrinker changes only `events`. A rule can rely on `set_up` and `ending`.
 
-    A `long` one takes hundreds of requests or more, and a check may leave it out to stay quick.
+    An `extra` one looks for a rarer fault, at some cost. depth.py says which checks run it.
     """
 
     events: Sequence[Event]
     set_up: Sequence[Event] = ()
     ending: Sequence[Event] = ()
-    long: bool = False
+    extra: bool = False
 
     def __iter__(self) -> Iterator[Event]:
         return iter([*self.set_up, *self.events, *self.ending])

@@ -1,17 +1,16 @@
-"""Promises about commands that must be sent again, and commands that must not."""
+"""`lost-reply`: the promise that a command which may have run is not charged again."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 
-from ratetraps.lab import Fault, Lab
+from ratetraps.lab import Lab
 from ratetraps.promises.broken import Broken
-from ratetraps.promises.driver import Request, ServerDriver, first_wrong
-from ratetraps.promises.outage import RESUME_SECONDS, warm
+from ratetraps.promises.driver import Request, ServerDriver
+from ratetraps.promises.outage import warm
 from ratetraps.promises.promise import Promise
 from ratetraps.promises.rate import DAY, HOUR, Rate
 from ratetraps.promises.search import (
-    Crowd,
     Event,
     Finding,
     History,
@@ -23,83 +22,10 @@ from ratetraps.promises.search import (
     Traffic,
     rules,
 )
-from ratetraps.promises.search.events import ForgetScripts, Interrupted, ReplyLost, ScriptsLost
+from ratetraps.promises.search.events import ForgetScripts, Interrupted, ReplyLost
 from ratetraps.promises.search.history import by_quota
-from ratetraps.promises.search.scenario import NEW_USER
 from ratetraps.promises.search.traffic import drain
 from ratetraps.promises.subject import Subject
-
-
-def restart(lab: Lab, impl: Subject) -> str:
-    """Counts stay exact, however often and whenever Redis forgets its scripts."""
-    rate = impl.rate(Rate(5, HOUR))
-    a, b = map(warm, impl.servers(2, rate))
-    admitted = a.spend("ana", 1)
-    for server, requests in [(a, 1), (b, rate.limit), (a, 1)]:
-        lab.forget_scripts()
-        before, due = admitted, min(rate.limit, admitted + requests)
-        admitted += server.burst("ana", requests)
-        if not 0 <= admitted - due <= rate.earned_meanwhile(lab.now):
-            raise Broken(
-                f"{admitted} admitted where {due} are due, once scripts are forgotten",
-                at=first_wrong(server.requests, due - before),
-            )
-    return "exact when Redis forgets its scripts"
-
-
-class _Crowd(Crowd):
-    """It stays a crowd in the control, so that a plain race is not blamed on the lost scripts."""
-
-    def control(self) -> list[Event]:
-        return [self]
-
-
-@dataclass(frozen=True)
-class _FailsInMidRequest(Event):
-    """Redis fails after so many turns of a request, until that has ended. What the request gets is
-    the concern of `outage`."""
-
-    turns: int
-    fault: Fault
-
-    def run(self, runner: Runner) -> None:
-        driver = runner.server(0)
-        driver.start("ben")
-        driver.advance(self.turns)
-        runner.set_fault(self.fault)
-        driver.server.finish()
-        runner.set_fault(None)
-
-    def control(self) -> list[Event]:
-        return [replace(self, turns=0)]  # with no script to reload, the request may be shorter
-
-
-def restart_scenarios(traffic: Traffic) -> Iterator[Scenario]:
-    ask = traffic.ask(Rate(12, DAY))
-    other = replace(ask, server=1)
-    many: list[Event] = [ForgetScripts(), Requests(ask)] * 14
-    in_mid_request = [ScriptsLost(ask, turns) for turns in (0, 1, 2, 3)]
-    yield Scenario([*many, *in_mid_request, drain(ask, 0), *many[:4]])
-    for lost in in_mid_request:
-        yield Scenario([Requests(ask), lost, drain(ask, 0), lost])
-    yield Scenario(
-        [Requests(ask, 2, servers=2), ForgetScripts(), _Crowd([ask, other] * 8), drain(ask, 0)]
-    )
-    for ask in traffic.asks(Rate(3, 1), Rate(4, 60)):
-        events = traffic.mixed(ask, 50, servers=2)
-        yield Scenario([e for event in events for e in [ForgetScripts(), event]])
-
-    # A large limit may have a script of its own.
-    ask = traffic.ask(Rate(520, DAY))
-    yield Scenario([Requests(ask), ForgetScripts(), drain(ask, 0)], long=True)
-
-
-def failed_reload_scenarios(traffic: Traffic) -> Iterator[Scenario]:
-    ask, others = traffic.ask(Rate(4, DAY)), traffic.ask(Rate(4, DAY), NEW_USER)
-    recovery = Requests(others, 13, RESUME_SECONDS / 12)
-    for turns in (1, 2):
-        reload = [ForgetScripts(), _FailsInMidRequest(turns, Fault.GONE)]
-        yield Scenario([], [Requests(others), *reload, recovery, drain(ask, 0)])
 
 
 def lost_reply(lab: Lab, impl: Subject) -> str:
@@ -196,9 +122,6 @@ def charged_at_most_once(history: History) -> Iterator[Finding]:
             yield Finding(f"a request whose reply was lost has counted twice: {detail}", at)
 
 
-_RESTART = Search(restart_scenarios, rules.COUNTING_RULES, control=True)
-_FAILED_RELOAD = replace(_RESTART, scenarios=failed_reload_scenarios, if_unanswered="skip")
-RESTART = Promise(restart, (_RESTART, _FAILED_RELOAD))
 LOST_REPLY = Promise(
     lost_reply, (Search(lost_reply_scenarios, [charged_at_most_once], control=True),)
 )

@@ -1,23 +1,20 @@
-"""Promises about what stays behind in Redis."""
+"""`crash`: the promise that no accident in mid-request leaves a key for ever."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
 
-from ratetraps.lab import Key, Lab, Unanswered
-from ratetraps.lab.trace import clock_face, words
+from ratetraps.lab import Lab, Unanswered
 from ratetraps.promises.broken import Broken, count
 from ratetraps.promises.driver import Request, ServerDriver
+from ratetraps.promises.expiry import nothing_is_left, report_key, then_rest
 from ratetraps.promises.promise import Promise
-from ratetraps.promises.rate import DAY, HOUR, TEN_A_MINUTE, WEEK, Rate
+from ratetraps.promises.rate import TEN_A_MINUTE, WEEK, Rate
 from ratetraps.promises.search import (
     Ask,
     Crash,
-    Crowd,
     Event,
-    Finding,
-    History,
     Pause,
     Requests,
     Runner,
@@ -26,8 +23,7 @@ from ratetraps.promises.search import (
     Traffic,
     rules,
 )
-from ratetraps.promises.search.events import Look
-from ratetraps.promises.search.traffic import ODD_NAMES, burst, drain, to_edge, to_expiry
+from ratetraps.promises.search.traffic import burst, drain, to_edge, to_expiry
 from ratetraps.promises.subject import Subject
 
 
@@ -92,7 +88,7 @@ def _expect_recovery(lab: Lab, b: ServerDriver, others: set[bytes]) -> None:
     if not left:
         b.expect_quota("ana", b.rate.limit, "a user who rested after the accident")
         return
-    problem = _report(lab, left[0])
+    problem = report_key(lab, left[0])
     try:
         b.drain("ana")
         lab.wait(b.rate.few_periods)
@@ -155,118 +151,22 @@ def crash_scenarios(traffic: Traffic) -> Iterator[Scenario]:
         ]
         # Each approach meets a crash after one, two and three turns, at one rate or another.
         for number, approach in enumerate(approaches):
-            yield _then_rest(traffic, ask, [*approach, Crash(ask, (turns + number) % 3 + 1)])
+            yield then_rest(traffic, ask, [*approach, Crash(ask, (turns + number) % 3 + 1)])
         events = [*traffic.mixed(ask, 10), Crash(ask, 1), *traffic.mixed(ask, 10), Crash(ask, 2)]
-        yield _then_rest(traffic, ask, events, drain(ask))
+        yield then_rest(traffic, ask, events, drain(ask))
 
     # A server that joins late in a window cannot tell from its own requests when that ends.
     ask = traffic.ask(TEN_A_MINUTE)
     late, period = replace(ask, server=1), ask.rate.period
     joins = [Requests(ask), Pause(0.85 * period), Requests(late), Pause(0.25 * period)]
     for turns in (1, 2):
-        yield _then_rest(traffic, ask, [*joins, Crash(late, turns)])
+        yield then_rest(traffic, ask, [*joins, Crash(late, turns)])
 
     ask = traffic.ask(Rate(3, 60))
     for dies_after in (0, 1, None):
         flood = _FloodToAnAccident(ask, 120, dies_after)
-        yield replace(_then_rest(traffic, ask, [drain(ask), flood]), long=True)
+        yield replace(then_rest(traffic, ask, [drain(ask), flood]), extra=True)
 
 
-def expiry(lab: Lab, impl: Subject) -> str:
-    """An idle user's keys are gone within a few periods, after one request or many."""
-    for rate in lab.each(impl.rates(TEN_A_MINUTE, Rate(1, 10))):
-        without_ana = _after_idling(lab, impl.server(rate))
-        for bursts in lab.each([[1], [rate.limit + 2], [rate.limit + 2, 2, 1]]):
-            a = impl.server(rate)
-            for period, requests in enumerate(bursts):
-                lab.wait_until(period * rate.period)
-                a.burst("ana", requests)
-            left = _after_idling(lab, a)
-            if _entries(left) > _entries(without_ana):
-                problem = _report(lab, _likeliest(left))
-                raise Broken(f"{problem}, where ana's data must be gone by {clock_face(lab.now)}")
-    return "an idle user's data is removed"
-
-
-def _after_idling(lab: Lab, a: ServerDriver) -> list[Key]:
-    """Ben stays active: a key that all users share must not keep ana's part alive."""
-    began, requests = lab.now, int(a.rate.few_periods / a.rate.period / 0.9) + 1
-    lab.trace.note("ana leaves, and ben asks now and then")
-    with lab.trace.folded():
-        for request in range(1, requests + 1):
-            lab.wait_until(began + a.rate.few_periods * request / requests)
-            a.ask("ben")
-    return lab.stored()
-
-
-def expiry_scenarios(traffic: Traffic) -> Iterator[Scenario]:
-    """What a user did last decides which TTL is left behind, so each scenario ends differently."""
-    for ask in traffic.asks(Rate(3, 1), Rate(2, HOUR), Rate(12, 2 * WEEK), Rate(30, 20)):
-        rate = ask.rate
-        yield _then_rest(traffic, ask, [Requests(ask)])
-        yield _then_rest(traffic, ask, [burst(ask, rate.limit)])
-        yield _then_rest(traffic, ask, [burst(ask, rate.limit + 30)])
-        for pause in [to_edge(rate, before=False), to_expiry(rate, before=True)]:
-            yield _then_rest(traffic, ask, [Requests(ask), pause, Requests(ask)])
-    for ask in traffic.asks(Rate(5000, 60), Rate(900, 1), Rate(4000, DAY)):
-        yield _then_rest(traffic, ask, [burst(ask, 2)])
-    for ask in traffic.asks(Rate(1, 2), Rate(4, 60), Rate(5, DAY)):
-        yield _then_rest(traffic, ask, traffic.mixed(ask, 40))
-    odd = [traffic.ask(TEN_A_MINUTE, name) for _, name in ODD_NAMES if name != "ben"]
-    yield _then_rest(traffic, odd[0], [Requests(ask) for ask in odd])
-
-    # A request that meets conflicts may write in another way.
-    ask = traffic.ask(Rate(20, 60))
-    crowd = [replace(ask, server=min(number, 1)) for number in range(12)]
-    for order in ("in lockstep", "one loses every conflict"):
-        yield _then_rest(traffic, ask, [Requests(ask, 2, servers=2), Crowd(crowd, order)])
-
-    # More may be kept of a user who floods, or who has stayed for a long time.
-    ask = traffic.ask(Rate(3, HOUR))
-    for requests in (Requests(ask, 1050), Requests(ask, 300, 0.95 * ask.rate.period)):
-        yield replace(_then_rest(traffic, ask, [requests]), long=True)
-
-
-def _then_rest(traffic: Traffic, ask: Ask, events: list[Event], *last: Event) -> Scenario:
-    """Look at Redis before and after the events, each time when only ben has asked lately. He has
-    the same data both times, and a key that all users share gets its chance to be trimmed."""
-    ben = Requests(traffic.ask(ask.rate, "ben"))
-    return Scenario(events, [ben, Look()], [Pause(ask.rate.few_periods), ben, Look(), *last])
-
-
-def nothing_is_left(history: History) -> Iterator[Finding]:
-    before, after = history.looks
-    if _entries(after) > _entries(before):
-        known = {key.name for key in before}
-        key = _likeliest([key for key in after if key.name not in known] or after)
-        life = "has no TTL" if key.deadline is None else "is still there"
-        yield Finding(
-            f"{words([key.name])} {life}, where a user's data must be gone after five idle "
-            "periods and a minute"
-        )
-
-
-def _likeliest(keys: list[Key]) -> Key:
-    """Which key to name in a message. The verdict does not depend on this."""
-    return max(
-        keys, key=lambda key: (b"ana" in b" ".join([key.name, *key.content]), not key.deadline)
-    )
-
-
-def _entries(keys: list[Key]) -> int:
-    return sum(1 + len(key.content) for key in keys)
-
-
-def _report(lab: Lab, key: Key) -> str:
-    name = words([key.name])
-    lab.trace.note(f"{name} is still there")
-    if key.deadline is None:
-        return f"{name} has no TTL"
-    return f"{name} lives until {clock_face(lab.expiry(key))}"
-
-
-_CRASH_RULES = [nothing_is_left, rules.a_whole_quota]
-CRASH = Promise(
-    crash, (Search(crash_scenarios, _CRASH_RULES, control=True, if_unanswered="broken"),)
-)
-EXPIRY = Promise(expiry, (Search(expiry_scenarios, [nothing_is_left]),))
+_RULES = [nothing_is_left, rules.a_whole_quota]
+CRASH = Promise(crash, (Search(crash_scenarios, _RULES, control=True, if_unanswered="broken"),))
