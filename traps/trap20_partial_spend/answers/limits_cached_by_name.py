@@ -1,0 +1,28 @@
+"""Breaks all-or-none: the limits are cached by their names, so the first plan governs all."""
+
+SPEND = """
+local period = tonumber(ARGV[1])
+local time = redis.call('TIME')
+local now = time[1] + time[2] / 1e6
+local tokens = {}
+for i, key in ipairs(KEYS) do
+  local limit = tonumber(ARGV[i + 1])
+  local bucket = redis.call('HMGET', key, 'tokens', 'at')
+  local elapsed = math.max(0, now - (bucket[2] or now))
+  tokens[i] = math.min(limit, (bucket[1] or limit) + elapsed * limit / period)
+  if tokens[i] < 1 then return 0 end
+end
+for i, key in ipairs(KEYS) do
+  redis.call('HSET', key, 'tokens', tokens[i] - 1, 'at', now)
+  redis.call('EXPIRE', key, period)
+end
+return 1
+"""
+
+_plans = {}
+
+
+def allow(redis, user, limits, period):
+    plan = _plans.setdefault((frozenset(limits), period), sorted(limits.items()))
+    keys = [f"{name}:{{{user}}}" for name, _ in plan]
+    return bool(redis.eval(SPEND, len(keys), *keys, period, *(limit for _, limit in plan)))

@@ -1,0 +1,33 @@
+"""Breaks slots: all users share the timer for sweeps, so one may never get a sweep."""
+
+import time
+
+from redis import Redis
+
+ACQUIRE = """
+local request, cap, lease = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
+local time = redis.call('TIME')
+local now = time[1] + time[2] / 1e6
+if ARGV[4] == '1' then redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now - lease) end
+if redis.call('ZCARD', KEYS[1]) >= cap then return 0 end
+redis.call('ZADD', KEYS[1], now, request)
+redis.call('EXPIRE', KEYS[1], lease)
+return 1
+"""
+
+
+_swept = {}
+
+
+def acquire(redis: Redis, user: str, request: str, cap: int, lease: int) -> bool:
+    """`request` is a unique id. No request runs for longer than `lease` seconds."""
+    now = time.monotonic()
+    sweep = lease not in _swept or now - _swept[lease] >= lease / 2
+    if sweep:
+        _swept[lease] = now
+    return bool(redis.eval(ACQUIRE, 1, f"running:{user}", request, cap, lease, int(sweep)))
+
+
+def release(redis: Redis, user: str, request: str) -> None:
+    """Called when an admitted request ends, unless its server has died."""
+    redis.zrem(f"running:{user}", request)

@@ -1,0 +1,31 @@
+"""Breaks dark-launch: it logs at most 500 warnings a second."""
+
+import logging
+import time
+
+SPEND = """
+local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])
+local time = redis.call('TIME')
+local now = time[1] + time[2] / 1e6
+local bucket = redis.call('HMGET', KEYS[1], 'tokens', 'at')
+local elapsed = math.max(0, now - (bucket[2] or now))
+local tokens = math.min(limit, (bucket[1] or limit) + elapsed * limit / period)
+if tokens < 1 then return 0 end
+redis.call('HSET', KEYS[1], 'tokens', tokens - 1, 'at', now)
+redis.call('EXPIRE', KEYS[1], period)
+return 1
+"""
+
+
+_logged = [0, 0]
+
+
+def allow(redis, user, limit, period, dark_limit):
+    if not redis.eval(SPEND, 1, f"bucket:{user}", limit, period):
+        return False
+    if not redis.eval(SPEND, 1, f"dark:{user}", dark_limit, period):
+        second = int(time.monotonic())
+        _logged[:] = second, (_logged[1] + 1 if _logged[0] == second else 1)
+        if _logged[1] <= 500:
+            logging.warning("the new limit would refuse %s", user)
+    return True
