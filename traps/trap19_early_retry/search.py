@@ -21,6 +21,7 @@ from ratetraps.promises.search import (
     Runner,
     Scenario,
     Search,
+    StartServer,
     Traffic,
 )
 from ratetraps.promises.search.history import by_quota
@@ -75,8 +76,12 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
     ask = traffic.ask(Rate(1, WEEK))
     for fraction in (0.7, 0.96):
         yield Scenario([Requests(ask), Pause(fraction), drain(ask), WaitAsTold(), Requests(ask)])
-    # Nor must a flood of refusals change the wait.
+    # With one server, any clock will do. But its own and Redis's must not be mixed.
     ask = traffic.ask(Rate(4, 60))
+    for skew in (3.3, -3.3):
+        retries = [WaitAsTold(early=True), Requests(ask), WaitAsTold(), Requests(ask)]
+        yield Scenario([StartServer(0, skew), drain(ask), *retries])
+    # A flood of refusals must not change the wait.
     yield Scenario([burst(ask, 320), WaitAsTold(early=True), Requests(ask)], extra=True)
 
 

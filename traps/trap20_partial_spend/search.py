@@ -28,6 +28,7 @@ from ratetraps.promises.search import (
     rules,
 )
 from ratetraps.promises.search.traffic import burst, drain, rest, to_expiry
+from ratetraps.promises.search.twice import refusals_cost_nothing, without_and_with
 
 Limits = dict[str, int]
 
@@ -115,6 +116,15 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
     yield Scenario([Crowd(both), *each])
 
 
+def refused_routes(traffic: Traffic) -> Iterator[Scenario]:
+    overall = route({"all": 10}, 60)
+    for limits in ({"all": 10, "search": 1}, {"search": 1, "all": 10}):
+        search = route(limits, 60)
+        for pause in (1, 12):  # the count is taken within the period, and just after it
+            before, after = [Requests(search), burst(overall, 8)], [Pause(pause), drain(overall)]
+            yield without_and_with(before, Requests(search, 25, 2), after)
+
+
 def crashes(traffic: Traffic) -> Iterator[Scenario]:
     both = route({"all": 3, "search": 3}, DAY)
     counts = [drain(route({name: 3}, DAY, server=1), 0) for name in both.limits]
@@ -135,6 +145,7 @@ def a_crash_charges_all_or_none(history: History) -> Iterator[Finding]:
 RULES = [*BASICS_SEARCH.rules, rules.refusals_follow_admissions]
 SEARCHES = [
     Search(scenarios, RULES, template=Route(), if_unanswered="broken"),
+    Search(refused_routes, [refusals_cost_nothing()]),
     Search(crashes, [a_crash_charges_all_or_none], if_unanswered="broken"),
     replace(BASICS_SEARCH, template=Route()),
     replace(RACE_SEARCH, template=Route()),

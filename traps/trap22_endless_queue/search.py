@@ -77,6 +77,9 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
     yield Scenario([burst(replace(short, user=name), 2) for pair in ODD_NAMES for name in pair])
     yield Scenario([burst(short, 2), burst(enqueue(Rate(9, 2), 2.5, "ben"), 4), burst(short, 2)])
     yield Scenario([UnrelatedKeys(), burst(short, 4)])
+    # With one server, any clock will do. But its own and Redis's must not be mixed.
+    for skew in (20, -20):
+        yield Scenario([StartServer(0, skew), burst(short, 4)])
     # One user's clients differ in how long they wait.
     hasty, patient = enqueue(short.rate, 0.4), enqueue(short.rate, 5.5)
     yield Scenario([burst(ask, 3) for ask in (hasty, patient, short, patient)])

@@ -112,10 +112,15 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
     yield Scenario([flood(listing), *replaced * 210], extra=True)
     for dead in (listing, payment):
         crash = [Requests(replace(dead, server=1), 2), Crash(replace(dead, server=1), 9)]
-        quick = [Requests(payment), Requests(Finish(critical=True))]
-        quick += [Requests(listing), Requests(Finish())]
-        busy_hour = [Pause(LONGEST_LEASE / 64), *quick] * 65
-        yield Scenario([*crash, *busy_hour, flood(listing), flood(payment)])
+        for busy in (listing, payment):
+            quick = [Requests(busy), Requests(Finish(critical=busy.critical))]
+            busy_hour = [Pause(LONGEST_LEASE / 64), *quick] * 65
+            yield Scenario([*crash, *busy_hour, flood(busy), flood(listing), flood(payment)])
+
+    # A place that is freed on one server is free at once on another, which has been shedding.
+    for ask in (listing, payment):
+        freed = Requests(Finish(critical=ask.critical), 2)
+        yield Scenario([flood(ask), flood(ask, server=1), freed, flood(ask, server=1)])
 
     for offset in (4000, -4000, 90, -90):
         yield Scenario(

@@ -27,6 +27,7 @@ from ratetraps.promises.search import (
 from ratetraps.promises.search.events import Look
 from ratetraps.promises.search.history import by_quota
 from ratetraps.promises.search.traffic import ODD_NAMES, burst, drain, pace, rest
+from ratetraps.promises.search.twice import refusals_cost_nothing, without_and_with
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,16 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
 
 def mild_overload(traffic: Traffic) -> Iterator[Scenario]:
     yield Scenario([], [pace(Spend(rate=Rate(40, 60), cost=2), 1.05 / 2, 10)])
+
+
+def too_heavy(traffic: Traffic) -> Iterator[Scenario]:
+    """A heavy request keeps being refused, while what was spent before comes back."""
+    light = Spend(rate=Rate(10, 60))
+    before = [*spend(light.rate, 6), Pause(45), *spend(light.rate, 4)]
+    for refusals in (6, 17):
+        yield without_and_with(
+            before, Requests(replace(light, cost=10), refusals, 1), [drain(light)]
+        )
 
 
 def only_refused(traffic: Traffic) -> Iterator[Scenario]:
@@ -180,6 +191,7 @@ RULES = [costs_fit, refusals_have_a_reason]
 SEARCHES = [
     Search(scenarios, RULES, if_unanswered="broken"),
     Search(mild_overload, [*RULES, no_more_is_charged]),
+    Search(too_heavy, [refusals_cost_nothing(cost_of)]),
     Search(only_refused, [nothing_is_left]),
     *essentials(Spend(), [*WINDOW_RULES, rules.refusals_follow_admissions]),
 ]

@@ -67,6 +67,8 @@ def busy_key(traffic: Traffic) -> Iterator[Scenario]:
     for rivals, seconds in [(8, math.inf), (130, 3), (1050, 3)]:
         ask = traffic.ask(Rate(rivals + 2, WEEK))
         yield Scenario([Overtaken(ask, rivals, seconds)])
+    # At a fast rate, a time that was read before the first try earns its tokens a second time.
+    yield Scenario([Overtaken(traffic.ask(Rate(140, 10)), 130, 3)])
 
 
 SEARCHES = [replace(RACE_SEARCH, scenarios=busy_key, control=False)]

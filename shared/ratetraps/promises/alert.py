@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from ratetraps.lab import Fault, Lab, Unanswered
 from ratetraps.lab.trace import clock_face
 from ratetraps.promises.broken import Broken
 from ratetraps.promises.outage import warm
 from ratetraps.promises.promise import Promise
-from ratetraps.promises.rate import DAY, HOUR, TEN_A_MINUTE
+from ratetraps.promises.rate import DAY, HOUR, TEN_A_MINUTE, WEEK, Rate
 from ratetraps.promises.search import (
     Event,
     Finding,
@@ -23,6 +24,7 @@ from ratetraps.promises.search import (
 )
 from ratetraps.promises.search.events import Flapping, SetFault
 from ratetraps.promises.search.scenario import NEW_USER
+from ratetraps.promises.search.traffic import drain
 from ratetraps.promises.subject import Subject
 
 PASSWORD = "s3cretpassw0rd"
@@ -69,6 +71,12 @@ def alert_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     for fault, every in [(Fault.OOM, 2), (Fault.GONE, 2), (Fault.STALLED, 5)]:
         yield Scenario([Flapping(others, fault, 14 * every, 6 / every, every)], start)
     yield Scenario(traffic.mixed(ana, 40), start)
+
+    # Between two outages there are only refusals, of users who were drained on another server.
+    drained = [traffic.ask(Rate(1, WEEK), name) for name in ("ben", "cam", "dev", "eve")]
+    drains = [drain(replace(ask, server=1), 0) for ask in drained]
+    refusals = [Requests(ask, gap=QUIET_SECONDS / 3) for ask in drained]
+    yield Scenario([*drains, *outage(Fault.GONE), *refusals, *outage(Fault.GONE)], start)
 
     # A long outage, in which the log may say more and more, or less and less. Then another.
     hours = [SetFault(Fault.GONE), Requests(others, 60, 150), SetFault(None)]

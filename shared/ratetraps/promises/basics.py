@@ -59,6 +59,9 @@ def basics_scenarios(traffic: Traffic) -> Iterator[Scenario]:
         yield Scenario([drain(ask) for ask in pair])
     yield Scenario([UnrelatedKeys(), drain(ana), rest(ana), drain(ana)])
 
+    # With no refill to hide it, this shows a few requests that are not counted, as when ids repeat.
+    yield Scenario([drain(traffic.ask(Rate(2100, DAY)), 0)], extra=True)
+
 
 BASICS_SEARCH = Search(
     basics_scenarios, [rules.no_more_than_a_quota, rules.a_whole_quota, rules.within_fixed_windows]

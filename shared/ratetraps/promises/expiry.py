@@ -64,6 +64,8 @@ def expiry_scenarios(traffic: Traffic) -> Iterator[Scenario]:
             yield then_rest(traffic, ask, [Requests(ask), pause, Requests(ask)])
     for ask in traffic.asks(Rate(5000, 60), Rate(900, 1), Rate(4000, DAY)):
         yield then_rest(traffic, ask, [burst(ask, 2)])
+    ask = traffic.ask(Rate(80, 1))  # a TTL that counts a whole second for each token is too long
+    yield then_rest(traffic, ask, [Requests(ask, ask.rate.limit)])
     for ask in traffic.asks(Rate(1, 2), Rate(4, 60), Rate(5, DAY)):
         yield then_rest(traffic, ask, traffic.mixed(ask, 40))
     odd = [traffic.ask(TEN_A_MINUTE, name) for _, name in ODD_NAMES if name != "ben"]

@@ -46,7 +46,9 @@ def idle(lab: Lab, impl: Subject) -> str:
 def idle_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     """Each stays within one window on the clock, since what an edge allows is `edge`'s concern."""
     rates = [Rate(15, 10), Rate(9, 1), Rate(10, HOUR), Rate(40, 7), Rate(12, 4 * WEEK)]
-    for ask in traffic.asks(*rates, Rate(8, 36 * HOUR), Rate(8, 90 * DAY)):
+    # A TTL may round a token's time to whole seconds, lose whole days, or be capped.
+    rates += [Rate(15, 22), Rate(8, 36 * HOUR), Rate(8, 90 * DAY)]
+    for ask in traffic.asks(*rates):
         period, start = ask.rate.period, to_edge(ask.rate, before=False)
         yield Scenario(
             [drain(ask), PauseUntilExpiry(0.002, 0.85 * period, 0.85 * period), drain(ask)], [start]

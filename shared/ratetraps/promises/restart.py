@@ -80,6 +80,8 @@ def restart_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     yield Scenario(
         [Requests(ask, 2, servers=2), ForgetScripts(), _Crowd([ask, other] * 8), drain(ask, 0)]
     )
+    # In one process, some may try again while another is still sending the script.
+    yield Scenario([drain(ask, 0), ForgetScripts(), _Crowd([ask] * 12, "shuffled")])
     for ask in traffic.asks(Rate(3, 1), Rate(4, 60)):
         events = traffic.mixed(ask, 50, servers=2)
         yield Scenario([e for event in events for e in [ForgetScripts(), event]])

@@ -112,7 +112,8 @@ def polling_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     """Twice, at the same place in a window: drain the quota, and ask again when a token is due. The
     second time, poll far faster than the refill in between."""
     cases = [(Rate(4, HOUR), 1100, 60), (Rate(4, 1), 1100, 60), (Rate(4, DAY), 30_000, 60)]
-    for usual, speed, count in [*cases, (Rate(4, 60), 1100, 1050)]:
+    cases += [(Rate(4, WEEK), 1_200_000, 60), (Rate(4, 60), 1100, 1050)]
+    for usual, speed, count in cases:
         ask = traffic.ask(usual)
         interval, start = ask.rate.interval, [to_edge(ask.rate, before=False), drain(ask, 0)]
         polls = Requests(ask, count, interval / speed)

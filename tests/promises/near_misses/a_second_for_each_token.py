@@ -1,0 +1,33 @@
+"""Breaks expiry: the TTL counts a whole second for each token, however fast the rate."""
+
+import logging
+
+from redis import Redis, RedisError
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+SCRIPT = """
+local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])
+local time = redis.call('TIME')
+local now = time[1] + time[2] / 1e6
+local bucket = redis.call('HMGET', KEYS[1], 'tokens', 'at')
+local elapsed = math.max(0, now - (bucket[2] or now))
+local tokens = math.min(limit, (bucket[1] or limit) + elapsed * limit / period)
+if tokens < 1 then return 0 end
+redis.call('HSET', KEYS[1], 'tokens', tokens - 1, 'at', now)
+redis.call('EXPIRE', KEYS[1], math.ceil(limit - tokens + 1) * math.ceil(period / limit))
+return 1
+"""
+
+
+def connect(url):
+    retry = Retry(NoBackoff(), 0)
+    return Redis.from_url(url, socket_timeout=0.1, socket_connect_timeout=0.1, retry=retry)
+
+
+def allow(redis, user, limit, period):
+    try:
+        return bool(redis.eval(SCRIPT, 1, f"rl:{user}", limit, period))
+    except RedisError as error:
+        logging.warning("rate limiter is failing open: %s", error)
+        return True

@@ -1,0 +1,21 @@
+"""Breaks queue: the server subtracts its own clock from a time on Redis's."""
+
+import time
+
+from redis import Redis
+
+ENQUEUE = """
+local gap, max_wait = tonumber(ARGV[1]), tonumber(ARGV[2])
+local time = redis.call('TIME')
+local now = time[1] + time[2] / 1e6
+local wait = math.max(0, (redis.call('GET', KEYS[1]) or now) - now)
+if wait > max_wait then return false end
+redis.call('SET', KEYS[1], now + wait + gap, 'EX', math.ceil(wait + gap))
+return string.format('%.6f', now + wait)
+"""
+
+
+def enqueue(redis: Redis, user: str, limit: int, period: int, max_wait: float) -> float | None:
+    """Seconds for the request to wait, or None to refuse it. Clients give up after `max_wait`."""
+    wait = redis.eval(ENQUEUE, 1, f"free-at:{user}", period / limit, max_wait)
+    return None if wait is None else max(0.0, float(wait) - time.time())
