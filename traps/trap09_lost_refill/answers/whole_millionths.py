@@ -7,7 +7,8 @@ local now = time[1] + time[2] / 1e6
 local ONE = 1000000
 local bucket = redis.call('HMGET', KEYS[1], 'micro', 'at')
 local elapsed = math.max(0, now - (bucket[2] or now))
-local micro = math.min(limit * ONE, (bucket[1] or limit * ONE) + math.floor(elapsed * limit * ONE / period))
+local earned = math.floor(elapsed * limit * ONE / period)
+local micro = math.min(limit * ONE, (bucket[1] or limit * ONE) + earned)
 local admitted = 0
 if micro >= ONE then micro, admitted = micro - ONE, 1 end
 redis.call('HSET', KEYS[1], 'micro', micro, 'at', now)
