@@ -26,6 +26,7 @@ INLINE = re.findall(r"`((?:ratetraps|pytest|python)(?: [^`]*)?)`", TEXT)
 COMMANDS = sorted({" ".join(command.split()) for command in SHELL_LINES + INLINE})
 SHORTER = {
     "tools/no_luck.py": ["1"],
+    "tools/audit_published.py": ["limits_fixed_window", "express_app"],
     "tests/benchmarks/mutants.py": ["20"],
     "tests/benchmarks/commands.py": ["short"],
 }

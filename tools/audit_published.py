@@ -1,13 +1,15 @@
 """Audits each adapter and app in examples/published, and rewrites the results in the docs.
 
     npm install --prefix examples --no-package-lock
-    python tools/audit_published.py
+    python tools/audit_published.py [NAME...]
 
-It stops, and writes nothing, when the findings are not those that the page explains.
+It stops, and writes nothing, when the findings are not those that the page explains. With the
+names of some adapters, such as limits_fixed_window, it only prints their rows.
 """
 
 import json
 import re
+import sys
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
@@ -140,4 +142,12 @@ def write_page(verdicts: dict[Path, list[Verdict]]) -> None:
 
 if __name__ == "__main__":
     with ParallelLab(choose_backend()) as lab:
-        write_page({path: list(audit_of(path).run(lab)) for path in ADAPTERS})
+        by_name = {path.stem: path for path in ADAPTERS}
+        if unknown := set(sys.argv[1:]) - by_name.keys():
+            raise SystemExit(
+                f"there is no adapter {min(unknown)}: give any of {', '.join(by_name)}"
+            )
+        for path in map(by_name.__getitem__, sys.argv[1:]):
+            print(row(path, list(audit_of(path).run(lab))))
+        if not sys.argv[1:]:
+            write_page({path: list(audit_of(path).run(lab)) for path in ADAPTERS})

@@ -9,6 +9,7 @@ import ast
 import pytest
 
 from ratetraps.course.traps import LANGUAGES, all_traps
+from ratetraps.promises.search import shrink
 from support import broken_by
 
 TRAPS = [pytest.param(trap, id=trap.name) for trap in all_traps()]
@@ -22,7 +23,8 @@ ANSWERS = [
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("kata", "path"), ANSWERS)
-def test_answer_gets_the_verdict_that_it_claims(request, lab, kata, path):
+def test_answer_gets_the_verdict_that_it_claims(request, monkeypatch, lab, kata, path):
+    monkeypatch.setattr(shrink, "MAX_EFFORT", 1000)  # more would change only the timeline
     if kata.language == "ts":
         request.getfixturevalue("node_packages")
     promise = broken_by(path)

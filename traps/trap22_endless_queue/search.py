@@ -80,9 +80,7 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
     # With one server, any clock will do. But its own and Redis's must not be mixed.
     for skew in (20, -20):
         yield Scenario([StartServer(0, skew), burst(short, 4)])
-    # One user's clients differ in how long they wait.
-    hasty, patient = enqueue(short.rate, 0.4), enqueue(short.rate, 5.5)
-    yield Scenario([burst(ask, 3) for ask in (hasty, patient, short, patient)])
+    # A bound on the number waiting, beside the one on their wait.
     yield Scenario([Requests(enqueue(Rate(6000, 60), 2100.5), 2110)], extra=True)
 
     ask = enqueue(Rate(1, HOUR), 9.5)

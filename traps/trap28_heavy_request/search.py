@@ -134,6 +134,8 @@ def costs_fit(history: History) -> Iterator[Finding]:
             total = 0
             for last in admitted[index:]:
                 total += cost_of(last)
+                if total <= rate.limit:
+                    continue
                 if total > (most := _most(rate, first, last, rested=first.call in rested)):
                     span = f"from {clock_face(first.started)} to {clock_face(last.ended)}"
                     yield Finding(

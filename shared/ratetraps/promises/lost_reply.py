@@ -100,7 +100,7 @@ def lost_reply_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     # Only the last few requests may be remembered.
     ask = traffic.ask(Rate(40, DAY))
     other = replace(ask, server=1)
-    lost_early = _LostAndOvertaken(ask, 0, Requests(other, min(35, ask.rate.limit * 7 // 8)))
+    lost_early = _LostAndOvertaken(ask, 0, Requests(other, min(35, max(0, ask.rate.limit - 2))))
     yield Scenario([Requests(ask), lost_early, wait], ending=[drain(other, 0)])
     # At a fast rate the refill hides one double charge, but not a run of them.
     ask = traffic.ask(Rate(20, 2))

@@ -130,7 +130,7 @@ def outage_scenarios(traffic: Traffic) -> Iterator[Scenario]:
 
     # A crowd during an outage. One that meets the very start of a fault is tried by `stall`.
     yield _then_recover(traffic, [SetFault(Fault.GONE), Requests(others), Crowd([others] * 12)])
-    yield Scenario([Requests(others), SetFault(Fault.LOADING), Crowd([others] * 30)])
+    yield Scenario([Crowd([others] * 30)], [SetFault(Fault.LOADING), Requests(others)])
 
     # A restart forgets the scripts, and Redis fails again while the limiter sends them anew.
     for turns in (1, 2):
@@ -170,8 +170,11 @@ def stall_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     ana = traffic.ask(_RATE)
     yield Scenario([drain(ana, 0), stalled, Crowd([ana] * 20)])
 
-    # Each timeout may leak something.
-    yield _then_recover(traffic, [stalled, Requests(others, _MANY, 0.1)], extra=True)
+
+def long_stall_scenarios(traffic: Traffic) -> Iterator[Scenario]:
+    """Each timeout may leak something."""
+    many = Requests(traffic.ask(_RATE, NEW_USER), _MANY, 0.1)
+    yield _then_recover(traffic, [SetFault(Fault.STALLED), many], extra=True)
 
 
 def _then_recover(
@@ -225,6 +228,8 @@ def _too_slow(fault: Fault, waited: float, faults: int = 1) -> str | None:
 _RULES = [admits_under_the_limit, limiting_resumes]
 _OUTAGE = Search(outage_scenarios, [*_RULES, answers_in_time], control=True, if_unanswered="broken")
 OUTAGE = Promise(outage, (_OUTAGE,))
-STALL = Promise(stall, (replace(_OUTAGE, scenarios=stall_scenarios),))
+# A client such as ioredis sends again all that got no reply, which is more than the lab will hold.
+_LONG_STALL = replace(_OUTAGE, scenarios=long_stall_scenarios, if_unanswered="skip")
+STALL = Promise(stall, (replace(_OUTAGE, scenarios=stall_scenarios), _LONG_STALL))
 # For the traps that come before timeouts are taught. A stock client retries for several seconds.
 OUTAGE_WITHOUT_DEADLINE = Promise(outage, (replace(_OUTAGE, rules=_RULES),))

@@ -20,9 +20,10 @@ from ratetraps.promises.search import (
     rules,
 )
 from ratetraps.promises.search.events import ForgetScripts, ScriptsLost
-from ratetraps.promises.search.scenario import NEW_USER
 from ratetraps.promises.search.traffic import drain
 from ratetraps.promises.subject import Subject
+
+_RECOVERY = 13  # requests after a fault
 
 
 def restart(lab: Lab, impl: Subject) -> str:
@@ -51,8 +52,8 @@ class _Crowd(Crowd):
 
 @dataclass(frozen=True)
 class _FailsInMidRequest(Event):
-    """Redis fails after so many turns of a request, until that has ended. What the request gets is
-    the concern of `outage`."""
+    """Redis fails after so many turns of a request, and comes back under a minute of traffic. What
+    those requests get is the concern of `outage`, so the history leaves them out."""
 
     turns: int
     fault: Fault
@@ -64,6 +65,12 @@ class _FailsInMidRequest(Event):
         runner.set_fault(self.fault)
         driver.server.finish()
         runner.set_fault(None)
+        with runner.lab.trace.folded():
+            for number in range(_RECOVERY):
+                runner.lab.wait(RESUME_SECONDS / (_RECOVERY - 1))
+                driver.start(f"other{number}")
+                driver.server.finish()
+        driver.sum_up(f"{_RECOVERY} requests of other users, in just over a minute")
 
     def control(self) -> list[Event]:
         return [replace(self, turns=0)]  # with no script to reload, the request may be shorter
@@ -92,11 +99,10 @@ def restart_scenarios(traffic: Traffic) -> Iterator[Scenario]:
 
 
 def failed_reload_scenarios(traffic: Traffic) -> Iterator[Scenario]:
-    ask, others = traffic.ask(Rate(4, DAY)), traffic.ask(Rate(4, DAY), NEW_USER)
-    recovery = Requests(others, 13, RESUME_SECONDS / 12)
+    ask, ben = traffic.ask(Rate(4, DAY)), traffic.ask(Rate(4, DAY), "ben")
     for turns in (1, 2):
         reload = [ForgetScripts(), _FailsInMidRequest(turns, Fault.GONE)]
-        yield Scenario([], [Requests(others), *reload, recovery, drain(ask, 0)])
+        yield Scenario([], [Requests(ben), *reload, drain(ask, 0)])
 
 
 _RESTART = Search(restart_scenarios, rules.COUNTING_RULES, control=True)
