@@ -27,6 +27,7 @@ COMMANDS = sorted({" ".join(command.split()) for command in SHELL_LINES + INLINE
 SHORTER = {
     "tools/no_luck.py": ["1"],
     "tools/audit_published.py": ["limits_fixed_window", "express_app"],
+    "tests/benchmarks/limiter.py": ["2"],
     "tests/benchmarks/mutants.py": ["20"],
     "tests/benchmarks/commands.py": ["short"],
 }

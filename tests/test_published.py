@@ -37,11 +37,14 @@ def test_each_adapter_loads_and_counts(lab, request, name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "promise"), FAULTS)
-def test_the_audit_finds_each_fault(lab, name, promise):
+def test_the_audit_finds_each_fault(lab, request, name, promise):
+    if adapter(name).suffix == ".mjs":
+        request.getfixturevalue("node_examples")
     [found] = TOOL["audit_of"](adapter(name)).run(lab, replay=promise)
     assert found.verdict == "broken", found.detail
-    # Any exception breaks a promise, but only one of these faults is an exception.
-    assert "NoScriptError" in found.detail if promise == "restart" else "Error" not in found.detail
+    # Any exception breaks a promise, but of these faults only those of `restart` are exceptions.
+    error = "answers 500" if name == "express_app" else "NoScriptError"
+    assert error in found.detail if promise == "restart" else "Error" not in found.detail
 
 
 class Plain:

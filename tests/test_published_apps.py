@@ -44,12 +44,12 @@ await once(server, "listening");
 const statuses = [];
 const url = `http://127.0.0.1:${server.address().port}`;
 const ask = async () => statuses.push((await fetch(url)).status);
-for (let request = 0; request < 6; request++) await ask();
 const { port, hostname } = new URL(process.env.REDIS_URL);
-const redis = net.connect(port, hostname);
-redis.on("error", () => {}).resume().write("SHUTDOWN NOSAVE\\r\\n");
-await new Promise((closed) => redis.on("close", closed));
-await ask();
+const tellRedis = (command) => new Promise((closed) => {
+  const redis = net.connect(port, hostname).on("error", () => {}).on("close", closed);
+  redis.resume().write(`${command}\\r\\nQUIT\\r\\n`);
+});
+STEPS
 console.log(JSON.stringify(statuses));
 process.exit();
 """
@@ -65,6 +65,10 @@ def on_plain_redis(*command):
 
 def python(app, steps):
     return on_plain_redis(sys.executable, "-c", PYTHON + textwrap.dedent(steps), app)
+
+
+def node(app, steps):
+    return on_plain_redis("node", "--input-type=module", "-e", NODE.replace("STEPS", steps), app)
 
 
 @pytest.mark.parametrize(
@@ -87,8 +91,26 @@ def test_a_python_app_counts_and_answers_500_without_redis(app, refused):
 
 @pytest.mark.parametrize("app", ["express_app", "fastify_app"])
 def test_so_does_a_node_app(node_examples, app):
-    statuses = on_plain_redis("node", "--input-type=module", "-e", NODE, app)
-    assert statuses == [200] * 5 + [429, 500]
+    steps = """
+        for (let request = 0; request < 6; request++) await ask();
+        await tellRedis("SHUTDOWN NOSAVE");
+        await ask();
+    """
+    assert node(app, steps) == [200] * 5 + [429, 500]
+
+
+def test_express_never_recovers_from_one_failed_reload(node_examples):
+    steps = """
+        await ask();
+        await tellRedis("SCRIPT FLUSH");
+        await ask();
+        await tellRedis("SCRIPT FLUSH");
+        await tellRedis("ACL SETUSER default -script");
+        await ask();
+        await tellRedis("ACL SETUSER default +script");
+        for (let request = 0; request < 3; request++) await ask();
+    """
+    assert node("express_app", steps) == [200, 200, 500, 500, 500, 500]
 
 
 @pytest.mark.parametrize("app", ["slowapi_app", "flask_limiter_app", "drf_app"])

@@ -62,6 +62,7 @@ CHOICES = {
 FAULTS = {
     "django_ratelimit_app": {"skew"},
     "drf_app": {"skew"},
+    "express_app": {"restart"},
     "limits_moving_window": {"skew"},
     "limits_sliding_window_counter": {"steady"},
     "pyrate_fixed_window": {"race", "restart"},

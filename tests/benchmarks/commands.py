@@ -2,7 +2,8 @@
 
     python tests/benchmarks/commands.py [short]
 
-With `short`, the slowest are left out. Exits 1 if a median misses its target. Needs redis-server.
+With `short`, the slowest are left out, and the others run once. Exits 1 if a median misses its
+target. Needs redis-server.
 """
 
 import statistics
@@ -11,6 +12,8 @@ import sys
 import time
 
 from ratetraps.course.traps import find_trap
+
+SHORT = sys.argv[1:] == ["short"]
 
 
 def timed(*args, status=0):
@@ -29,7 +32,7 @@ def baseline():
 
 
 def measure(name, target, contender, rounds):
-    pairs = [(baseline(), contender()) for _ in range(rounds)]
+    pairs = [(baseline(), contender()) for _ in range(1 if SHORT else rounds)]
     base, seconds = map(statistics.median, zip(*pairs, strict=True))
     aim = f"   target {target} x" if target else ""
     print(f"{name:<24}{seconds:6.2f} s ={seconds / base:6.1f} x {base:.2f} s{aim}", flush=True)
@@ -45,7 +48,7 @@ if __name__ == "__main__":
         measure("check 2 on the fix", 12, command("check", 2, two.fixed), rounds=5),
         measure("audit of a Lua limiter", 45, command(*audit), rounds=3),
     ]
-    if sys.argv[1:] != ["short"]:
+    if not SHORT:
         met += [
             measure("show, all traps", 150, command("show"), rounds=1),
             measure("audit at 5,000 an hour", 400, hourly, rounds=1),

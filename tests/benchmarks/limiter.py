@@ -1,6 +1,6 @@
 """The reference limiter beside its peers, interleaved in one run on one local Redis.
 
-    python tests/benchmarks/limiter.py
+    python tests/benchmarks/limiter.py [ROUNDS]
 
 Exits 1 if it misses a target. Every request is admitted, so every decision writes.
 """
@@ -27,7 +27,7 @@ from ratetraps.limiter import (
 )
 
 LIMIT, PERIOD = 10_000, 3600
-ROUNDS, TASKS = 25, 64
+ROUNDS, TASKS = int(sys.argv[1]) if sys.argv[1:] else 25, 64
 USERS = [f"user{number:06}" for number in range(100_000)]
 STRATEGIES = ["FixedWindow", "MovingWindow", "SlidingWindowCounter"]
 THROTTLED = ["token_bucket", "gcra", "leaking_bucket", "fixed_window", "sliding_window"]

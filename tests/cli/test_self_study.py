@@ -98,11 +98,17 @@ def test_an_interrupted_reset_loses_nothing(home, monkeypatch, writes):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kata", all_traps(), ids=lambda trap: trap.name)
-def test_an_untouched_exercise_fails_and_the_fix_passes_as_its_answer(home, lab, kata):
+def test_an_untouched_exercise_fails(home, lab, kata):
     exercises.init()
     [verdict] = kata.grade(lab, exercises.answer_to(kata), replay=kata.promise)
     assert verdict.verdict == "broken"
-    solve(kata)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", ["4", "21", "29"], ids=["common", "own", "added to"])
+def test_the_fix_passes_as_an_answer_with_each_kind_of_promise(home, lab, number):
+    exercises.init()
+    solve(kata := find_trap(number))
     assert {verdict.verdict for verdict in progress.grade_and_record(lab, kata)} == {"kept"}
     assert progress.read().is_solved(kata)
 
