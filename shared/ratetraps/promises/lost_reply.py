@@ -110,7 +110,9 @@ def lost_reply_scenarios(traffic: Traffic) -> Iterator[Scenario]:
 
 
 def charged_at_most_once(history: History) -> Iterator[Finding]:
-    """A request that gave up on its lost reply may be refused: failing closed breaks `outage`."""
+    """A request that gave up on its lost reply may be refused: failing closed breaks `outage`. So
+    may one that overtakes it, since the lost reply may have been that of a lock."""
+    lost = [o for o in history.outcomes if any(step.reply_lost for step in o.steps)]
     findings = [*rules.refusals_follow_requests(history)]
     for quota, outcomes in by_quota(history.outcomes).items():
         for made, outcome in enumerate(outcomes[: quota.rate.limit]):
@@ -118,7 +120,9 @@ def charged_at_most_once(history: History) -> Iterator[Finding]:
                 problem = f"{quota.owner} is refused after {made} requests, where {quota.rate}"
                 findings.append(Finding(f"{problem} allows {quota.rate.limit}", outcome))
     for detail, at, _ in findings:
-        if at and not any(step.reply_lost for step in at.steps[-1:]):
+        if not at or any(o.started < at.started < o.ended for o in lost):
+            continue
+        if not any(step.reply_lost for step in at.steps[-1:]):
             yield Finding(f"a request whose reply was lost has counted twice: {detail}", at)
 
 
