@@ -170,6 +170,7 @@ def test_play_a_race_with_undo(home):
 @pytest.mark.parametrize(
     ("side", "ending"), [("buggy", "You win: count:ana has no TTL"), ("fixed", "cannot break it")]
 )
+@pytest.mark.slow
 def test_play_a_crash(home, side, ending):
     with Terminal("play", "5", "--impl", side, cwd=home) as terminal:
         terminal.wait_for("k kill")

@@ -29,6 +29,7 @@ def test_colour_can_be_forced_and_refused():
     [(TRAP.fixed, 0, "kept"), (TRAP.buggy, 1, "broken"), ("missing.py", 2, "unknown")],
     ids=["kept", "broken", "unknown"],
 )
+@pytest.mark.slow
 def test_check_as_json(backend, path, status, race):
     result = ratetraps("check", 2, path, "--json")
     report = json.loads(result.stdout)

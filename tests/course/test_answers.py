@@ -43,6 +43,7 @@ def test_each_trap_has_three_wrong_answers_and_two_sound_ones(kata):
 
 @pytest.mark.parametrize("result", [True, False])
 @pytest.mark.parametrize("kata", TRAPS)
+@pytest.mark.slow
 def test_a_constant_answer_fails(lab, kata, result, tmp_path):
     functions = [n.name for n in ast.parse(kata.fixed.read_bytes()).body if hasattr(n, "args")]
     path = tmp_path / "constant.py"

@@ -46,6 +46,7 @@ def test_a_port_that_someone_else_took_is_never_used(monkeypatch):
     "how", [pytest.param(None, marks=pytest.mark.slow), signal.SIGINT, signal.SIGKILL]
 )
 @pytest.mark.parametrize("name", ["fake", pytest.param("local", marks=needs_redis)])
+@pytest.mark.slow
 def test_no_process_is_left_even_in_an_endless_script(write, monkeypatch, name, how):
     path = write("""
         def allow(redis, user, limit, period):

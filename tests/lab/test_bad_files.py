@@ -44,6 +44,7 @@ def verdicts(lab, path):
     ],
     ids=lambda text: text[:24],
 )
+@pytest.mark.slow
 def test_the_reason_names_the_line(lab, write, body, reason):
     [(verdict, detail)] = verdicts(lab, write(HEAD + body))
     assert verdict == "unknown"

@@ -101,6 +101,7 @@ def test_a_rejection_that_nobody_handles_is_a_crash(lab, module):
         ("for (;;) await redis.incr(user) }", "unknown", "more than 1000 commands"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_file_gets_a_reason(lab, module, body, kind, reason):
     found = verdict(lab, module(HEAD + body))
     assert found.verdict == kind

@@ -100,6 +100,7 @@ def judged(lab, path):
 
 
 @pytest.mark.parametrize("case", SERVED)
+@pytest.mark.slow
 def test_what_the_node_serves_is_kept(lab, node, write, case):
     path = write(LIMITER % SERVED[case])
     assert on_the_node(node, path) == [True, True, False]

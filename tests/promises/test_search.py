@@ -77,6 +77,7 @@ def test_a_hidden_circumstance_is_named(lab, path, promise, circumstance):
 
 
 @pytest.mark.parametrize("promise", ["race", "shared", "skew", "restart", "retune"])
+@pytest.mark.slow
 def test_a_fault_is_not_blamed_on_promises_that_it_has_nothing_to_do_with(lab, promise):
     assert audit(lab, find_trap("counted_rejections").buggy, promise).verdict == "kept"
 
@@ -133,6 +134,7 @@ def test_the_search_alone_finds_each_traps_bug(lab, kata):
     assert ":search." in verdict.replay
 
 
+@pytest.mark.slow
 def test_a_delayed_command_is_harmless_where_the_stored_time_only_advances(lab, write):
     source = (
         Path(__file__).with_name("near_misses").joinpath("delayed_time_is_stored.py").read_text()
