@@ -126,7 +126,7 @@ def edge_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     yield Scenario([drain(ana), Pause(2 * ben.rate.period), Requests(ben), drain(ana)])
 
     # A TTL that is capped, or that loses its whole days.
-    for ask in traffic.asks(Rate(5, 36 * HOUR), Rate(5, 90 * DAY)):
+    for ask in traffic.asks(Rate(5, 36 * HOUR), Rate(12, 31 * DAY)):
         yield Scenario([drain(ask), to_expiry(ask.rate, before=False), drain(ask)])
 
 

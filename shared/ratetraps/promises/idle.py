@@ -47,7 +47,7 @@ def idle_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     """Each stays within one window on the clock, since what an edge allows is `edge`'s concern."""
     rates = [Rate(15, 10), Rate(9, 1), Rate(10, HOUR), Rate(40, 7), Rate(12, 4 * WEEK)]
     # A TTL may round a token's time to whole seconds, lose whole days, or be capped.
-    rates += [Rate(15, 22), Rate(8, 36 * HOUR), Rate(8, 90 * DAY)]
+    rates += [Rate(15, 22), Rate(8, 36 * HOUR), Rate(12, 31 * DAY)]
     for ask in traffic.asks(*rates):
         period, start = ask.rate.period, to_edge(ask.rate, before=False)
         yield Scenario(
