@@ -57,18 +57,24 @@ def _is_whole(told: object) -> bool:
     return isinstance(told, int | float) and type(told) is not bool and told >= 0 and told % 1 == 0
 
 
+def comes_back(ask: Ask) -> list[Event]:
+    """Once too early, and once on time."""
+    return [WaitAsTold(early=True), Requests(ask), WaitAsTold(), Requests(ask)]
+
+
 def scenarios(traffic: Traffic) -> Iterator[Scenario]:
     rates = [Rate(10, DAY), Rate(3, 2 * WEEK), Rate(7, 13), Rate(1, 1), Rate(9, 2), Rate(6, HOUR)]
     for ask in traffic.asks(*rates, Rate(2, 45), Rate(23, 60)):
-        comes_back = [WaitAsTold(early=True), Requests(ask), WaitAsTold(), Requests(ask)]
         obeys = [drain(ask), WaitAsTold(), Requests(ask)]
-        events: list[Event] = [traffic.some_time(ask), *obeys, drain(ask), *comes_back]
+        events: list[Event] = [traffic.some_time(ask), *obeys, drain(ask), *comes_back(ask)]
         for _ in range(4):
             events += [*traffic.mixed(ask, 5)[:2], traffic.pause(ask), drain(ask)]
-            events += traffic.random.choice([comes_back, obeys])
+            events += traffic.random.choice([comes_back(ask), obeys])
         yield Scenario(events)
         # Many refusals first, which must not change the wait.
-        yield Scenario([burst(ask, 2 * ask.rate.limit + 3), Pause(0.37), drain(ask), *comes_back])
+        yield Scenario(
+            [burst(ask, 2 * ask.rate.limit + 3), Pause(0.37), drain(ask), *comes_back(ask)]
+        )
     ask = traffic.ask(Rate(150, 1))
     yield Scenario([drain(ask), WaitAsTold(), Requests(ask)])
 
@@ -79,8 +85,7 @@ def scenarios(traffic: Traffic) -> Iterator[Scenario]:
     # With one server, any clock will do. But its own and Redis's must not be mixed.
     ask = traffic.ask(Rate(4, 60))
     for skew in (3.3, -3.3):
-        retries = [WaitAsTold(early=True), Requests(ask), WaitAsTold(), Requests(ask)]
-        yield Scenario([StartServer(0, skew), drain(ask), *retries])
+        yield Scenario([StartServer(0, skew), drain(ask), *comes_back(ask)])
     # A flood of refusals must not change the wait.
     yield Scenario([burst(ask, 320), WaitAsTold(early=True), Requests(ask)], extra=True)
 

@@ -31,14 +31,14 @@ SLACK = 0.005  # seconds, for answers that count in milliseconds
 class Acquire(Ask):
     cap: int = 2
     lease: int = 30
-    request: str = ""  # its id, to which a number is added
+    request: str = "r"  # the start of its id, to which `resolve` adds a number
 
     @property
     def settings(self) -> str:
         return f"{self.who} may run {self.cap} at once, each with a lease of {self.lease} s"
 
     def resolve(self, history: History, number: int) -> Self:
-        return replace(self, request=f"{self.request or 'r'}{number}")
+        return replace(self, request=f"{self.request}{number}")
 
     def start(self, driver: ServerDriver) -> Request:
         arguments = self.user, self.request, self.cap, self.lease

@@ -11,7 +11,7 @@ class Depth(IntEnum):
     SCENES = auto()  # no search
     OVERVIEW = auto()  # the short ones of the usual scenarios, for the table of all traps
     USUAL = auto()  # all but the extra scenarios
-    AUDIT = auto()  # and the short ones of those
+    AUDIT = auto()  # the usual scenarios, and the short extra ones
     FULL = auto()
 
     def includes(self, scenario: Scenario) -> bool:

@@ -129,9 +129,7 @@ def edge_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     for ask in traffic.asks(Rate(5, 36 * HOUR), Rate(12, 31 * DAY)):
         yield Scenario([drain(ask), to_expiry(ask.rate, before=False), drain(ask)])
 
-
-def extra_edge_scenarios(traffic: Traffic) -> Iterator[Scenario]:
-    # A weight that is cut to a whole percent forgets that much at once, and a count may be capped.
+    # A sliding counter that rounds its weight to a whole percent, and a log of capped length.
     for ask in traffic.asks(Rate(310, DAY), Rate(2100, DAY)):
         after = [to_edge(ask.rate, before=False), replace(drain(ask), quota_left=0)]
         before = [PauseUntilEdge(ask.rate.period, -1), Requests(ask, ask.rate.limit)]
@@ -142,7 +140,7 @@ def extra_edge_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     later = [Pause(0.019 * ask.rate.period), drain(ask), to_expiry(ask.rate, before=False)]
     yield Scenario([Requests(ask), *later, drain(ask)], extra=True)
 
-    # Each poll earns just over half of a tenth or a hundredth, which rounding would nearly double.
+    # Each poll earns 0.051 or 0.0051 of a token, which rounding would make 0.1 or 0.01.
     ask = traffic.ask(Rate(2, 60))
     for polls, earned in [(50, 0.051), (420, 0.0051)]:
         yield Scenario([drain(ask), Requests(ask, polls, earned * ask.rate.interval)], extra=True)
@@ -163,5 +161,4 @@ def _aimed(traffic: Traffic, ask: Ask) -> Iterator[list[Event]]:
     yield [traffic.some_time(ask), drain(ask), *after_expiry * 2]
 
 
-_RULES = [rules.within_the_rate]
-EDGE = Promise(edge, (Search(edge_scenarios, _RULES), Search(extra_edge_scenarios, _RULES)))
+EDGE = Promise(edge, (Search(edge_scenarios, [rules.within_the_rate]),))

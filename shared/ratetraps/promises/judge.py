@@ -24,7 +24,7 @@ def judge(
     """Check each promise, or only the one promise or scene that `replay` names.
 
     With `scenes_first`, there is no search until all the scenes pass. A learner then hears of a
-    plain fault at once. `depth` gives each promise's, by its name.
+    plain fault at once. `depth` says, for a promise's name, how much of its search runs.
     """
     scene = ""
     if replay:

@@ -141,7 +141,7 @@ def outage_scenarios(traffic: Traffic) -> Iterator[Scenario]:
         spells = [event for fault in faults for event in [SetFault(fault), Requests(others, 10, 8)]]
         yield _then_recover(traffic, [Requests(others), *spells])
 
-    # What a process gathers in its life: outages, failed requests, and counts in its memory.
+    # State that is never reset shows only after many outages, errors, or requests in an outage.
     daily = [SetFault(None), Requests(others, 2, DAY / 2), *blip[:2]]
     yield _then_recover(traffic, daily * 24, extra=True)
     yield _then_recover(traffic, [SetFault(Fault.OOM), Requests(others, _MANY, 0.01)], extra=True)

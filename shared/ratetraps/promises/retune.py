@@ -78,7 +78,7 @@ def retune_scenarios(traffic: Traffic) -> Iterator[Scenario]:
     one, many = traffic.asks(Rate(1, 60), Rate(5000, 60))
     yield Scenario([burst(many, 30), stay_active(one), drain(one, 0)])
     yield Scenario([drain(one), stay_active(many), burst(many, 30)])
-    # A change of one percent is no noise.
+    # Even a change of one percent must take effect.
     old, new = traffic.asks(Rate(200, HOUR), Rate(198, HOUR))
     yield Scenario([stay_active(old), stay_active(new), drain(new, 0)], extra=True)
 
