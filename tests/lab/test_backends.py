@@ -5,9 +5,10 @@ import signal
 import socket
 import subprocess
 
+import hiredis
 import pytest
 
-from ratetraps.lab import NoRedis, choose_backend
+from ratetraps.lab import Backend, NoRedis, choose_backend
 from ratetraps.lab.redis import backends
 from support import RATETRAPS, needs_redis
 
@@ -40,6 +41,26 @@ def test_a_port_that_someone_else_took_is_never_used(monkeypatch):
         monkeypatch.setattr(backends, "free_port", lambda: next(ports))
         with backends.local_redis() as port:
             assert port != someone.getsockname()[1]
+
+
+@pytest.mark.parametrize("name", ["fake", pytest.param("local", marks=needs_redis)])
+def test_the_labs_redis_has_a_random_password_that_ps_does_not_show(name):
+    with Backend(name, "").start() as (port, password), Backend(name, "").start() as other:
+        assert password != other.password
+        assert ask(port, password) == b"+OK\r\n"
+        assert ask(port, other.password).startswith((b"-WRONGPASS", b"-NOAUTH"))
+        assert ask(port, None).startswith(b"-NOAUTH")
+        for process in psutil.Process().children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                assert password not in " ".join(process.cmdline())
+
+
+def ask(port, password):
+    """The reply to AUTH, or to a write if there is no password."""
+    command = ("AUTH", password) if password else ("SET", "key", "1")
+    with socket.create_connection(("127.0.0.1", port)) as connection:
+        connection.sendall(hiredis.pack_command(command))
+        return connection.recv(1000)
 
 
 @pytest.mark.parametrize(

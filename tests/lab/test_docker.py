@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
-from redis import Redis
+from redis import AuthenticationError, Redis
 
 from engine import Engine
 from ratetraps.course.traps import find_trap
@@ -40,7 +40,7 @@ def engine(monkeypatch):
 
 
 def answers(backend):
-    with backend.start() as port, Redis("127.0.0.1", port) as redis:
+    with backend.start() as (port, password), Redis("127.0.0.1", port, password=password) as redis:
         return redis.ping()
 
 
@@ -58,6 +58,13 @@ def test_auto_runs_its_containers_on_loopback_and_removes_them(engine, side, sta
         }
         assert container["HostConfig"]["AutoRemove"]
     assert not engine.containers
+
+
+@needs_redis
+def test_the_container_needs_a_password_that_the_daemon_never_sees(engine):
+    with choose_backend("docker").start() as (port, password), pytest.raises(AuthenticationError):
+        Redis("127.0.0.1", port).set("key", 1)
+    assert password not in json.dumps(engine.created)
 
 
 @needs_redis
@@ -87,8 +94,8 @@ def test_a_forked_child_neither_shares_nor_removes_the_container_from_the_probe(
         backend = choose_backend("auto")
         if os.fork():
             os.wait()
-        with backend.start() as port:
-            print(port, Redis("127.0.0.1", port).ping())
+        with backend.start() as (port, password):
+            print(port, Redis("127.0.0.1", port, password=password).ping())
     """
     output = run([sys.executable, "-c", script]).stdout.splitlines()
     assert output == [f"{engine.ports['1']} True", f"{engine.ports['0']} True"]

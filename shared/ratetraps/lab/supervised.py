@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+import tempfile
 from collections.abc import Mapping, Sequence
 
 # This script starts a background shell and then becomes the program. The background shell reads a
@@ -19,15 +20,27 @@ class SupervisedProcess:
 
     def __init__(self, command: Sequence[str], env: Mapping[str, str] | None = None) -> None:
         self.socket, theirs = socket.socketpair()
+        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
         with theirs:
             self._process = subprocess.Popen(
                 ["/bin/sh", "-c", _SHELL, "ratetraps", *command],
                 stdin=subprocess.PIPE,
                 stdout=theirs.fileno(),
-                stderr=subprocess.DEVNULL,
+                stderr=self._stderr,
                 env={**os.environ, **(env or {})},
                 start_new_session=True,
             )
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def last_error(self) -> str:
+        """The end of its standard error, on one line and without the frames of a stack trace."""
+        self._stderr.seek(0)
+        lines = self._stderr.read().decode(errors="replace").splitlines()
+        messages = [line for line in lines if line[:1].strip() and not line.startswith("Traceback")]
+        return " ".join(messages[-3:])
 
     def terminate(self) -> None:
         """Let it clean up before it is stopped."""
@@ -37,6 +50,7 @@ class SupervisedProcess:
         self.stop()
 
     def stop(self) -> None:
-        with self._process, self.socket, contextlib.suppress(ProcessLookupError, PermissionError):
+        already_gone = contextlib.suppress(ProcessLookupError, PermissionError)
+        with self._process, self.socket, self._stderr, already_gone:
             if self._process.returncode is None:
                 os.killpg(self._process.pid, signal.SIGKILL)

@@ -12,6 +12,8 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 
 from ratetraps.lab.errors import NoRedis
+from ratetraps.lab.redis.options import new_password, safe_options
+from ratetraps.lab.redis.resp import Endpoint
 from ratetraps.lab.supervised import SupervisedProcess
 
 BACKENDS = ("auto", "docker", "local", "fake")
@@ -31,9 +33,9 @@ class Backend:
     def __str__(self) -> str:
         return f"{self.name} ({self.why})"
 
-    def start(self) -> AbstractContextManager[int]:
-        """Run a fresh Redis, and give its port."""
-        return {"docker": _docker, "local": local_redis, "fake": _fake}[self.name]()
+    def start(self) -> AbstractContextManager[Endpoint]:
+        """Run a fresh Redis, which has a random password."""
+        return {"docker": _docker, "local": _local, "fake": _fake}[self.name]()
 
 
 def choose_backend(name: str | None = None) -> Backend:
@@ -97,15 +99,21 @@ def local_redis(*options: str) -> Iterator[int]:
 
 
 @contextmanager
-def _fake() -> Iterator[int]:
+def _local() -> Iterator[Endpoint]:
+    password = new_password()
+    with local_redis(*safe_options(password)) as port:
+        yield Endpoint(port, password)
+
+
+@contextmanager
+def _fake() -> Iterator[Endpoint]:
     redis = SupervisedProcess([*PYTHON, "ratetraps.lab.redis.fake"])
     try:
-        line = _read_until(redis, "port ")
+        line = _read_until(redis, "listening ")
         if not line:
-            raise NoRedis(
-                "fakeredis did not start: run `python -m ratetraps.lab.redis.fake` to see why"
-            )
-        yield int(line.split()[-1])
+            raise NoRedis(f"fakeredis did not start: {redis.last_error()}")
+        _, port, password = line.split()
+        yield Endpoint(int(port), password)
     finally:
         redis.stop()
 
@@ -138,8 +146,8 @@ class _Container:
             )
             # Leaving this context closes the child's input, and waits while it cleans up.
             cleanup.enter_context(process)
-            self.image, port = _read_result(process).split()
-            self.port = int(port)
+            self.image, port, password = _read_result(process).split()
+            self.endpoint = Endpoint(int(port), password)
             self.stop = weakref.finalize(self, cleanup.pop_all().close)
 
 
@@ -169,9 +177,9 @@ def _probe_docker(can_fall_back: bool) -> str:
 
 
 @contextmanager
-def _docker() -> Iterator[int]:
+def _docker() -> Iterator[Endpoint]:
     container = _unused_containers.pop() if _unused_containers else _Container()
     try:
-        yield container.port
+        yield container.endpoint
     finally:
         container.stop()

@@ -6,13 +6,13 @@ interface and needs a second image. If this process is killed too, the container
 itself after LIFETIME_SECONDS.
 
 The one optional argument is the number of seconds to wait for the published port. The output is
-any number of `note TEXT` lines for the user, and then either `ok IMAGE PORT` or `error TEXT`.
+any number of `note TEXT` lines for the user, and then either `ok IMAGE PORT PASSWORD` or
+`error TEXT`.
 """
 
 import signal
 import sys
 import time
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn
@@ -30,8 +30,9 @@ from testcontainers.core.docker_client import get_docker_host
 from testcontainers.core.wait_strategies import LogMessageWaitStrategy
 
 from ratetraps.lab.errors import NoRedis
+from ratetraps.lab.redis.options import new_password, password_hash, safe_options
 
-IMAGE = "redis:7.4.2-bookworm"
+IMAGE = "redis:7.4.12-bookworm"
 LIFETIME_SECONDS = 6 * 3600
 # Each step of starting a container may take this long, because any request can be the one that
 # wakes Docker Desktop, which takes up to 10 s. Without a daemon, the connection fails at once.
@@ -49,7 +50,7 @@ def require_local_daemon(docker_host: str | None) -> None:
         raise NoRedis(f"Docker is remote ({url.hostname}), and the lab uses only loopback")
 
 
-def define_container(dbfilename: str) -> DockerContainer:
+def define_container(password: str) -> DockerContainer:
     """Connect to the daemon and describe the container, without starting it."""
     require_local_daemon(get_docker_host())
     config = testcontainers_config
@@ -65,10 +66,8 @@ def define_container(dbfilename: str) -> DockerContainer:
             raise NoRedis("this user may not use Docker's socket") from None
         raise NoRedis("no Docker daemon answers") from None
 
-    container.with_command(
-        f"timeout -s KILL {LIFETIME_SECONDS} "
-        f"redis-server --save '' --protected-mode no --dbfilename {dbfilename}"
-    )
+    redis = ["redis-server", "--save", "", *safe_options(password)]
+    container.with_command(["timeout", "-s", "KILL", str(LIFETIME_SECONDS), *redis])
     container.with_kwargs(
         auto_remove=True,
         user="redis",
@@ -78,7 +77,7 @@ def define_container(dbfilename: str) -> DockerContainer:
         # network. If that is the host's network, no port can be published.
         network=None,
     )
-    # The default would publish a Redis with no password on every interface.
+    # The default would publish the port on every interface.
     container.ports = {"6379": ("127.0.0.1", None)}  # type: ignore[dict-item]
     # Waiting for the log first lets us tell a slow start from a port that cannot be reached.
     return container.waiting_for(LogMessageWaitStrategy("Ready to accept connections"))
@@ -105,18 +104,20 @@ def pull_if_missing(docker: APIClient, image: str) -> None:
         signal.alarm(0)
 
 
-def wait_for_port(port: int, dbfilename: str, seconds: float) -> None:
-    """Wait until the Redis with this `dbfilename` answers on our loopback interface.
+def wait_for_port(port: int, password: str, seconds: float) -> None:
+    """Wait until the Redis with this password answers on our loopback interface.
 
     Docker publishes the port on the daemon's loopback. In a devcontainer that uses the host's
     daemon, ours is a different one, where the port is closed or belongs to another program.
     """
     deadline = time.monotonic() + seconds
     no_retries = Retry(NoBackoff(), 0)  # The default retries would run past the deadline.
-    with Redis("127.0.0.1", port, socket_timeout=seconds, retry=no_retries) as redis:
+    redis = Redis("127.0.0.1", port, password=password, socket_timeout=seconds, retry=no_retries)
+    with redis:
         while time.monotonic() < deadline:
             with suppress(RedisError):
-                if redis.config_get("dbfilename") == {"dbfilename": dbfilename}:
+                # A Redis that has no password may accept any, so look at what it has stored.
+                if password_hash(password) in str(redis.execute_command("ACL", "LIST")):  # type: ignore[no-untyped-call]
                     return
             time.sleep(POLL_SECONDS)
     raise NoRedis(
@@ -125,16 +126,16 @@ def wait_for_port(port: int, dbfilename: str, seconds: float) -> None:
 
 
 @contextmanager
-def running_redis(port_seconds: float) -> Iterator[tuple[str, int]]:
-    """Give the image and the port of a container that has answered, and remove it afterwards."""
-    dbfilename = f"ratetraps-{uuid.uuid4().hex}.rdb"  # This tells our Redis from any other.
-    container = define_container(dbfilename)
+def running_redis(port_seconds: float) -> Iterator[tuple[str, int, str]]:
+    """Give the image, port and password of a container that has answered. Remove it afterwards."""
+    password = new_password()
+    container = define_container(password)
     # Unlike IMAGE, container.image starts with TESTCONTAINERS_HUB_IMAGE_NAME_PREFIX.
     pull_if_missing(container.get_docker_client().client.api, container.image)
     with container:
         port = container.get_exposed_port(6379)
-        wait_for_port(port, dbfilename, port_seconds)
-        yield container.image, port
+        wait_for_port(port, password, port_seconds)
+        yield container.image, port, password
 
 
 def explain(error: Exception) -> str:
@@ -144,8 +145,8 @@ def explain(error: Exception) -> str:
 
 def main(port_seconds: float = STEP_SECONDS) -> None:
     try:
-        with running_redis(port_seconds) as (image, port):
-            print("ok", image, port, flush=True)
+        with running_redis(port_seconds) as (image, port, password):
+            print("ok", image, port, password, flush=True)
             sys.stdin.read()
     except NoRedis as reason:
         print("error", reason)

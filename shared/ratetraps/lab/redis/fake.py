@@ -1,8 +1,28 @@
 """Serves fakeredis over TCP, in a process of its own so that an endless script can be killed."""
 
+from typing import Any
+
+import hiredis
 from fakeredis import TcpFakeServer
 
+from ratetraps.lab.redis.options import new_password
+
+
+class ServerWithPassword(TcpFakeServer):
+    """fakeredis serves a client that never sends AUTH. Here AUTH must be the first command."""
+
+    password = new_password()
+
+    def finish_request(self, request: Any, client_address: Any) -> None:
+        sign_in = hiredis.pack_command(("AUTH", self.password))  # type: ignore[arg-type]
+        if request.recv(4096) == sign_in:
+            request.sendall(b"+OK\r\n")
+            super().finish_request(request, client_address)
+        else:
+            request.sendall(b"-NOAUTH Authentication required.\r\n")
+
+
 if __name__ == "__main__":
-    server = TcpFakeServer(("127.0.0.1", 0))
-    print("port", server.server_address[1], flush=True)
+    server = ServerWithPassword(("127.0.0.1", 0))
+    print("listening", server.server_address[1], server.password, flush=True)
     server.serve_forever()

@@ -32,15 +32,26 @@ def name_of(command: Command) -> str:
     return command[0].decode("latin-1").upper()
 
 
+class Endpoint(NamedTuple):
+    """How to reach the lab's Redis, which is always on 127.0.0.1."""
+
+    port: int
+    password: str
+
+
 class Connection:
-    def __init__(self, port: int) -> None:
+    def __init__(self, endpoint: Endpoint) -> None:
         self._socket = socket.socket()
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         # Close with a reset: thousands of connections in TIME_WAIT would use up the ports.
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
         self._socket.settimeout(TIMEOUT)
         self._reader = hiredis.Reader(notEnoughData=_INCOMPLETE)
-        if self._socket.connect_ex(("127.0.0.1", port)):
+        if self._socket.connect_ex(("127.0.0.1", endpoint.port)):
+            self.close()
+            raise CannotJudge("the lab's Redis has stopped")
+        # If the password is refused, another program has taken the port. It gets no command.
+        if self.send("AUTH", endpoint.password).value != b"OK":
             self.close()
             raise CannotJudge("the lab's Redis has stopped")
 

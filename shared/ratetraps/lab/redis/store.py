@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ratetraps.lab.errors import CannotJudge
 from ratetraps.lab.redis.backends import Backend
-from ratetraps.lab.redis.resp import Connection
+from ratetraps.lab.redis.resp import Connection, Endpoint
 
 _DELETE_DUE = """
 local gone = {}
@@ -53,10 +53,10 @@ class Store:
         self.has_functions = False
         self._running = ExitStack()
         self._connection: Connection | None = None
-        self._port = 0
+        self._endpoint: Endpoint
 
     def connect(self) -> Connection:
-        return Connection(self._port)
+        return Connection(self._endpoint)
 
     def reset(self) -> None:
         """Leave an empty Redis with no scripts, starting one if the last is gone."""
@@ -70,7 +70,7 @@ class Store:
                 return
             except CannotJudge:
                 self.stop()
-        self._port = self._running.enter_context(self.backend.start())
+        self._endpoint = self._running.enter_context(self.backend.start())
         self._connection = self.connect()
         self._running.callback(self._connection.close)
 

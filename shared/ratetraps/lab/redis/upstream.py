@@ -32,7 +32,7 @@ class Upstream:
         """`seed` seeds a script's random numbers and, with `log`, labels its calls."""
         if name == "CLIENT" and command[1:2] in ([b"SETINFO"], [b"MAINT_NOTIFICATIONS"]):
             return _NOT_OFFERED  # as by Redis 7.0. It spares every new connection three round trips
-        # The lab's Redis has no password, and accepts any.
+        # The connection is signed in already, so the server may give any password, or none.
         if name == "AUTH":
             return _OK
         if name == "HELLO":
