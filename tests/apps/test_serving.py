@@ -85,9 +85,8 @@ def test_a_node_app_may_listen_read_a_body_and_set_the_variable(
         ("import socket; socket.create_connection(('127.0.0.1', PORT))", "127.0.0.1:"),
         ("import psycopg2; psycopg2.connect(host='127.0.0.1', port=PORT)", "PostgreSQL"),
         ("import psycopg; psycopg.connect(host='127.0.0.1', port=PORT)", "PostgreSQL"),
-        ("import sqlite3; sqlite3.connect(__file__ + '.db')", "the SQLite database"),
     ],
-    ids=["socket", "psycopg2", "psycopg", "sqlite"],
+    ids=["socket", "psycopg2", "psycopg"],
 )
 def test_a_database_is_stopped_before_it_connects(judge, wsgi, bystander, reach, where):
     verdict = judge(wsgi(top=reach.replace("PORT", str(bystander))), SCENE)

@@ -38,7 +38,6 @@ def verdicts(lab, path):
         ("socket.create_server(('127.0.0.1', 0))", "listens on a port"),
         ("__import__('signal').alarm(1)", "signal timer"),
         ("os.system('true')", "starts another program"),
-        ("open(__file__ + '.count', 'w')", "on disk"),
         ("redis.blpop('k')", "cannot run BLPOP"),
         ("redis.config_set('maxmemory', 1)", "cannot run CONFIG SET"),
     ],

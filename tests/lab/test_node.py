@@ -1,6 +1,8 @@
 """Node limiters, with the real ioredis from npm."""
 
+import os
 import re
+import shutil
 import socket
 import subprocess
 
@@ -9,6 +11,7 @@ import pytest
 from ratetraps.course.audit import Audit
 from ratetraps.course.traps import find_trap
 from ratetraps.lab import Backend, Lab, Program
+from ratetraps.lab.clock import START
 from ratetraps.promises import PROMISES
 
 HEAD = "export async function allow(redis, user, limit, period) {\n"
@@ -183,6 +186,43 @@ def test_what_the_lab_cannot_do_is_unknown(lab, module, body, reason):
 def test_a_parameter_with_a_default_counts(lab, module):
     path = module("export function allow(redis, user, limit = 10, period = 60) {}")
     assert lab.inspect(Program.read(path))["allow"] == 4
+
+
+@pytest.mark.slow
+def test_an_answer_may_leave_out_a_last_parameter_that_it_does_not_use(lab, module):
+    trap = find_trap("23", "ts")
+    whole = "finish(redis: Redis, request: string, critical: boolean)"
+    source = trap.fixed.read_text().replace(whole, "finish(redis: Redis, request: string)")
+    assert source != trap.fixed.read_text()
+    assert {v.verdict for v in trap.grade(lab, module(source, "mine.ts"))} == {"kept"}
+
+
+def test_an_answer_that_leaves_out_the_period_is_still_tried_at_other_periods(lab, module):
+    source = """export async function allow(redis, user, limit) {
+        await redis.set(user, 0, "EX", 60, "NX");
+        return (await redis.incr(user)) <= limit;
+    }"""
+    assert "broken" in [v.verdict for v in find_trap("5").grade(lab, module(source))]
+
+
+def test_every_clock_is_the_labs(lab, module, write, monkeypatch):
+    if subprocess.run(["node", "-e", "Temporal"], capture_output=True).returncode:
+        node = write(f'#!/bin/sh\nexec {shutil.which("node")} --harmony-temporal "$@"', "bin/node")
+        node.chmod(0o755)
+        monkeypatch.setenv("PATH", str(node.parent), prepend=os.pathsep)
+    path = module("""
+        export const clocks = () => [
+          Date.now(),
+          Date.parse(Date()),
+          Temporal.Now.instant().epochMilliseconds,
+          Temporal.Now.zonedDateTimeISO("Asia/Tokyo").epochMilliseconds,
+          Date.parse(`${Temporal.Now.plainDateTimeISO("UTC")}Z`),
+        ];
+    """)
+    server = lab.server(Program.read(path))
+    lab.wait(3600)
+    call = server.start("clocks")
+    assert call.value == [START // 1000 + 3_600_000] * 5
 
 
 def test_a_killed_server_s_process_serves_again_and_its_request_never_resumes(lab, module):

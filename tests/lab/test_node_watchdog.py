@@ -14,10 +14,10 @@ def test_a_turn_that_begins_during_a_check_is_not_taken_for_an_endless_loop(writ
         "const real = setInterval; globalThis.setInterval = (check) => real(check, 1);", "often.cjs"
     )
     turns = """
-        const guards = require(process.argv[2]);
-        guards.install();
-        for (let turn = 0; turn < 2e7; turn++) guards.beginTurn(false), guards.endTurn();
+        const watchdog = require(process.argv[2]);
+        watchdog.install();
+        for (let turn = 0; turn < 2e7; turn++) watchdog.beginTurn(false), watchdog.endTurn();
     """
-    guards = ROOT / "shared/ratetraps/host/node/guards.cjs"
-    result = run(["node", "--require"], check_often, write(turns, "turns.cjs"), guards)
+    watchdog = ROOT / "shared/ratetraps/host/node/watchdog.cjs"
+    result = run(["node", "--require"], check_often, write(turns, "turns.cjs"), watchdog)
     assert (result.returncode, result.stdout) == (0, "")

@@ -8,6 +8,8 @@ from ratetraps.lab import CannotJudge, Lab, Program
 from ratetraps.promises.driver import Adapter, ServerDriver
 from ratetraps.promises.rate import TEN_A_MINUTE, Rate
 
+PERIOD_IS_OPTIONAL = "allow(redis, user, limit)"  # the signature that an audit asks for
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -64,10 +66,12 @@ class Source:
         found = lab.inspect(self.program)
         for signature in self.signatures:
             function, parameters, *_ = re.split("[()]", signature)
-            if found.get(function, 0) < len(parameters.split(",")):
+            # A JavaScript function may leave out the last parameters, if it does not use them.
+            needed = 1 if self.program.is_node else len(parameters.split(","))
+            if found.get(function, 0) < needed:
                 raise CannotJudge(f"{self.program.path.name} must define {signature}")
         period = self.period
-        if found.get("allow") == 3:
+        if found.get("allow") == 3 and PERIOD_IS_OPTIONAL in self.signatures:
             if period not in (None, 60):
                 raise CannotJudge(f"allow() takes no period, so it has 60 s and not {period}")
             period = 60

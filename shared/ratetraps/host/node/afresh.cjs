@@ -1,18 +1,48 @@
 // An import hook. Node runs a module once for each URL, so the file is imported with ?scene=N, and
 // this passes the query on to the file's neighbours. Installed packages load once, and one that is
 // not installed beside the file is looked for in the node_modules that NODE_PATH names first.
-import { delimiter } from "node:path";
-import { pathToFileURL } from "node:url";
+const nodeModule = require("node:module");
+const { delimiter } = require("node:path");
+const { pathToFileURL } = require("node:url");
 
 const packages = process.env.NODE_PATH?.split(delimiter)[0];
+const mayBePackage = (specifier) => packages && !specifier.startsWith(".");
+const besidePackages = (context) => ({ ...context, parentURL: pathToFileURL(packages).href });
 
-export async function resolve(specifier, context, next) {
-  const found = await next(specifier, context).catch((error) => {
-    if (!packages || specifier.startsWith(".")) throw error;
-    const parentURL = pathToFileURL(packages).href;
-    return next(specifier, { ...context, parentURL }).catch(() => Promise.reject(error));
-  });
-  const scene = context.parentURL?.match(/[?&](scene=\d+)/)?.[1];
+function inSameScene(found, parentURL) {
+  const scene = parentURL?.match(/[?&](scene=\d+)/)?.[1];
   const own = found.url.startsWith("file:") && !found.url.includes("/node_modules/");
   return scene && own && !found.url.includes("?") ? { ...found, url: `${found.url}?${scene}` } : found;
 }
+
+/** The hook for `registerHooks`. */
+function resolveSync(specifier, context, next) {
+  const { parentURL } = context;
+  try {
+    return inSameScene(next(specifier, context), parentURL);
+  } catch (error) {
+    if (!mayBePackage(specifier)) throw error;
+    try {
+      return next(specifier, besidePackages(context));
+    } catch {
+      throw error;
+    }
+  }
+}
+
+/** The same hook for `register`, which runs it in another thread. */
+exports.resolve = async (specifier, context, next) => {
+  const { parentURL } = context;
+  try {
+    return inSameScene(await next(specifier, context), parentURL);
+  } catch (error) {
+    if (!mayBePackage(specifier)) throw error;
+    return next(specifier, besidePackages(context)).catch(() => Promise.reject(error));
+  }
+};
+
+/** Node 20 has only `register`, and Node 26 deprecates it. */
+exports.install = () => {
+  if (nodeModule.registerHooks) nodeModule.registerHooks({ resolve: resolveSync });
+  else nodeModule.register(pathToFileURL(__filename));
+};

@@ -1,7 +1,8 @@
 // This server's connection to the lab, on standard output. docs/protocol.md specifies it.
 const { AsyncLocalStorage } = require("node:async_hooks");
-const { readSync, writeSync } = require("node:fs");
+const { readSync, realpathSync, writeSync } = require("node:fs");
 const path = require("node:path");
+const { fileURLToPath } = require("node:url");
 
 const channel = { wall: 0, monotonic: 0, outbox: [], file: "" };
 
@@ -21,7 +22,7 @@ channel.line = (error) => {
 };
 
 /** The file's name, with the line if there is one. */
-channel.place = (line = channel.line(new Error())) => {
+channel.place = (line) => {
   const name = path.basename(channel.file);
   return line ? `${name}, line ${line}` : name;
 };
@@ -45,9 +46,24 @@ channel.listen = () => {
   return messages;
 };
 
+/** A path for a message. One inside the current folder is given from there. */
+channel.shortPath = (file) => (file.startsWith(`${process.cwd()}/`) ? path.relative(".", file) : file);
+
+/** The innermost line that the user wrote, which may be in another module of theirs. */
+function usersPlace() {
+  Error.stackTraceLimit = Infinity; // a library's own frames come first
+  for (const frame of new Error().stack.replace(/\?\S*?(?=:\d)/g, "").split("\n")) {
+    const [, where, line] = frame.match(/(?:at (?:async )?|\()((?:file:)?\/.*):(\d+):\d+\)?$/) ?? [];
+    const file = where?.startsWith("file:") ? fileURLToPath(where) : where;
+    if (!file || file.startsWith(__dirname) || file.includes("/node_modules/")) continue;
+    return file === realpathSync(channel.file) ? channel.place(line) : `${channel.shortPath(file)}, line ${line}`;
+  }
+  return channel.place(null);
+}
+
 /** End without a verdict. This throws nothing, since a limiter that fails open would swallow it. */
 channel.quit = (reason) => {
-  channel.outbox = [{ type: "quit", place: channel.place(), reason, slow: false }];
+  channel.outbox = [{ type: "quit", place: usersPlace(), reason, slow: false }];
   channel.report(null);
   process.reallyExit(0);
 };

@@ -1,4 +1,4 @@
-// Makes Date and the timers follow the lab's clock.
+// Makes Date, Temporal and the timers follow the lab's clock.
 const timersModule = require("node:timers");
 const timersPromises = require("node:timers/promises");
 const { promisify } = require("node:util");
@@ -42,6 +42,18 @@ exports.runTimer = () => {
 
 exports.reset = () => pending.clear();
 
+function installTemporal() {
+  const { Instant, Now } = Temporal;
+  Now.instant = () => new Instant(BigInt(channel.wall) * 1000n + nanosecondOfCall());
+  Now.zonedDateTimeISO = (zone = Now.timeZoneId()) => Now.instant().toZonedDateTimeISO(zone);
+  Now.plainDateTimeISO = (zone) => Now.zonedDateTimeISO(zone).toPlainDateTime();
+  Now.plainDateISO = (zone) => Now.zonedDateTimeISO(zone).toPlainDate();
+  Now.plainTimeISO = (zone) => Now.zonedDateTimeISO(zone).toPlainTime();
+}
+
+/** Time stands still during a turn, but two requests never read the same nanosecond. */
+const nanosecondOfCall = () => BigInt(channel.callId() % 1000);
+
 exports.install = () => {
   const timers = {
     setTimeout: (...args) => new Timer(false, ...args),
@@ -65,13 +77,15 @@ exports.install = () => {
   Date.now = () => Math.floor(channel.wall / 1000);
   globalThis.Date = new Proxy(Date, {
     construct: (real, args, target) => Reflect.construct(real, args.length ? args : [real.now()], target),
+    apply: () => String(new Date()),
   });
+  if (globalThis.Temporal) installTemporal();
+  process.uptime = () => channel.monotonic / 1e6;
   performance.now = () => channel.monotonic / 1000;
   Object.defineProperty(performance, "timeOrigin", { get: () => (channel.wall - channel.monotonic) / 1000 });
   process.hrtime = ([seconds, nanos] = [0, 0]) => {
     const micros = channel.monotonic - seconds * 1e6 - nanos / 1000;
     return [Math.floor(micros / 1e6), (micros % 1e6) * 1000];
   };
-  // Time stands still during a turn, but two requests never read the same nanosecond.
-  process.hrtime.bigint = () => BigInt(channel.monotonic) * 1000n + BigInt(channel.callId() % 1000);
+  process.hrtime.bigint = () => BigInt(channel.monotonic) * 1000n + nanosecondOfCall();
 };

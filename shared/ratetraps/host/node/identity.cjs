@@ -15,7 +15,7 @@ exports.become = (name, parent) => {
 exports.install = () => {
   Math.random = () => draw(6).readUIntBE(0, 6) / 2 ** 48;
   crypto.randomBytes = (size, callback) => (callback ? process.nextTick(callback, null, draw(size)) : draw(size));
-  crypto.randomUUID = globalThis.crypto.randomUUID = () =>
+  crypto.randomUUID = crypto.webcrypto.randomUUID = () =>
     draw(16).toString("hex").replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
   os.hostname = () => `server-${machine.toLowerCase()}`;
 };

@@ -1,8 +1,9 @@
 // Runs the file under test afresh, with its own neighbours, and makes its Redis client.
 const fs = require("node:fs");
-const { createRequire, register } = require("node:module");
+const { createRequire } = require("node:module");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
+const afresh = require("./afresh.cjs");
 const channel = require("./channel.cjs");
 const lines = require("./lines.cjs");
 const { ADDRESS } = require("./sockets.cjs");
@@ -30,14 +31,13 @@ function need(name) {
 /** Returns the file's exports. */
 exports.importAfresh = async (file) => {
   if (scenes++ === 0) {
-    if (!register) channel.quit("needs Node.js 20.6 or later: see https://nodejs.org");
     // This comes before the import hooks, under which it would take twice as long.
     if (find("ioredis")) lines.traceCommands(require(find("ioredis")));
     // Newer Nodes run TypeScript themselves, but only some of its syntax.
     if (/\.[mc]?ts$/.test(file) && (find("tsx") || !process.features.typescript)) {
       await import(pathToFileURL(need("tsx")));
     }
-    register(pathToFileURL(path.join(__dirname, "afresh.mjs")));
+    afresh.install();
   }
   for (const name of Object.keys(require.cache)) {
     if (!name.includes("/node_modules/")) delete require.cache[name];

@@ -10,6 +10,7 @@ const loader = require("./loader.cjs");
 const output = require("./output.cjs");
 const results = require("./results.cjs");
 const sockets = require("./sockets.cjs");
+const watchdog = require("./watchdog.cjs");
 
 let limiter, client, crash, importing;
 
@@ -82,7 +83,7 @@ async function settle() {
 async function serve() {
   for (;;) {
     const messages = channel.listen();
-    guards.beginTurn(messages.some(({ type }) => type === "load"));
+    watchdog.beginTurn(messages.some(({ type }) => type === "load"));
     for (const message of messages) {
       if (!Object.hasOwn(handlers, message.type)) channel.quit(`the host does not know the message ${message.type}`);
       if (message.type === "load") await handlers.load(message);
@@ -91,15 +92,17 @@ async function serve() {
     await settle();
     // If the lab would have nothing to answer and no timer to fire, the import has more to read.
     while (importing && !sockets.awaitsLab() && !clocks.nextTimer()) await importedOrBlocked().then(settle);
-    guards.endTurn();
+    watchdog.endTurn();
     channel.report(clocks.nextTimer());
   }
 }
 
 // Output comes first. The watchdog's thread would otherwise open the real stdout, which is the channel.
-for (const part of [output, guards, clocks, identity, sockets]) part.install();
-syncBuiltinESMExports();
-// In production, either of these would end the process. Here it fails every call from then on.
-process.on("uncaughtException", (error) => (crash = error));
-process.on("unhandledRejection", (error) => (crash = error));
-serve();
+for (const part of [output, watchdog, clocks, identity, sockets]) part.install();
+guards.install().then(() => {
+  syncBuiltinESMExports();
+  // In production, either of these would end the process. Here it fails every call from then on.
+  process.on("uncaughtException", (error) => (crash = error));
+  process.on("unhandledRejection", (error) => (crash = error));
+  serve();
+});

@@ -111,5 +111,9 @@ exports.install = () => {
   net.Socket.prototype.connect = (...args) => forbidConnection(addressOf(args));
   net.Server.prototype.listen = () =>
     channel.quit("listens on a port, which the lab cannot control. Call the limiter directly");
-  dgram.Socket.prototype.send = () => forbidConnection({});
+  // A datagram's port and host come last, or just before the callback.
+  dgram.Socket.prototype.send = dgram.Socket.prototype.connect = (...args) => {
+    const at = args.findLastIndex((arg) => typeof arg === "number");
+    forbidConnection(addressOf(args.slice(at)));
+  };
 };

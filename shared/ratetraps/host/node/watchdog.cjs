@@ -1,4 +1,4 @@
-// Stops a file from doing what the lab cannot judge. This catches accidents; it is no sandbox.
+// Stops a file that computes without end.
 const threads = require("node:worker_threads");
 const channel = require("./channel.cjs");
 
@@ -28,7 +28,4 @@ const turn = new Int32Array(new SharedArrayBuffer(8));
 exports.beginTurn = (loading) => turn.set([turn[0] + 1, loading ? LOAD_SECONDS : TURN_SECONDS]);
 exports.endTurn = () => turn.set([turn[0] + 1, 0]);
 
-exports.install = () => {
-  process.exit = () => channel.quit("calls process.exit, which would stop the whole server");
-  new threads.Worker(__filename, { workerData: { turn } }).unref();
-};
+exports.install = () => new threads.Worker(__filename, { workerData: { turn } }).unref();

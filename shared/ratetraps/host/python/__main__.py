@@ -13,11 +13,13 @@ import socket
 import sys
 from contextlib import suppress
 
-from ratetraps.host.python import clocks, drivers, identity, locks, output, sockets
+from ratetraps.host import sandbox
+from ratetraps.host.python import clocks, identity, locks, output, sockets
 
 gc.disable()  # this process makes no garbage, and collecting slows its imports
 control = socket.socket(fileno=os.dup(1))
-os.dup2(2, 1)  # to /dev/null
+nowhere = os.open(os.devnull, os.O_WRONLY)
+os.dup2(nowhere, 1)
 
 # Before redis-py and asyncio are imported, since they bind `sleep`, `Lock` and others by name.
 locks.install()
@@ -25,11 +27,12 @@ clocks.install()
 identity.install()
 sockets.install()
 output.install()
-drivers.install()
 
-from ratetraps.host.python import event_loop, program  # noqa: E402
+from ratetraps.host.python import event_loop, native, program  # noqa: E402
 
 event_loop.install()
+sandbox.restrict_this_process()
+native.install()
 program.warm_up()
 signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # no zombies
 while True:
@@ -47,5 +50,6 @@ while True:
         control.sendall(b"%d\n" % pid)
     else:
         control.close()
+        os.dup2(nowhere, 2)  # the lab keeps standard error only to say why this process failed
         gc.enable()
         program.serve(descriptors[0])

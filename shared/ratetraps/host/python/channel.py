@@ -6,11 +6,13 @@ threads.py calls `exchange`, which reports them and blocks until the lab gives t
 
 import json
 import os
+import re
 import sys
 import time
 import traceback
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
+from pathlib import Path
 from types import FrameType
 from typing import Any, BinaryIO, NoReturn
 
@@ -20,6 +22,15 @@ Frames = Iterable[tuple[FrameType, int]]  # innermost first, each with its line
 
 # The call that the running code works for. Tasks inherit it, and threads.py passes it to threads.
 current_call = ContextVar("current_call", default=0)
+
+# The standard library, ratetraps, and generated code such as <frozen os>.
+_NOT_THE_USERS = (str(Path(os.__file__).parent), str(Path(__file__).parents[2]), "<")
+_IN_A_PACKAGE = re.compile("/(site|dist)-packages/")
+
+
+def short_path(path: str) -> str:
+    """A path for a message. One inside the current folder is given from there."""
+    return path.removeprefix(f"{Path.cwd()}/")
 
 
 class Channel:
@@ -49,7 +60,7 @@ class Channel:
     def quit(self, reason: str, *, slow: bool = False, frames: Frames | None = None) -> NoReturn:
         """End without a verdict. This raises nothing, since a limiter that fails open would
         swallow the exception."""
-        place = self.place(self.line(frames or traceback.walk_stack(sys._getframe())))
+        place = self._users_place(frames or traceback.walk_stack(sys._getframe()))
         self.outbox = [{"type": "quit", "place": place, "reason": reason, "slow": slow}]
         self._report(None, reusable=False)
         os._exit(0)
@@ -63,6 +74,16 @@ class Channel:
     def place(self, line: int | None) -> str:
         name = self.path.rpartition("/")[2]
         return f"{name}, line {line}" if line else name
+
+    def _users_place(self, frames: Frames) -> str:
+        """The innermost line that the user wrote, which may be in another module of theirs."""
+        for frame, line in frames:
+            file = frame.f_code.co_filename
+            if file == self.path:
+                return self.place(line)
+            if not (file.startswith(_NOT_THE_USERS) or _IN_A_PACKAGE.search(file)):
+                return f"{short_path(file)}, line {line}"
+        return self.place(None)
 
     def _report(self, timer: Timer | None, reusable: bool) -> None:
         report: Report = {"messages": self.outbox, "timer": timer, "reusable": reusable}

@@ -25,7 +25,7 @@ connected: WeakValueDictionary[int, "SimulatedSocket"] = WeakValueDictionary()
 
 
 def forbid_connection(address: Any) -> NoReturn:
-    where = address if isinstance(address, str) else "{}:{}".format(*address)
+    where = "{}:{}".format(*address) if isinstance(address, tuple) else os.fsdecode(address)
     advice = "Use the `redis` argument, or build a client from the url in `connect(url)`"
     if where.endswith(f":{_SENTINEL_PORT}"):
         advice = "The lab has no Sentinel. Build a plain client from the url in `connect(url)`"
@@ -37,12 +37,24 @@ def forbid_connection(address: Any) -> NoReturn:
 class Socket(socket.socket):
     """An ordinary socket, until it connects to the lab's Redis."""
 
+    def __init__(
+        self, family: int = -1, type: int = -1, proto: int = -1, fileno: int | None = None
+    ) -> None:
+        # The sandbox refuses a datagram socket. But to make one is harmless, as a StatsD client
+        # does at import. So it gets a stream socket, and the guards stop it when it sends.
+        if type == socket.SOCK_DGRAM and fileno is None:
+            type, proto = socket.SOCK_STREAM, 0
+        super().__init__(family, type, proto, fileno)
+
     def connect(self, address: Any) -> None:
         if tuple(address[:2]) != ADDRESS:
             forbid_connection(address)
         self.__class__ = SimulatedSocket
         assert isinstance(self, SimulatedSocket)
         self.open()
+
+    def bind(self, address: Any) -> None:
+        """Do nothing. urllib3 binds a socket only to test for IPv6, and `listen` stops a server."""
 
     def listen(self, *_: Any) -> None:
         channel.quit("listens on a port, which the lab cannot control. Call the limiter directly")

@@ -7,25 +7,23 @@ or has a thread or an event loop left. Node cannot fork and is slow to start, so
 used again even after a server's death: a promise whose sockets and timers are gone never resumes.
 """
 
-import contextlib
 import json
 import os
 import re
 import signal
 import socket
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib.util import decode_source
 from pathlib import Path
 
-from ratetraps.lab.errors import CannotJudge, Runaway
+from ratetraps.lab.errors import CannotJudge
 from ratetraps.lab.redis.backends import PYTHON
 from ratetraps.lab.servers.node import node_command, packages_folder
+from ratetraps.lab.servers.process import Process
 from ratetraps.lab.supervised import SupervisedProcess
-from ratetraps.protocol import ADDRESS, App, Report, Turn
+from ratetraps.protocol import ADDRESS, App
 
 MAX_BYTES = 1_000_000
-_SILENCE_SECONDS = 30  # real ones; a process's own watchdogs fire long before
 _ENVIRONMENT = {"PYTHONHASHSEED": "0", "TZ": "UTC"}
 _NODE_SUFFIXES = {".js", ".mjs", ".cjs", ".ts", ".mts", ".cts"}
 _NODE_HOST = Path(__file__).parents[2] / "host/node/main.cjs"
@@ -71,38 +69,6 @@ class Program:
         return cls(Path(path).absolute(), source, entry_points)
 
 
-class Process:
-    """Runs only between a turn from the lab and its own report, each one line of JSON."""
-
-    def __init__(self, channel: socket.socket, kill: Callable[[], None]) -> None:
-        channel.settimeout(_SILENCE_SECONDS)
-        self.running = True
-        self._channel, self._reports, self._kill = channel, channel.makefile("rb"), kill
-
-    def exchange(self, turn: Turn) -> Report:
-        try:
-            self._channel.sendall(json.dumps(turn).encode() + b"\n")
-            line = self._reports.readline()
-        except TimeoutError:
-            self.kill()
-            raise Runaway(f"the server was silent for {_SILENCE_SECONDS} s") from None
-        except OSError:
-            line = b""
-        if not line.endswith(b"\n"):
-            self.kill()
-            raise Runaway("the server's process died: an exit, a crash or an endless computation")
-        report: Report = json.loads(line.decode())
-        return report
-
-    def kill(self) -> None:
-        if self.running:
-            self.running = False
-            with contextlib.suppress(ProcessLookupError):
-                self._kill()
-            self._reports.close()
-            self._channel.close()
-
-
 class ForkServer:
     """The process that forks Python servers. Its side is in host/python/__main__.py."""
 
@@ -122,8 +88,9 @@ class ForkServer:
                 pid = int(answers.readline())
             except (OSError, ValueError):
                 ours.close()
-                raise CannotJudge("the lab cannot start server processes") from None
-        return Process(ours, lambda: os.kill(pid, signal.SIGKILL))
+                cause = self._process.last_error() or "the process that forks them was killed"
+                raise CannotJudge(f"the lab cannot start server processes: {cause}") from None
+        return Process(ours, pid, lambda: os.kill(pid, signal.SIGKILL))
 
     def preload(self, modules: list[str]) -> None:
         """Import installed packages once, for every later fork."""
@@ -138,8 +105,10 @@ def start_node(file: Path) -> Process:
     # Node itself applies NODE_PATH to `require`, and the host applies it to `import`.
     paths = filter(None, [packages_folder(file), os.environ.get("NODE_PATH")])
     environment = _ENVIRONMENT | {"NODE_PATH": os.pathsep.join(map(str, paths))}
-    running = SupervisedProcess([node_command(), "--no-warnings", str(_NODE_HOST)], environment)
-    return Process(running.socket, running.stop)
+    environment["TSX_DISABLE_CACHE"] = "1"  # a server may write no file
+    node = [node_command(), "--no-warnings", str(_NODE_HOST)]
+    running = SupervisedProcess([*PYTHON, "ratetraps.host.sandbox", *node], environment)
+    return Process(running.socket, running.pid, running.stop, running.last_error)
 
 
 class ProcessPool:

@@ -17,7 +17,8 @@ from ratetraps.lab.errors import CannotJudge, DoesNotLoad, ProtocolError, Runawa
 from ratetraps.lab.redis.faults import Fault
 from ratetraps.lab.redis.proxy import RedisProxy
 from ratetraps.lab.servers.call import Call
-from ratetraps.lab.servers.processes import Process, Program
+from ratetraps.lab.servers.process import Process
+from ratetraps.lab.servers.processes import Program
 from ratetraps.protocol import SECOND, Report, ToLab, ToServer
 
 MAX_TURNS = 1000  # steps, handshakes and sleeps in one call
