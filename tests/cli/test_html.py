@@ -1,6 +1,8 @@
 """--html. tests/browser has what a browser makes of the page."""
 
 import json
+import os
+from pathlib import Path
 
 import pytest
 
@@ -38,6 +40,52 @@ def test_a_file_that_must_not_be_written_is_refused_and_nothing_is_emptied(tmp_p
         with pytest.raises(CourseError, match=what):
             files.prepare({"--junit": report, "--html": html}, [mine])
     assert {path.read_text() for path in (mine, helper, report)} == {"kept"}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["show", 2],
+        ["check", 2, TRAP.buggy],
+        ["build", "token-bucket", TRAP.buggy],
+        ["audit", TRAP.buggy, "--junit", "old.xml"],
+    ],
+    ids=lambda command: command[0],
+)
+def test_a_mistyped_option_leaves_an_earlier_report_as_it_was(tmp_path, write, command):
+    write("old", "old.html")
+    write("old", "old.xml")
+    result = ratetraps(*command, "--html", "old.html", "--replay", "rcae", cwd=tmp_path)
+    assert result.returncode == 2
+    found = {path.name: path.read_text() for path in tmp_path.iterdir()}
+    assert found == {"old.html": "old", "old.xml": "old"}
+
+
+def test_a_full_disk_leaves_an_earlier_report_as_it_was(tmp_path, write, monkeypatch):
+    def write_half(path, content):
+        path.write_text("ne")
+        raise OSError("No space left on device")
+
+    report = write("old", "page.html")
+    monkeypatch.setattr(Path, "write_bytes", write_half)
+    with pytest.raises(OSError, match="No space"):
+        files.write(report, b"new")
+    assert (list(tmp_path.iterdir()), report.read_text()) == ([report], "old")
+
+
+def test_a_new_report_keeps_the_old_ones_link_and_permissions(tmp_path, write):
+    (report := write("old", "page.html")).chmod(0o600)
+    (link := tmp_path / "latest.html").symlink_to(report)
+    files.write(link, b"new")
+    assert (report.read_text(), report.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_a_report_can_go_into_a_pipe(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    files.prepare({"--junit": pipe}, [])
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        files.write(pipe, b"new")
+        assert reader.read() == b"new"
 
 
 @pytest.mark.slow

@@ -51,9 +51,9 @@ def run(
         if html:
             from ratetraps.course.pages import audit_page
 
-            html.write_bytes(audit_page(lab, job, verdicts, algorithm, replay).encode())
+            files.write(html, audit_page(lab, job, verdicts, algorithm, replay).encode())
     if junit_file:
-        junit_file.write_bytes(junit.document(job.target.name, verdicts))
+        files.write(junit_file, junit.document(job.target.name, verdicts))
     if as_json:
         rows = [
             json.audit_fields(v, [trap.number for trap in matching_traps(v, algorithm)])

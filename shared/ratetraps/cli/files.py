@@ -1,7 +1,9 @@
 """The files that a command is asked to write, such as with --html."""
 
+import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ratetraps.course.traps import CourseError
 
@@ -9,8 +11,8 @@ _SOURCE_SUFFIXES = {".py", ".lua", ".js", ".mjs", ".cjs", ".ts", ".mts", ".cts"}
 
 
 def prepare(outputs: Mapping[str, Path | None], inputs: Iterable[Path]) -> None:
-    """Empty each option's file before the run. So a bad path fails now, and no earlier result
-    stays. `inputs` are the files that will be judged."""
+    """Refuse a bad path now, before the long run. An earlier report is not changed.
+    `inputs` are the files that will be judged."""
     taken = dict.fromkeys(inputs, "the limiter's own file")
     wanted = {option: file for option, file in outputs.items() if file}
     for option, file in wanted.items():
@@ -21,8 +23,37 @@ def prepare(outputs: Mapping[str, Path | None], inputs: Iterable[Path]) -> None:
             raise CourseError(f"{option} {file} would overwrite a source file")
         taken[file] = f"the file of {option}"
     for file in wanted.values():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(b"")
+        if not _is_stream(file):
+            _check_writable(file)
+
+
+def write(file: Path, content: bytes) -> None:
+    """Replace `file` in one step, so that it always holds a complete report."""
+    if _is_stream(file):
+        file.write_bytes(content)
+        return
+    file = file.resolve()  # a symbolic link must keep pointing at the report
+    with TemporaryDirectory(dir=file.parent) as folder:
+        draft = Path(folder, file.name)
+        draft.write_bytes(content)
+        if file.exists():
+            shutil.copymode(file, draft)
+        draft.replace(file)
+
+
+def _check_writable(file: Path) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    if file.exists():
+        file.open("ab").close()
+    try:
+        TemporaryDirectory(dir=file.resolve().parent).cleanup()
+    except OSError as error:
+        raise CourseError(f"cannot write in the folder of {file}: {error.strerror}") from None
+
+
+def _is_stream(file: Path) -> bool:
+    """A device or a pipe, such as /dev/stdout. It can be written to, but not replaced."""
+    return file.is_char_device() or file.is_fifo()
 
 
 def _same(file: Path, other: Path) -> bool:

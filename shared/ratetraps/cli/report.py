@@ -41,7 +41,7 @@ def write_page(
     if html:
         from ratetraps.course.pages import check_page
 
-        html.write_bytes(check_page(lab, exercise, path, verdicts, replay).encode())
+        files.write(html, check_page(lab, exercise, path, verdicts, replay).encode())
 
 
 def graded(trap: Trap, path: Path, grading: Iterable[Verdict]) -> list[Verdict]:
@@ -86,7 +86,7 @@ def show(
         if html:
             from ratetraps.course.pages import show_page
 
-            html.write_bytes(show_page(lab, results, replay).encode())
+            files.write(html, show_page(lab, results, replay).encode())
     if as_json:
         sides = [
             {
