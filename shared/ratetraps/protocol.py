@@ -9,6 +9,11 @@ from typing import Any, Literal, TypedDict
 
 SECOND = 1_000_000
 ADDRESS = ("127.0.0.1", 1)  # what a server connects to. No Redis listens there for real
+# Characters in one log message or error. It only protects the memory, and is far more than a report
+# shows: a report must see the whole of a secret to hide it.
+MAX_TEXT = 50_000
+
+Level = Literal["debug", "info", "warning", "error"]
 
 
 # What an app's `request` function takes and returns
@@ -135,6 +140,19 @@ class Output(TypedDict):
     call: int
     text: str
     warning: bool
+    level: Level
+    line: int | None
+
+
+class Variable(TypedDict):
+    type: Literal["variable"]
+    name: str
+    value: str
+
+
+class Read(TypedDict):
+    type: Literal["read"]
+    path: str
 
 
 class Quit(TypedDict):
@@ -144,7 +162,7 @@ class Quit(TypedDict):
     slow: bool
 
 
-ToLab = Loaded | Result | Error | Located | SocketRequest | Send | Output | Quit
+ToLab = Loaded | Result | Error | Located | SocketRequest | Send | Output | Variable | Read | Quit
 
 
 class Timer(TypedDict):

@@ -12,7 +12,7 @@ from ratetraps.lab.servers.processes import ProcessPool
 from support import ROOT
 
 THREADS = """
-import os, random, socket, sys, time
+import logging, os, random, socket, sys, time
 def connect(url): return url
 def echo(client, value): return value
 def client(client): return client
@@ -30,6 +30,8 @@ def talk(client, text):
         connection.sendall(text.encode())
         return connection.recv(100).decode()
 def leave(client): sys.exit()
+def complain(client, text): logging.error(text)
+def configure(client, path): os.environ["NEW"] = open(path).read()
 """
 TASKS = (
     THREADS
@@ -64,6 +66,8 @@ export const talk = (client, text) => new Promise((resolve, reject) => {
   socket.on("data", end).on("end", end).on("error", reject);
 });
 export const leave = (client) => process.exit();
+export const complain = (client, text) => console.error(text);
+export const configure = (client, path) => { process.env.NEW = fs.readFileSync(path, "utf8") };
 """
 FILES = {"threads": THREADS, "tasks": TASKS, "promises": PROMISES}
 WALL, MONOTONIC = 2_000_000_000_000_000, 5_000_000
@@ -201,6 +205,21 @@ def test_output_is_a_warning_when_it_is_on_standard_error(host):
     assert {line["call"] for line in lines} == {2}
 
 
+def test_output_has_its_level_its_line_and_its_whole_text(host):
+    output, _ = host.turn(call(2, "complain", "x" * 10_000))
+    assert (output["level"], output["text"]) == ("error", "x" * 10_000)
+    assert "complain" in host.program.lines()[output["line"] - 1]
+
+
+def test_a_file_that_is_read_and_a_variable_that_is_set_are_reported(host, write):
+    path = str(write("value", "settings.conf"))
+    *messages, _ = host.turn(call(2, "configure", path))
+    assert messages == [
+        {"type": "read", "path": path},
+        {"type": "variable", "name": "NEW", "value": "value"},
+    ]
+
+
 def test_a_waiting_call_can_be_located(host):
     host.turn(call(2, "nap", 5))
     [located] = host.turn({"type": "locate", "call": 2})
@@ -268,7 +287,7 @@ def test_an_app_is_served_and_only_the_refusal_is_a_5xx_that_is_no_error(
     program = Program.read(write(APPS[name], name))
     host = Host(pool.take(program), program)
     app = {"name": f"{program.path.stem}:app", "folder": str(tmp_path), "redis_env": "CACHE"}
-    [loaded] = host.load(app=app)
+    *_, loaded = host.load(app=app)
     assert {"request", "imports"} <= set(loaded["functions"])
 
     def ask(status):

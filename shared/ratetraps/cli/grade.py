@@ -15,6 +15,7 @@ from ratetraps.course.starters import Exercise
 from ratetraps.lab import Backend
 from ratetraps.promises.workers import ParallelLab
 from ratetraps.report import json
+from ratetraps.report.abbreviate import short_detail
 from ratetraps.report.timeline import WIDTH, printable
 
 _MARKS = {
@@ -117,7 +118,7 @@ def _notes(classroom: Classroom) -> None:
         reasons: dict[str, list[str]] = {}
         for label, result in learner.results.items():
             if result.status == "unknown":
-                reasons.setdefault(result.detail, []).append(label)
+                reasons.setdefault(short_detail(result.detail), []).append(label)
         for detail, labels in reasons.items():
             which = "all" if len(labels) == len(learner.results) > 1 else ", ".join(labels)
             paragraph(f"{learner.name} ({which}): {detail}", ("? ", "bold yellow"))

@@ -13,6 +13,7 @@ import click
 
 from ratetraps.lab.trace import Row
 from ratetraps.promises import Verdict
+from ratetraps.report.abbreviate import short_detail
 from ratetraps.report.timeline import WIDTH, Style, printable, timeline
 
 if TYPE_CHECKING:
@@ -101,7 +102,8 @@ def working(text: str) -> Iterator[None]:
 def verdict_row(verdict: Verdict, detail: str | None = None) -> None:
     badge, style = BADGES["waived" if verdict.waived else verdict.verdict]
     lead = (f"  {verdict.name:<12}", (f"{badge:<9}", style))
-    paragraph(detail or verdict.detail, *lead, style="dim" if badge.islower() else "")
+    text = short_detail(detail or verdict.detail)
+    paragraph(text, *lead, style="dim" if badge.islower() else "")
 
 
 def verdict_rows(verdicts: Iterable[Verdict]) -> list[Verdict]:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from ratetraps.lab.logs import LogOrigin
 from ratetraps.lab.redis.resp import Command
 from ratetraps.lab.redis.rewrite import script_of
 from ratetraps.lab.redis.store import Preview, Store
@@ -44,12 +45,22 @@ class DetailedTrace(Trace):
         self._wanted_calls = {row.call for row in wanted or ()}
         self._last_named: dict[bytes, int] = {}  # the latest row that named each key
 
-    def add(self, column: str | None, kind: Kind, text: str, call: int = 0) -> None:
+    def add(
+        self,
+        column: str | None,
+        kind: Kind,
+        text: str,
+        call: int = 0,
+        origin: LogOrigin | None = None,
+    ) -> None:
         number = len(self._rows)
-        super().add(column, kind, text, call)
+        super().add(column, kind, text, call, origin)
         if (not self._folding) if self._wanted is None else (number in self._wanted):
             position = self.positions.get(column or "")
-            self.lines[number] = _line(position, kind, text) if position else None
+            if origin:
+                self.lines[number] = origin.line
+            else:
+                self.lines[number] = _line(position, kind, text) if position else None
             self.snapshots[number] = self.snapshot(text)
 
     def may_show(self, call: int) -> bool:
@@ -64,7 +75,7 @@ class DetailedTrace(Trace):
 
 
 def _line(position: Position, kind: Kind, text: str) -> int | None:
-    if kind in ("output", "summary"):
+    if kind == "summary":
         return None
     if kind == "nested" or (kind == "inner" and len(position.step) == 1):
         return _line_in_script(position, text.partition(" ")[0]) or position.line

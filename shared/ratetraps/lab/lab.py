@@ -17,6 +17,7 @@ from ratetraps.lab.scheduler import Prefix, Schedule, schedules
 from ratetraps.lab.servers.followed import FollowedServer
 from ratetraps.lab.servers.processes import ProcessPool, Program
 from ratetraps.lab.servers.server import Server
+from ratetraps.lab.servers.settings import LoadedSettings
 from ratetraps.lab.trace import Row, Trace, words
 from ratetraps.protocol import ADDRESS, SECOND
 
@@ -32,6 +33,7 @@ class Lab:
         self.backend = backend
         self.orders_tried = 0
         self.servers: list[Server] = []
+        self.settings = LoadedSettings()
         self._processes = ProcessPool()
         self._store = Store(backend)
         self._clock = Clock(self._store)
@@ -147,7 +149,8 @@ class Lab:
         proxy = RedisProxy(name, self._store, self._clock)
         proxy.set_fault(*self._fault)
         kind = FollowedServer if isinstance(self.trace, DetailedTrace) else Server
-        server = kind(name, program, self._processes.take(program), proxy, self._clock)
+        process = self._processes.take(program)
+        server = kind(name, program, process, proxy, self._clock, self.settings)
         self.servers.append(server)
 
         # A monotonic clock counts from the machine's start, so it means nothing on another one.

@@ -102,4 +102,4 @@ def _costs(busy: list[Call], last: list[str]) -> dict[str, int]:
 
 def _waiting(call: Call) -> str:
     [command, *_] = call.next_step or [[b"asleep"]]
-    return f"{call.name}: {words(command[:2])[:60]}"
+    return f"{call.name}: {words(command[:2])}"

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from itertools import count
 from typing import Any, Literal, NamedTuple
 
+from ratetraps.lab.logs import LogOrigin
 from ratetraps.lab.redis.resp import Command, name_of
 
 # "inner" is what a script or a transaction did, and "nested" what a script in a transaction did.
@@ -24,6 +25,7 @@ class Row(NamedTuple):
     folded: bool = False
     marked: bool = False  # as the row at which it went wrong
     number: int = 0  # among all the rows of its trace, folded ones included
+    origin: LogOrigin | None = None  # of an "output" row
 
 
 class Answer(NamedTuple):
@@ -60,11 +62,18 @@ class Trace:
         self._rows: list[Row] = []
         self._folding = False
 
-    def add(self, column: str | None, kind: Kind, text: str, call: int = 0) -> None:
+    def add(
+        self,
+        column: str | None,
+        kind: Kind,
+        text: str,
+        call: int = 0,
+        origin: LogOrigin | None = None,
+    ) -> None:
         if self.recording:
-            number = len(self._rows)
+            now, number = self._now(), len(self._rows)
             self._rows.append(
-                Row(self._now(), column, kind, text, call, self._folding, number=number)
+                Row(now, column, kind, text, call, self._folding, number=number, origin=origin)
             )
 
     def answer(self, who: str, admitted: bool) -> None:
@@ -163,7 +172,7 @@ def command_words(command: Command) -> str:
 
 def _word(value: Any) -> str:
     if isinstance(value, bytes):
-        return value[:500].decode(errors="backslashreplace") or '""'
+        return value.decode(errors="backslashreplace") or '""'
     if isinstance(value, dict):
         value = [part for pair in value.items() for part in pair]
     if isinstance(value, list | set):

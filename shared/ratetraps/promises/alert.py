@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ratetraps.lab import Fault, Lab, Unanswered
+from ratetraps.lab.logs import quote_log
 from ratetraps.lab.trace import clock_face
 from ratetraps.promises.broken import Broken
 from ratetraps.promises.outage import warm
@@ -110,14 +111,14 @@ def no_false_alarm(history: History) -> Iterator[Finding]:
     for outcome in history.outcomes:
         if outcome.admitted and outcome.warnings and outcome.started >= well_since:
             problem = "it warns of an admission while all is well, where only refusals may"
-            yield Finding(f"{problem}: {outcome.warnings[0][:200]}", outcome)
+            yield Finding(f"{problem} {quote_log(outcome.warnings[0])}", outcome)
 
 
 def no_password_is_logged(history: History) -> Iterator[Finding]:
     for text in history.output:
         if PASSWORD in text:
             at = next((o for o in history.outcomes if text in o.warnings), None)
-            yield Finding(f"a log shows Redis's password, which none may: {text[:200]}", at)
+            yield Finding(f"a log shows Redis's password, which none may {quote_log(text)}", at)
 
 
 _RULES = [no_password_is_logged, no_false_alarm, each_outage_is_reported]

@@ -56,4 +56,4 @@ def retry_after(result: Any, now: float) -> float | None:
 def shown(value: object) -> str:
     """A result, for a message. A host sends an object that JSON cannot carry as "<ItsType>"."""
     text = json.dumps(value, ensure_ascii=False)
-    return text.strip('"') if text.startswith('"<') else text[:80]
+    return text.strip('"') if text.startswith('"<') else text

@@ -4,6 +4,7 @@ to wait?"""
 from contextlib import suppress
 
 from ratetraps.lab import CannotJudge, Runaway, Unanswered
+from ratetraps.lab.logs import quote_log
 from ratetraps.promises.app import AppSubject
 from ratetraps.promises.broken import Broken, count
 from ratetraps.promises.decision import retry_after
@@ -40,7 +41,7 @@ def app_tells_wait(subject: AppSubject) -> bool:
     try:
         admitted = driver.drain("ana") if limit <= MAX_DRAIN else driver.burst("ana", 100)
     except Broken as error:
-        logged = "".join(f" ({text[:300]})" for text in driver.requests[-1].call.warnings[-1:])
+        logged = "".join(f" {quote_log(text)}" for text in driver.requests[-1].call.warnings[-1:])
         raise CannotJudge(f"{route.path} fails while Redis is well: {error}{logged}") from None
     requests = list(driver.requests)
     first, last = requests[0].value["status"], requests[-1].value["status"]

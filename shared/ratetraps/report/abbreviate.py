@@ -1,4 +1,7 @@
-"""Chooses which rows of a long trace are shown, in the terminal and in the viewer alike."""
+"""Chooses which rows of a long trace are shown, and how much of a long text.
+
+Text stays whole up to here, so that a report can hide the secrets in it before it is cut.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -9,11 +12,24 @@ Group = list[Row]  # a row, and the rows of what its script or transaction did. 
 
 INSIDE_A_STEP = ("inner", "nested", "script-output")
 _MAX_ROWS = 60
+_MAX_TEXT = 400  # characters in a row, or in a key's value
+_DETAIL_START, _DETAIL_END = 500, 300  # characters
 
 
 def abbreviate(rows: Sequence[Row]) -> list[Row]:
     """A row that stands for several has the number of the last of them."""
     return [row for group in _shorten(list(_fold_repeats(_groups(rows)))) for row in group]
+
+
+def short_text(text: str) -> str:
+    return text if len(text) <= _MAX_TEXT else f"{text[:_MAX_TEXT]} ..."
+
+
+def short_detail(detail: str) -> str:
+    """Cut out the middle. The end stays, because a hint may follow a long error message."""
+    if len(detail) <= _DETAIL_START + _DETAIL_END:
+        return detail
+    return f"{detail[:_DETAIL_START]} ... {detail[-_DETAIL_END:]}"
 
 
 def _groups(rows: Sequence[Row]) -> list[Group]:

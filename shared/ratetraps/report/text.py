@@ -1,13 +1,14 @@
 """A verdict as plain text, for an assertion's message or a CI log."""
 
 from ratetraps.promises import Verdict
+from ratetraps.report.abbreviate import short_detail
 from ratetraps.report.timeline import printable, timeline
 
 
 def failure(verdict: Verdict) -> str:
     if verdict.same_as:
         return f"{verdict.name} is broken by the same exception as {verdict.same_as}"
-    lines = [f"{verdict.name} is {verdict.verdict}: {printable(verdict.detail)}"]
+    lines = [f"{verdict.name} is {verdict.verdict}: {printable(short_detail(verdict.detail))}"]
     lines += [line for _, line in timeline(verdict.trace)]
     if verdict.replay:
         lines.append(f"For this scene alone, add --replay {verdict.replay}")

@@ -8,7 +8,7 @@ from typing import Literal
 from ratetraps.lab.clock import START
 from ratetraps.lab.trace import Kind, Row, clock_face
 from ratetraps.protocol import SECOND
-from ratetraps.report.abbreviate import abbreviate
+from ratetraps.report.abbreviate import abbreviate, short_text
 
 Style = Kind | Literal["marked"]
 
@@ -90,7 +90,7 @@ def column_title(column: str, columns: list[str]) -> str:
 
 
 def _lines(row: Row, margin: str) -> list[str]:
-    text = printable(text_of(row))
+    text = printable(short_text(text_of(row)))
     indent = " " * (_MARGIN + len(margin)) + _INDENTS.get(row.kind, "")
     first = f"  {clock_face(row.time)} ".ljust(_MARGIN) + margin
     if row.kind in _INDENTS:

@@ -2,8 +2,7 @@
 const http = require("node:http");
 const net = require("node:net");
 const { Duplex } = require("node:stream");
-
-const environment = process.env;
+const { environment } = require("./settings.cjs");
 
 /** Call this before the app is imported. */
 exports.prepare = (variable, url) => {

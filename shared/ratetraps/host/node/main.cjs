@@ -9,6 +9,7 @@ const lines = require("./lines.cjs");
 const loader = require("./loader.cjs");
 const output = require("./output.cjs");
 const results = require("./results.cjs");
+const settings = require("./settings.cjs");
 const sockets = require("./sockets.cjs");
 
 let limiter, client, crash, importing;
@@ -97,7 +98,7 @@ async function serve() {
 }
 
 // Output comes first. The watchdog's thread would otherwise open the real stdout, which is the channel.
-for (const part of [output, guards, clocks, identity, sockets]) part.install();
+for (const part of [output, guards, clocks, identity, settings, sockets]) part.install();
 syncBuiltinESMExports();
 // In production, either of these would end the process. Here it fails every call from then on.
 process.on("uncaughtException", (error) => (crash = error));

@@ -5,15 +5,37 @@ const { Writable } = require("node:stream");
 const channel = require("./channel.cjs");
 
 const MAX_MESSAGES = 500; // in one report; a loop that prints must not fill the memory
-const MAX_LENGTH = 2000;
+const MAX_TEXT = 50_000; // as in protocol.py
+const STACK_DEPTH = 50; // a logger's own frames come before the file's
 // pino, which is Fastify's logger, and winston write every level to standard output.
-const JSON_WARNING = /^\{.*"level":([456]0|"(warn|error|fatal)")/m;
+const JSON_LEVELS = {
+  error: /^\{.*"level":([56]0|"(error|fatal)")/m,
+  warning: /^\{.*"level":(40|"warn")/m,
+  debug: /^\{.*"level":([12]0|"(trace|debug)")/m,
+};
+let consoleLevel = null; // while console.error or console.debug is writing
+
+function levelOf(descriptor, text) {
+  const inJson = Object.keys(JSON_LEVELS).find((level) => JSON_LEVELS[level].test(text));
+  return inJson ?? consoleLevel ?? (descriptor === 2 ? "warning" : "info");
+}
+
+function currentLine() {
+  const usual = Error.stackTraceLimit;
+  Error.stackTraceLimit = STACK_DEPTH;
+  const error = new Error();
+  Error.stackTraceLimit = usual;
+  return channel.line(error);
+}
 
 function send(descriptor, data) {
   // The frames of a stack trace name this machine's paths, and would differ between runs.
-  const text = Buffer.from(data).toString().replace(/\n\s+at .*/g, "").trim().slice(0, MAX_LENGTH);
-  const warning = descriptor === 2 || JSON_WARNING.test(text);
-  if (text && channel.outbox.length < MAX_MESSAGES) channel.send("output", { text, warning });
+  const text = Buffer.from(data).toString().replace(/\n\s+at .*/g, "").trim().slice(0, MAX_TEXT);
+  if (text && channel.outbox.length < MAX_MESSAGES) {
+    const level = levelOf(descriptor, text);
+    const warning = descriptor === 2 || level === "warning" || level === "error";
+    channel.send("output", { text, warning, level, line: currentLine() });
+  }
   return Buffer.byteLength(data);
 }
 
@@ -25,10 +47,23 @@ function stream(fd) {
   return Object.assign(new Writable({ write }), { fd });
 }
 
+exports.MAX_TEXT = MAX_TEXT;
+
 exports.install = () => {
   Object.defineProperty(process, "stdout", { value: stream(1) });
   Object.defineProperty(process, "stderr", { value: stream(2) });
   globalThis.console = new Console(process.stdout, process.stderr);
+  for (const level of ["error", "debug"]) {
+    const log = console[level];
+    console[level] = (...args) => {
+      consoleLevel = level;
+      try {
+        log(...args);
+      } finally {
+        consoleLevel = null;
+      }
+    };
+  }
   process.emitWarning = (warning) => console.warn(String(warning));
 
   // Some loggers write to the descriptors directly.

@@ -1,6 +1,7 @@
 // Turns what a function returned or threw into the fields of a message for the lab.
 const channel = require("./channel.cjs");
 const lines = require("./lines.cjs");
+const { MAX_TEXT } = require("./output.cjs");
 
 /** An array or a plain object is true whatever it holds, so it has no truth of its own. */
 function truthOf(value) {
@@ -32,7 +33,7 @@ function syntaxError(error) {
 exports.error = (call, error) => {
   // An error from Redis is made where the reply is parsed, so its stack has no line of the file.
   const line = channel.line(error) ?? lines.ofLastCommand(call);
-  let text = String(error).replace(/\nRequire stack:.*/s, "").slice(0, 400);
+  let text = String(error).replace(/\nRequire stack:.*/s, "").slice(0, MAX_TEXT);
   if (text === "ReferenceError: Redis is not defined") text += ". Hint: import it without `type`";
   return { text: syntaxError(error) || `${channel.place(line)}: ${text}` };
 };

@@ -12,7 +12,7 @@ from ratetraps.host.python import identity
 
 _MODULE_NAME = "__limiter__"
 _STATELESS = {*sys.stdlib_module_names, "redis", "hiredis", "valkey"}
-_INSTALLED = (
+INSTALLED = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
     str(Path(__file__).parents[2]),
 )
@@ -41,7 +41,7 @@ def functions(module: ModuleType) -> dict[str, int]:
 
 def installed_imports() -> list[str]:
     files = {name: getattr(sys.modules[name], "__file__", None) for name in _imports()}
-    installed = [name for name, file in files.items() if str(file).startswith(_INSTALLED)]
+    installed = [name for name, file in files.items() if str(file).startswith(INSTALLED)]
     return [name for name in installed if name.partition(".")[0] not in own_packages]
 
 

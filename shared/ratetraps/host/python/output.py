@@ -9,9 +9,9 @@ from typing import Any
 
 from ratetraps.host.python import threads
 from ratetraps.host.python.channel import channel
+from ratetraps.protocol import MAX_TEXT, Level
 
 _MAX_MESSAGES = 500  # in one report; a loop that prints must not fill the memory
-_MAX_LENGTH = 2000
 _USUAL_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 _real_write = os.write
 
@@ -59,17 +59,24 @@ def reset_loggers() -> None:
             logger.filters.clear()
 
 
-def _send(text: str, *, warning: bool) -> None:
-    if (text := text.strip()[:_MAX_LENGTH]) and len(channel.outbox) < _MAX_MESSAGES:
+def _send(text: str, level: Level, *, muted: bool = False) -> None:
+    if (text := text.strip()[:MAX_TEXT]) and len(channel.outbox) < _MAX_MESSAGES:
         channel.outbox.append(
-            {"type": "output", "call": threads.call_id(), "text": text, "warning": warning}
+            {
+                "type": "output",
+                "call": threads.call_id(),
+                "text": text,
+                "warning": level in ("warning", "error") and not muted,
+                "level": level,
+                "line": channel.line(traceback.walk_stack(sys._getframe())),
+            }
         )
 
 
 def _write(descriptor: int, data: Any, /) -> int:
     if descriptor not in (1, 2):
         return _real_write(descriptor, data)
-    _send(bytes(data).decode(errors="backslashreplace"), warning=descriptor == 2)
+    _send(bytes(data).decode(errors="backslashreplace"), "warning" if descriptor == 2 else "info")
     return len(data)
 
 
@@ -78,13 +85,21 @@ def _log(logger: logging.Logger, record: logging.LogRecord) -> None:
     try:
         parts = [record.getMessage()]
     except (TypeError, ValueError):  # logging itself drops the message, and says so on stderr
-        return _send("--- Logging error ---", warning=True)
+        return _send("--- Logging error ---", "warning")
     parts += [
         f"{name}={value}" for name, value in vars(record).items() if name not in _USUAL_FIELDS
     ]
     if record.exc_info and record.exc_info[1]:
         parts += traceback.format_exception_only(record.exc_info[1])
-    _send(" ".join(parts), warning=record.levelno >= logging.WARNING and not _muted(logger))
+    _send(" ".join(parts), _level(record), muted=_muted(logger))
+
+
+def _level(record: logging.LogRecord) -> Level:
+    if record.levelno >= logging.ERROR:
+        return "error"
+    if record.levelno >= logging.WARNING:
+        return "warning"
+    return "info" if record.levelno >= logging.INFO else "debug"
 
 
 def _muted(logger: logging.Logger | None) -> bool:

@@ -21,7 +21,16 @@ from typing import Any, NoReturn
 import redis
 import redis.asyncio
 
-from ratetraps.host.python import apps, event_loop, guards, identity, loader, output, threads
+from ratetraps.host.python import (
+    apps,
+    event_loop,
+    guards,
+    identity,
+    loader,
+    output,
+    settings,
+    threads,
+)
 from ratetraps.host.python.channel import channel, current_call
 from ratetraps.host.python.results import error_message, result_message
 from ratetraps.protocol import ADDRESS, Call, Load, Locate, ToLab
@@ -40,6 +49,7 @@ def serve(descriptor: int) -> NoReturn:
     try:
         threads.install()
         guards.install()
+        settings.install()
         host = Host()
         channel.handlers |= {"load": host.load, "call": host.call, "locate": host.locate}
         channel.handlers["follow"] = lambda _: None  # a waiting call's stack always has its line

@@ -6,7 +6,7 @@ import traceback
 from typing import Any
 
 from ratetraps.host.python.channel import Frames, channel
-from ratetraps.protocol import Error, HttpRequest, HttpResponse, Result
+from ratetraps.protocol import MAX_TEXT, Error, HttpRequest, HttpResponse, Result
 
 
 class ServerError(Exception):
@@ -34,7 +34,7 @@ def error_message(call: int, error: BaseException) -> Error:
     if isinstance(error, SystemExit):
         channel.quit("calls sys.exit, which would stop the whole server", frames=frames)
     kind = "" if isinstance(error, ServerError) else f"{_name_of(type(error))}: "
-    text = f"{channel.place(line)}: {kind}{message[:400]}".removesuffix(": ")
+    text = f"{channel.place(line)}: {kind}{message[:MAX_TEXT]}".removesuffix(": ")
     if _catches_the_builtin(error, frames):
         name, module = type(error).__name__, type(error).__module__
         text = (

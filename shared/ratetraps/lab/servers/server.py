@@ -10,14 +10,17 @@ which the lab holds a step is not latency, so it must not set off a timeout.
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ratetraps.lab.clock import Clock
 from ratetraps.lab.errors import CannotJudge, DoesNotLoad, ProtocolError, Runaway, Unanswered
+from ratetraps.lab.logs import LogOrigin
 from ratetraps.lab.redis.faults import Fault
 from ratetraps.lab.redis.proxy import RedisProxy
 from ratetraps.lab.servers.call import Call
 from ratetraps.lab.servers.processes import Process, Program
+from ratetraps.lab.servers.settings import LoadedSettings
 from ratetraps.protocol import SECOND, Report, ToLab, ToServer
 
 MAX_TURNS = 1000  # steps, handshakes and sleeps in one call
@@ -36,10 +39,17 @@ class PendingTimer(NamedTuple):
 
 class Server:
     def __init__(
-        self, name: str, program: Program, process: Process, proxy: RedisProxy, clock: Clock
+        self,
+        name: str,
+        program: Program,
+        process: Process,
+        proxy: RedisProxy,
+        clock: Clock,
+        settings: LoadedSettings,
     ) -> None:
         self.name, self.program, self.process, self.proxy = name, program, process, proxy
         self.clock = clock
+        self._settings = settings  # the lab's, to which all its servers add
         self.skew = 0.0  # seconds by which its wall clock is ahead
         self.monotonic = 0
         self.functions: dict[str, int] = {}  # the file's, with how many arguments each takes
@@ -61,6 +71,7 @@ class Server:
 
     def load(self, url: str, parent: str | None) -> None:
         """Run the file, and its `connect`."""
+        self._settings.programs.add(self.program)
         call = self._new_call(None)
         self._outbox.append(
             {
@@ -260,8 +271,19 @@ class Server:
                 self.proxy.open(number, self._owner(id))
             case {"type": "close", "socket": int(number)}:
                 self.proxy.close(number)
-            case {"type": "output", "call": int(id), "text": str(text), "warning": bool(warning)}:
-                self._record_output(self._owner(id), text, warning=warning)
+            case {
+                "type": "output",
+                "call": int(id),
+                "text": str(text),
+                "warning": bool(warning),
+                "level": "debug" | "info" | "warning" | "error" as level,
+                "line": int() | None as line,
+            }:
+                self._record_output(self._owner(id), text, LogOrigin(level, line), warning=warning)
+            case {"type": "variable", "name": str(name), "value": str(value)}:
+                self._settings.variables.add((name, value))
+            case {"type": "read", "path": str(path)}:
+                self._settings.files.add(Path(path))
             case {
                 "type": "loaded",
                 "call": int(id),
@@ -285,12 +307,13 @@ class Server:
         if call.outcome and self.clock.trace.recording:
             call.log("outcome", call.outcome(call))
 
-    def _record_output(self, call: Call, text: str, *, warning: bool) -> None:
+    def _record_output(self, call: Call, text: str, origin: LogOrigin, *, warning: bool) -> None:
         self.output.append(text)
         if warning:
             self.warnings.append(text)
             call.warnings.append(text)
-        call.log("output", f"{'warns' if warning else 'says'}: {text[:300]}")
+        shown = f"{'warns' if warning else 'says'}: {text}"
+        self.clock.trace.add(call.name, "output", shown, call.id, origin)
 
     @contextmanager
     def _locating_errors(self, call: Call) -> Iterator[None]:

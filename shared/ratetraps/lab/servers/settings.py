@@ -1,0 +1,13 @@
+"""Where the code under test got its settings while it ran. A report hides their values."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ratetraps.lab.servers.processes import Program
+
+
+@dataclass(frozen=True)
+class LoadedSettings:
+    programs: set[Program] = field(default_factory=set)  # their source may have passwords
+    variables: set[tuple[str, str]] = field(default_factory=set)  # those it set: name and value
+    files: set[Path] = field(default_factory=set)  # those it read
