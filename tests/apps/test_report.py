@@ -12,6 +12,7 @@ from ratetraps.course.traps import CourseError, find_trap
 from ratetraps.lab import CannotJudge
 from ratetraps.promises import Verdict, algorithm
 from ratetraps.report import junit
+from ratetraps.report.redact import Redactor
 from support import ROOT, flat, ratetraps
 
 RATE = "--limit", 5, "--period", 60
@@ -105,7 +106,7 @@ def test_junit_has_a_case_for_each_promise_and_stays_well_formed():
         Verdict("race", "unknown", "why"),
         Verdict("skew", "broken", "why", waived=True),
     ]
-    [suite] = ElementTree.fromstring(junit.document("app", verdicts))
+    [suite] = ElementTree.fromstring(junit.document("app", verdicts, Redactor()))
     cases = {case.get("name"): [child.tag for child in case] for case in suite}
     assert cases == {"basics": [], "edge": ["failure"], "race": ["error"], "skew": ["skipped"]}
     assert [suite.get(n) for n in ("tests", "failures", "errors", "skipped")] == [*"4111"]

@@ -32,7 +32,8 @@ def test_a_report_has_the_verdicts_and_steps_through_the_bug_and_the_fix(page, t
 
 def test_what_a_file_prints_stores_raises_or_is_named_stays_text(page, problems, tmp_path, write):
     name, path = "<img src=x onerror=alert(1)>&amp;.py", tmp_path / "page.html"
-    result = ratetraps("audit", write(HOSTILE, name), "--replay", "basics", "--html", path)
+    options = "--replay", "basics", "--html", path, "--include-logs"
+    result = ratetraps("audit", write(HOSTILE, name), *options)
     assert result.returncode == 1, result.stderr
     page.goto(path.as_uri())
     page.get_by_role("button", name="Last").click()

@@ -115,7 +115,7 @@ def test_an_apps_page_has_no_header_variable_or_path_even_if_the_app_prints_them
     result = ratetraps(
         *("audit", "--app", f"{tmp_path}/leaky.py:app", "--limit", 2, "--period", 60),
         *("--header", "Authorization: Bearer t0ps3cr3t", "--replay", "basics"),
-        *("--html", tmp_path / "page.html"),
+        *("--html", tmp_path / "page.html", "--include-logs"),
         DATABASE_PASSWORD="correct-horse",
     )
     assert (result.returncode, "t0ps3cr3t" in result.stdout) == (1, True)

@@ -119,6 +119,7 @@ def check(
     "--waive", metavar="PROMISE", multiple=True, help="Broken on purpose. Repeat it, or use commas."
 )
 @click.option("--junit", type=Path, metavar="FILE", help="Also write JUnit XML.")
+@click.option("--include-logs", is_flag=True, help="Put log text in --html and --junit.")
 @backend_option
 @json_option
 @html_option
@@ -130,6 +131,7 @@ def audit(
     period: int | None,
     waive: tuple[str, ...],
     junit: Path | None,
+    include_logs: bool,
     html: Path | None,
     backend: str | None,
     json: bool,
@@ -147,7 +149,8 @@ def audit(
 
     waived = [name.strip() for names in waive for name in names.split(",")]
     job = Audit(audit_screen.target(file, app_name, app_options), limit, period, waived)
-    sys.exit(audit_screen.run(job, choose_backend(backend), replay, json, junit, html))
+    chosen = choose_backend(backend)
+    sys.exit(audit_screen.run(job, chosen, replay, json, junit, html, include_logs=include_logs))
 
 
 def main() -> None:

@@ -43,7 +43,11 @@ def run(
     as_json: bool,
     junit_file: Path | None,
     html: Path | None,
+    *,
+    include_logs: bool,
 ) -> int:
+    if include_logs and not (html or junit_file):
+        raise CourseError("--include-logs needs --html or --junit")
     files.prepare({"--junit": junit_file, "--html": html}, [job.path])
     with ParallelLab(backend) as lab:
         verdicts = list(job.run(lab, replay)) if as_json else _rows(job, lab, replay)
@@ -51,9 +55,11 @@ def run(
         if html:
             from ratetraps.course.pages import audit_page
 
-            files.write(html, audit_page(lab, job, verdicts, algorithm, replay).encode())
-    if junit_file:
-        files.write(junit_file, junit.document(job.target.name, verdicts))
+            page = audit_page(lab, job, verdicts, algorithm, replay, include_logs=include_logs)
+            files.write(html, page.encode())
+        if junit_file:
+            redactor = job.redactor(lab, include_logs=include_logs)
+            files.write(junit_file, junit.document(job.target.name, verdicts, redactor))
     if as_json:
         rows = [
             json.audit_fields(v, [trap.number for trap in matching_traps(v, algorithm)])

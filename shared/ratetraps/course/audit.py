@@ -20,6 +20,7 @@ from ratetraps.promises.retry_after import RETRY_AFTER
 from ratetraps.promises.route import Route
 from ratetraps.promises.survey import app_tells_wait, file_tells_wait
 from ratetraps.promises.workers import ParallelLab
+from ratetraps.report.redact import Redactor
 
 MAX_LIMIT = 1_000_000_000
 MAX_PERIOD = 31 * 86400
@@ -86,6 +87,11 @@ class Audit:
         if all(verdict.verdict == "unknown" for verdict in verdicts):
             return None
         return behaves_like(self._read().load(lab))
+
+    def redactor(self, lab: Lab, *, include_logs: bool) -> Redactor:
+        """For a report on this audit, once it has run in `lab`."""
+        route = self.target.route if isinstance(self.target, App) else None
+        return Redactor.after_run(lab, self.path, route, include_logs=include_logs)
 
     def _judge(self, lab: Lab, replay: str | None) -> Iterator[Verdict]:
         promises = dict(PROMISES)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from ratetraps.course.audit import App, Audit
+from ratetraps.course.audit import Audit
 from ratetraps.course.causes import matching_traps
 from ratetraps.course.recordings import record_fix
 from ratetraps.course.starters import Exercise
@@ -30,7 +30,7 @@ def show_page(
         sections.append(Section(_title(trap, trap.buggy), [bug], bugs))
         sections.append(Section(_title(trap, trap.fixed), fix, fixes))
     title = "ratetraps show" + (f" {results[0][0].number}" if len(results) == 1 else "")
-    return document(title, sections, lab.backend.name, Redactor.for_this_machine([]))
+    return document(title, sections, lab.backend.name, Redactor.after_run(lab))
 
 
 def check_page(
@@ -38,12 +38,18 @@ def check_page(
 ) -> str:
     recordings = _recordings(lab, partial(exercise.check, path), verdicts, replay)
     section = Section(_title(exercise, path), verdicts, recordings)
-    redactor = Redactor.for_this_machine([path])
+    redactor = Redactor.after_run(lab, path)
     return document(f"ratetraps check {exercise.label}", [section], lab.backend.name, redactor)
 
 
 def audit_page(
-    lab: Lab, job: Audit, verdicts: Sequence[Verdict], algorithm: str | None, replay: str | None
+    lab: Lab,
+    job: Audit,
+    verdicts: Sequence[Verdict],
+    algorithm: str | None,
+    replay: str | None,
+    *,
+    include_logs: bool,
 ) -> str:
     remarks = {
         verdict.name: [
@@ -61,8 +67,7 @@ def audit_page(
         remarks,
         f"It behaves like {algorithm}." if algorithm else "",
     )
-    headers = job.target.route.headers.values() if isinstance(job.target, App) else ()
-    redactor = Redactor.for_this_machine([job.path], headers)
+    redactor = job.redactor(lab, include_logs=include_logs)
     return document("ratetraps audit", [section], lab.backend.name, redactor)
 
 

@@ -8,7 +8,7 @@ import json
 from html import escape
 
 from ratetraps.lab.trace import Row
-from ratetraps.report.abbreviate import INSIDE_A_STEP, abbreviate
+from ratetraps.report.abbreviate import INSIDE_A_STEP, abbreviate, short_detail
 from ratetraps.report.chart import allowed_words, chart_data, happened_words
 from ratetraps.report.parts import NO_KEYS, Data, columns_data, keys_data, row_data, source_data
 from ratetraps.report.recording import Recording
@@ -30,7 +30,7 @@ def fragment(data: Data, without_scripts: str) -> str:
 def timeline_fragment(recording: Recording, redactor: Redactor) -> str:
     verdict = recording.verdict
     rows, allowance = abbreviate(verdict.trace), recording.allowance
-    detail = printable(redactor.output(verdict.detail))
+    detail = printable(short_detail(redactor.output(verdict.detail)))
     snapshots, row_snapshots = _snapshots(recording, rows, redactor)
     data = {
         "view": "timeline",
@@ -51,7 +51,7 @@ def timeline_fragment(recording: Recording, redactor: Redactor) -> str:
         "chart": allowance
         and chart_data(allowance, recording.answers, [row.number for row in rows]),
     }
-    plain = [row._replace(text=redactor.output(row.text)) for row in verdict.trace]
+    plain = [redactor.row(row) for row in verdict.trace]
     lines = [f"{verdict.name} is {verdict.verdict}: {detail}"]
     return fragment(data, "\n".join([*lines, *(line for _, line in timeline(plain))]))
 

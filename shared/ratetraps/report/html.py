@@ -8,6 +8,7 @@ from html import escape
 from pathlib import Path
 
 from ratetraps.promises import Verdict
+from ratetraps.report.abbreviate import short_detail
 from ratetraps.report.fragment import timeline_fragment
 from ratetraps.report.recording import Recording
 from ratetraps.report.redact import Redactor
@@ -16,9 +17,11 @@ from ratetraps.report.timeline import printable
 _HERE = Path(__file__).parent
 _SIGNS = {"broken": "✕", "unknown": "?", "waived": "○", "kept": "✓"}
 _NOTICE = (
-    "This page contains the source of each file that it steps through, and what that file printed "
-    "and stored. Share it as you would share the source."
+    "This page contains the source of each file that it steps through, and what that file sent, "
+    "stored and raised. Known secrets are hidden. Share it as you would share the source."
 )
+_WITH_LOGS = "It also contains what the file printed and logged."
+_WITHOUT_LOGS = "Printed and logged text is left out. To include it, add --include-logs."
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ def document(title: str, sections: Sequence[Section], backend: str, redactor: Re
         f"default-src 'none'; script-src '{_digest(script)}'; style-src '{_digest(style)}'; "
         "base-uri 'none'; form-action 'none'"
     )
+    logs = _WITH_LOGS if redactor.include_logs else _WITHOUT_LOGS
     unfolded = len(sections) <= 2
     body = "\n".join(
         part
@@ -59,7 +63,7 @@ def document(title: str, sections: Sequence[Section], backend: str, redactor: Re
 <body class="rtv-page">
 <main>
 <h1>{_text(title, redactor)}</h1>
-<p class="notice">{_NOTICE} Every step is from a real run, on the {backend} backend.</p>
+<p class="notice">{_NOTICE} {logs} Every step is from a real run, on the {backend} backend.</p>
 {body}
 </main>
 <script>{script}</script>
@@ -107,7 +111,7 @@ def _remarks(verdict: Verdict) -> Iterator[str]:
 
 
 def _text(text: str, redactor: Redactor) -> str:
-    return escape(printable(redactor.output(text)))
+    return escape(printable(short_detail(redactor.output(text))))
 
 
 def _join(files: list[Path]) -> str:

@@ -5,18 +5,20 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ratetraps.promises import Verdict
 from ratetraps.report import text
+from ratetraps.report.abbreviate import short_detail
+from ratetraps.report.redact import Redactor
 from ratetraps.report.timeline import printable
 
 
-def document(subject: str, verdicts: Sequence[Verdict]) -> bytes:
+def document(subject: str, verdicts: Sequence[Verdict], redactor: Redactor) -> bytes:
     """A broken promise is a failure and an unknown one an error. If waived, either is skipped."""
-    suites, name = Element("testsuites"), printable(subject)
+    suites, name = Element("testsuites"), printable(redactor.output(subject))
     suite = SubElement(suites, "testsuite", name=f"ratetraps audit {name}")
-    for verdict in verdicts:
+    for verdict in map(redactor.verdict, verdicts):
         case = SubElement(suite, "testcase", classname=name, name=verdict.name)
         if verdict.verdict != "kept":
             tag = "failure" if verdict.verdict == "broken" else "error"
-            message = printable(verdict.detail)
+            message = printable(short_detail(verdict.detail))
             problem = SubElement(case, "skipped" if verdict.waived else tag, message=message)
             problem.text = text.failure(verdict)
         elif verdict.waived:

@@ -9,13 +9,13 @@ from ratetraps.lab.details import Snapshot
 from ratetraps.lab.redis.store import Preview
 from ratetraps.lab.trace import Row, clock_face, words
 from ratetraps.protocol import SECOND
+from ratetraps.report.abbreviate import short_text
 from ratetraps.report.redact import Redactor
 from ratetraps.report.timeline import column_title, columns_of, printable, text_of, tidy
 
 Data = dict[str, Any]
 
 NO_KEYS = Snapshot([], 0)
-_MAX_TEXT = 400  # characters in a row, or in a key's value
 
 
 def row_data(row: Row, line: int | None, redactor: Redactor) -> Data:
@@ -23,7 +23,7 @@ def row_data(row: Row, line: int | None, redactor: Redactor) -> Data:
         "time": clock_face(row.time),
         "column": row.column,
         "kind": row.kind,
-        "text": _shown(text_of(row._replace(text=redactor.output(row.text)))),
+        "text": _shown(text_of(redactor.row(row))),
         "line": line,
     }
 
@@ -51,7 +51,7 @@ def keys_data(snapshot: Snapshot, before: Snapshot, now: float, redactor: Redact
     keys = [
         {
             "name": _shown(redactor.output(words([preview.key.name]))),
-            "value": _shown(redactor.output(_value(preview))),
+            "value": _shown(_value(preview, redactor)),
             "ttl": "" if change == "gone" else _ttl(preview.key, now),
             "change": change,
         }
@@ -72,8 +72,9 @@ def _change(old: Preview | None, new: Preview, before: Snapshot) -> str:
     return "" if old.key.deadline == new.key.deadline else "TTL set"
 
 
-def _value(preview: Preview) -> str:
-    parts, more = [tidy(words([word])) for word in preview.key.content], preview.more
+def _value(preview: Preview, redactor: Redactor) -> str:
+    parts = [tidy(redactor.output(words([word]))) for word in preview.key.content]
+    more = preview.more
     if pattern := {"hash": "{} = {}", "zset": "{} (score {})"}.get(preview.kind):
         parts, more = list(map(pattern.format, parts[::2], parts[1::2])), more // 2
     return ", ".join([*parts, f"and {more} more"] if more else parts)
@@ -87,4 +88,4 @@ def _ttl(key: Key, now: float) -> str:
 
 
 def _shown(text: str) -> str:
-    return printable(text if len(text) <= _MAX_TEXT else f"{text[:_MAX_TEXT]} ...")
+    return printable(short_text(text))
