@@ -28,6 +28,7 @@ from ratetraps.host.python import (
     identity,
     loader,
     output,
+    settings,
     threads,
     watchdog,
 )
@@ -50,6 +51,7 @@ def serve(descriptor: int) -> NoReturn:
         threads.install()
         guards.install()
         watchdog.install()
+        settings.install()
         host = Host()
         channel.handlers |= {"load": host.load, "call": host.call, "locate": host.locate}
         channel.handlers["follow"] = lambda _: None  # a waiting call's stack always has its line
