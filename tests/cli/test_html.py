@@ -61,6 +61,15 @@ def test_a_mistyped_option_leaves_an_earlier_report_as_it_was(tmp_path, write, c
     assert found == {"old.html": "old", "old.xml": "old"}
 
 
+def test_an_audit_that_judges_nothing_leaves_an_earlier_report_as_it_was(tmp_path, write):
+    page, rate = write("earlier", "report.html"), ["--limit", 5, "--period", 60]
+    outputs = ["--html", page, "--junit", "new.xml"]
+    result = ratetraps("audit", "--app", "mian:app", *rate, *outputs, cwd=tmp_path)
+    assert (result.returncode, page.read_text()) == (2, "earlier")
+    assert "report.html is left as it was" in result.stderr
+    assert "cannot find the module mian" in (tmp_path / "new.xml").read_text()
+
+
 def test_a_full_disk_leaves_an_earlier_report_as_it_was(tmp_path, write, monkeypatch):
     def write_half(path, content):
         path.write_text("ne")

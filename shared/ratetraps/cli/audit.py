@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ratetraps.cli import files, report
-from ratetraps.cli.screen import BADGES, paragraph, say, verdict_row, working
+from ratetraps.cli.screen import BADGES, complain, paragraph, say, verdict_row, working
 from ratetraps.course.audit import App, Audit
 from ratetraps.course.causes import matching_traps
 from ratetraps.course.traps import CourseError
@@ -52,6 +52,8 @@ def run(
     with ParallelLab(backend) as lab:
         verdicts = list(job.run(lab, replay)) if as_json else _rows(job, lab, replay)
         algorithm = job.algorithm(lab, verdicts)
+        if all(verdict.verdict == "unknown" for verdict in verdicts):
+            html, junit_file = _unless_it_exists(html), _unless_it_exists(junit_file)
         if html:
             from ratetraps.course.pages import audit_page
 
@@ -70,6 +72,14 @@ def run(
         _findings(verdicts, algorithm, replayed=bool(replay))
         _summary(verdicts, algorithm)
     return exit_status(verdicts)
+
+
+def _unless_it_exists(file: Path | None) -> Path | None:
+    """An audit that judged nothing, as after a mistyped --app, must not replace a real report."""
+    if file and file.is_file() and file.stat().st_size:
+        complain(f"nothing could be judged, so the earlier {file} is left as it was")
+        return None
+    return file
 
 
 def _rows(job: Audit, lab: Lab, replay: str | None) -> list[Verdict]:
