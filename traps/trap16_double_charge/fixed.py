@@ -2,7 +2,7 @@
 
 import logging
 
-from redis import Redis, RedisError
+from redis import ConnectionError, Redis, RedisError, TimeoutError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
@@ -22,7 +22,13 @@ return 1
 
 def connect(url: str) -> Redis:
     retry = Retry(NoBackoff(), retries=0)
-    return Redis.from_url(url, socket_timeout=0.1, socket_connect_timeout=0.1, retry=retry)
+    return Redis.from_url(
+        url,
+        socket_timeout=0.1,
+        socket_connect_timeout=0.1,
+        retry=retry,
+        retry_on_error=[ConnectionError, TimeoutError],
+    )
 
 
 def allow(redis: Redis, user: str, limit: int, period: int) -> bool:

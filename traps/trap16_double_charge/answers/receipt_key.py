@@ -3,7 +3,7 @@
 import logging
 import uuid
 
-from redis import Redis, RedisError
+from redis import ConnectionError, Redis, RedisError, TimeoutError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
@@ -25,7 +25,13 @@ return 1
 
 def connect(url):
     retry = Retry(NoBackoff(), retries=2)
-    return Redis.from_url(url, socket_timeout=0.1, socket_connect_timeout=0.1, retry=retry)
+    return Redis.from_url(
+        url,
+        socket_timeout=0.1,
+        socket_connect_timeout=0.1,
+        retry=retry,
+        retry_on_error=[ConnectionError, TimeoutError],
+    )
 
 
 def allow(redis, user, limit, period):

@@ -3,7 +3,7 @@
 import logging
 import uuid
 
-from redis import Redis, RedisError
+from redis import ConnectionError, Redis, RedisError, TimeoutError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
@@ -24,7 +24,11 @@ return 1
 
 def connect(url):
     return Redis.from_url(
-        url, socket_timeout=0.15, socket_connect_timeout=0.15, retry=Retry(NoBackoff(), 1)
+        url,
+        socket_timeout=0.15,
+        socket_connect_timeout=0.15,
+        retry=Retry(NoBackoff(), 1),
+        retry_on_error=[ConnectionError, TimeoutError],
     )
 
 

@@ -22,7 +22,13 @@ return 1
 
 def connect(url):
     retry = Retry(NoBackoff(), retries=2, supported_errors=(TimeoutError,))
-    return Redis.from_url(url, socket_timeout=0.1, socket_connect_timeout=0.1, retry=retry)
+    return Redis.from_url(
+        url,
+        socket_timeout=0.1,
+        socket_connect_timeout=0.1,
+        retry=retry,
+        retry_on_error=[TimeoutError],
+    )
 
 
 def allow(redis, user, limit, period):
