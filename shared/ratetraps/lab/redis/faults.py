@@ -1,6 +1,8 @@
-"""What can be wrong with Redis."""
+"""What can be wrong with Redis, and which commands it then refuses."""
 
 from enum import Enum
+
+from ratetraps.lab.redis.resp import Command, name_of
 
 
 class Fault(Enum):
@@ -34,5 +36,40 @@ ERROR_REPLIES = {
     Fault.NOREPLICAS: "NOREPLICAS Not enough good replicas to write.",
     Fault.NOAUTH: "NOAUTH Authentication required.",
 }
-# In the others, a health check passes although commands fail.
-FAILS_PING = {Fault.LOADING, Fault.BUSY, Fault.MISCONF, Fault.MASTERDOWN, Fault.NOAUTH}
+_WRONG_PASSWORD = "WRONGPASS invalid username-password pair or user is disabled."
+
+# The commands that Redis 7.0 still serves in each fault. The lab refuses every other command. That
+# includes reads and scripts, which a real Redis may serve in a fault that only stops writes.
+_ALWAYS = {"QUIT", "RESET"}
+_WHILE_BUSY = _ALWAYS | {"AUTH", "HELLO", "MULTI", "DISCARD", "WATCH", "UNWATCH"}
+_WHILE_LOADING = _WHILE_BUSY | {
+    *("EXEC", "SELECT", "CLIENT", "COMMAND", "CONFIG"),
+    *("INFO", "ROLE", "TIME", "ECHO", "PUBLISH"),
+}
+_WITHOUT_WRITES = _WHILE_LOADING | {"PING", "CLUSTER", "SCRIPT"}
+_SERVED = {
+    Fault.OOM: _WITHOUT_WRITES,
+    Fault.READONLY: _WITHOUT_WRITES,
+    Fault.LOADING: _WHILE_LOADING,
+    Fault.BUSY: _WHILE_BUSY,
+    Fault.MISCONF: _WITHOUT_WRITES - {"PING"},
+    Fault.MASTERDOWN: _WHILE_LOADING | {"CLUSTER", "SCRIPT LOAD"},
+    Fault.NOREPLICAS: _WITHOUT_WRITES,
+    Fault.NOAUTH: _ALWAYS,
+}
+
+
+def refusal(fault: Fault, command: Command, *, in_multi: bool = False) -> str | None:
+    """The error that `command` gets during one of ERROR_REPLIES. None if Redis serves it."""
+    name = name_of(command)
+    first_two_words = b" ".join(command[:2]).decode("latin-1").upper()
+    if fault is Fault.NOAUTH and (name == "AUTH" or (name == "HELLO" and _has_password(command))):
+        return _WRONG_PASSWORD
+    # Even a harmless command takes memory while it waits in a transaction.
+    needs_memory = in_multi and name not in {*_ALWAYS, "EXEC", "DISCARD"}
+    is_served = name in _SERVED[fault] or first_two_words in _SERVED[fault]
+    return ERROR_REPLIES[fault] if not is_served or (fault is Fault.OOM and needs_memory) else None
+
+
+def _has_password(hello: Command) -> bool:
+    return b"AUTH" in (word.upper() for word in hello[2:])

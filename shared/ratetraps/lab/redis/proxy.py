@@ -14,7 +14,7 @@ import hiredis
 from ratetraps.lab.clock import Clock
 from ratetraps.lab.errors import Unanswered
 from ratetraps.lab.redis import unsupported
-from ratetraps.lab.redis.faults import ERROR_REPLIES, FAILS_PING, Fault
+from ratetraps.lab.redis.faults import ERROR_REPLIES, Fault, refusal
 from ratetraps.lab.redis.resp import Command, Reply, name_of
 from ratetraps.lab.redis.rewrite import SCRIPT_CALLS, SCRIPT_OUTPUT
 from ratetraps.lab.redis.store import Store
@@ -24,7 +24,6 @@ from ratetraps.protocol import ToServer
 
 MAX_HELD = 300  # commands from one call on one connection
 _PASS_AT_ONCE = HANDSHAKES | {"TIME", "UNWATCH", "DISCARD"}
-_NEVER_FAIL = _PASS_AT_ONCE | {"MULTI", "WATCH", "SCRIPT"}
 
 
 class Step(NamedTuple):
@@ -56,6 +55,7 @@ class ClientConnection:
     reader: hiredis.Reader = field(default_factory=hiredis.Reader)
     held: deque[Held] = field(default_factory=deque)
     queued: list[tuple[Command, int]] | None = None  # inside MULTI: each command, and its seed
+    aborted: bool = False  # a command of the open transaction was refused, so EXEC must fail
     silent: bool = False  # its replies no longer reach the server
 
 
@@ -165,31 +165,43 @@ class RedisProxy:
         if name == "TIME":
             self._clock.tick()  # Redis never gives two commands the same microsecond
         seed = self._seeds.getrandbits(31)
-        reply = self._error_reply(connection, name) or connection.upstream.run(
+        refused = self._error_reply(connection, command)
+        reply = refused or connection.upstream.run(
             name, command, self._clock.now, seed, log=self._trace.recording
         )
         if not connection.silent:
             data = reply.raw.decode("latin-1")
             self.replies.append({"type": "data", "socket": connection.number, "data": data})
-        if name == "MULTI":
+        ends_transaction = name == "EXEC" or (name == "DISCARD" and not refused)
+        if name == "MULTI" and not refused:
             connection.queued = []
-        elif connection.queued is not None and name not in ("EXEC", "DISCARD"):
+        elif connection.queued is not None and not ends_transaction:
             connection.queued.append((command, seed))
-        elif name not in HANDSHAKES:
-            queued, connection.queued = connection.queued or [], None
+            connection.aborted |= bool(refused)
+        elif name in HANDSHAKES:
+            if refused:  # shown without its arguments, which may hold a password
+                sender.log("command", describe(command[:1], reply.value))
+        else:
+            queued, connection.queued, connection.aborted = connection.queued or [], None, False
             scripted = self._log(connection, held, seed, reply.value, queued)
             commands = [queued_command for queued_command, _ in queued]
             sender.steps.append(Step(command, reply.value, commands, scripted, connection.silent))
 
-    def _error_reply(self, connection: ClientConnection, name: str) -> Reply | None:
-        if self._fault not in ERROR_REPLIES or self._steps_in_fault % self._every:
-            return None
-        if name == "EXEC":
+    def _error_reply(self, connection: ClientConnection, command: Command) -> Reply | None:
+        if name_of(command) != "EXEC":
+            error = self._refusal(command, in_multi=connection.queued is not None)
+            return Reply.error(error) if error else None
+        # The fault may have begun or ended since the commands were queued.
+        commands = [command, *(queued for queued, _ in connection.queued or [])]
+        if connection.aborted or any(map(self._refusal, commands)):
             connection.upstream.discard()
             return Reply.error("EXECABORT Transaction discarded because of previous errors.")
-        if name not in _NEVER_FAIL or (name == "PING" and self._fault in FAILS_PING):
-            return Reply.error(ERROR_REPLIES[self._fault])
         return None
+
+    def _refusal(self, command: Command, *, in_multi: bool = False) -> str | None:
+        if self._fault not in ERROR_REPLIES or self._steps_in_fault % self._every:
+            return None
+        return refusal(self._fault, command, in_multi=in_multi)
 
     def _log(
         self,
