@@ -163,7 +163,7 @@ def test_functions_and_scripts_with_a_shebang_are_on_the_clock(real_lab, program
             """
             def read(redis):
                 redis.function_load(LIBRARY)
-                script = redis.eval("#!lua\\nreturn server.call('TIME')[1]", 0)
+                script = redis.eval("#!lua\\nreturn redis.call('TIME')[1]", 0)
                 return [int(t) for t in (script, redis.fcall("now", 0), redis.fcall("later", 0))]
         ''')
     )

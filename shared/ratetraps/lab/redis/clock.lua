@@ -3,7 +3,6 @@
 -- Only whole-line comments survive that, and only locals may be touched while a library loads.
 local ratetraps = {real = function() return redis end}
 local redis = {}
-local server = redis
 do
   local real, now, now_ms, seed, calls_to_log
   local UNIT = {EX = 1000, PX = 1, EXAT = 1000, PXAT = 1}
@@ -166,15 +165,23 @@ do
     setmetatable(redis, {__index = real})
   end
 
-  function ratetraps.library()
-    local register, log = ratetraps.real().register_function, redis.log
-    redis.log = ratetraps.real().log
+  -- While a library loads, `redis` has only a log, some constants and register_function.
+  -- Lua's own functions, such as pairs and setmetatable, are missing too.
+  function ratetraps.library(is_valkey)
+    local loading = ratetraps.real()
+    local register = loading.register_function
+    local call, pcall, log = redis.call, redis.pcall, redis.log
+    redis.call, redis.pcall, redis.log, redis.replicate_commands = nil, nil, loading.log, nil
+    local function copy(name) redis[name] = loading[name] end
+    copy('LOG_DEBUG') copy('LOG_VERBOSE') copy('LOG_NOTICE') copy('LOG_WARNING')
+    copy('REDIS_VERSION') copy('REDIS_VERSION_NUM')
+    if is_valkey then copy('SERVER_NAME') copy('VALKEY_VERSION') copy('VALKEY_VERSION_NUM') end
     function redis.register_function(spec, callback)
       if callback then spec = {function_name = spec, callback = callback} end
       callback = spec.callback
       spec.callback = function(keys, args)
         ratetraps.begin(args)
-        redis.log = log
+        redis.call, redis.pcall, redis.log = call, pcall, log
         return callback(keys, args)
       end
       return register(spec)

@@ -30,17 +30,20 @@ _PRELUDE = (
     .encode()
 )
 _SCRIPT = _PRELUDE + b" ratetraps.begin(ARGV); "
-_LIBRARY = _PRELUDE + b" ratetraps.library(); "
+_LIBRARY = _PRELUDE + b" ratetraps.library(false); "
+# In Valkey's Lua, `server` is a second name for `redis`. In Redis, using that name is an error.
+_VALKEY_SCRIPT = _SCRIPT + b"local server = redis; "
+_VALKEY_LIBRARY = _PRELUDE + b" ratetraps.library(true); local server = redis; "
 _ONE_CALL = _SCRIPT + b"return redis.pcall(unpack(ARGV))"
 
 # A script's SHA with the prelude, by its SHA without, and the reverse. Whether a script is loaded
 # is still for Redis to say.
-_lab_sha: dict[bytes, bytes] = {}
+_lab_sha: dict[tuple[bytes, bool], bytes] = {}  # the key also says whether it is for Valkey
 _own_sha: dict[bytes, bytes] = {}
 _bodies: dict[bytes, bytes] = {}
 
 
-def rewrite(command: Command, now: int, seed: int, calls_to_log: int) -> Command:
+def rewrite(command: Command, now: int, seed: int, calls_to_log: int, is_valkey: bool) -> Command:
     """What Redis is sent in place of `command`."""
     name, (verb, *args) = name_of(command), command
     if name in _ON_CLOCK:
@@ -49,20 +52,20 @@ def rewrite(command: Command, now: int, seed: int, calls_to_log: int) -> Command
         return command
     if name in SCRIPT_CALLS:
         if name.startswith("EVALSHA"):
-            args[0] = _lab_sha.get(args[0].lower(), args[0])
+            args[0] = _lab_sha.get((args[0].lower(), is_valkey), args[0])
         elif name.startswith("EVAL"):
-            args[0] = _script(args[0])
+            args[0] = _script(args[0], is_valkey)
         # With too few keys, the extra argument would count as one and hide Redis's error.
         if args[1].isdigit() and int(args[1]) <= len(args) - 2:
             args.append(b"%d %d %d" % (now, seed, calls_to_log))
         return [verb, *args]
     match name, args[0].upper():
         case "SCRIPT", b"LOAD":
-            args[1] = _script(args[1])
+            args[1] = _script(args[1], is_valkey)
         case "SCRIPT", b"EXISTS":
-            args[1:] = [_lab_sha.get(sha.lower(), sha) for sha in args[1:]]
+            args[1:] = [_lab_sha.get((sha.lower(), is_valkey), sha) for sha in args[1:]]
         case "FUNCTION", b"LOAD":
-            args[-1] = _after_shebang(_LIBRARY, args[-1])
+            args[-1] = _after_shebang(_VALKEY_LIBRARY if is_valkey else _LIBRARY, args[-1])
     return [verb, *args]
 
 
@@ -92,10 +95,10 @@ def sha_of(script: bytes) -> bytes:
 
 
 @cache
-def _script(body: bytes) -> bytes:
-    script = _after_shebang(_SCRIPT, body)
+def _script(body: bytes, is_valkey: bool) -> bytes:
+    script = _after_shebang(_VALKEY_SCRIPT if is_valkey else _SCRIPT, body)
     own, lab = sha_of(body), sha_of(script)
-    _lab_sha[own], _own_sha[lab], _bodies[own] = lab, own, body
+    _lab_sha[own, is_valkey], _own_sha[lab], _bodies[own] = lab, own, body
     return script
 
 

@@ -51,6 +51,7 @@ class Store:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self.has_functions = False
+        self.is_valkey = False
         self._running = ExitStack()
         self._connection: Connection | None = None
         self._port = 0
@@ -73,6 +74,8 @@ class Store:
         self._port = self._running.enter_context(self.backend.start())
         self._connection = self.connect()
         self._running.callback(self._connection.close)
+        # Only Valkey's Lua has `server`. The program's name may be redis-server all the same.
+        self.is_valkey = self._connection.send("EVAL", "return type(server)", 0).value == b"table"
 
     def stop(self) -> None:
         self._connection = None

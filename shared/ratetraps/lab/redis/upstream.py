@@ -43,7 +43,8 @@ class Upstream:
         self._store.has_functions |= name == "FUNCTION"
         self._in_multi = name == "MULTI" or (self._in_multi and name not in ("EXEC", "DISCARD"))
         try:
-            reply = self._send(rewrite(command, now, seed, log * _CALLS_TO_LOG))
+            calls_to_log = log * _CALLS_TO_LOG
+            reply = self._send(rewrite(command, now, seed, calls_to_log, self._store.is_valkey))
         except Runaway:
             self._store.stop()  # a script that has written cannot be killed, so Redis must go
             raise
