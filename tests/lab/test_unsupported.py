@@ -28,6 +28,8 @@ def basics(lab, write, attempt):
         (f'redis.eval("xpcall(function() redis.call({HPEXPIRE}) end, type)", 0)', "whole keys"),
         ("Sentinel([('127.0.0.1', 1)]).master_for('main').incr(user)", "Build a plain client"),
         ("redis.blpop('k')", "Poll"),
+        ("redis.xread({'k': '$'}, count=1, block=0)", "XREAD BLOCK: it blocks"),
+        ("redis.xreadgroup('streams', 'c', {'k': '>'}, block=5)", "XREADGROUP BLOCK: it blocks"),
     ],
     ids=lambda text: text[:40],
 )
@@ -36,6 +38,21 @@ def test_it_is_unknown_with_advice(lab, write, attempt, advice):
     assert verdict.verdict == "unknown"
     assert verdict.detail.startswith("mine.py, line 3: the lab cannot run")
     assert advice in verdict.detail
+
+
+def test_a_stream_a_group_and_a_consumer_may_be_named_block(lab, program):
+    server = lab.server(
+        program("""
+            def read(redis):
+                redis.xadd("block", {"n": 1})
+                redis.xgroup_create("block", "block", 0)
+                in_group = redis.xreadgroup("block", "block", {"block": ">"})
+                return len(in_group), len(redis.xread({"block": 0}))
+        """)
+    )
+    request = server.start("read")
+    server.finish()
+    assert request.value == [1, 1]
 
 
 @pytest.mark.parametrize(

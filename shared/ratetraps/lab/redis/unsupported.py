@@ -24,7 +24,7 @@ NEWER = {
 }
 
 _ADVICE = {
-    r"BL\w+|BR\w+|BZ\w+|[PS]?SUBSCRIBE|MONITOR|WAIT|WAITAOF": (
+    r"BL\w+|BR\w+|BZ\w+|[PS]?SUBSCRIBE|MONITOR|WAIT|WAITAOF|XREAD(GROUP)? BLOCK": (
         "it blocks inside Redis. Poll, with a sleep between tries"
     ),
     r"P?SYNC|SHUTDOWN|REPLICAOF|SLAVEOF|MIGRATE|DEBUG|ACL|MODULE|SAVE|BG\w+|MOVE|SWAPDB"
@@ -47,6 +47,16 @@ _FAKE_LACKS = re.compile(
 def check_command(command: Command) -> None:
     if forbidden := _FORBIDDEN.match(b" ".join(command[:2])[:40].decode("latin-1").upper()):
         raise _cannot_run(forbidden[0])
+    if (name := name_of(command)) in ("XREAD", "XREADGROUP") and _has_block_option(command):
+        raise _cannot_run(f"{name} BLOCK")
+
+
+def _has_block_option(stream_read: Command) -> bool:
+    """A group, a consumer or a stream may also be named "block"."""
+    options = [word.upper() for word in stream_read[1:]]
+    while options and options[0] not in (b"BLOCK", b"STREAMS"):
+        del options[: 3 if options[0] == b"GROUP" else 1]
+    return options[:1] == [b"BLOCK"]
 
 
 def check_error(command: Command, reply: str, backend: str) -> None:
