@@ -150,7 +150,8 @@ def audit(
     sys.exit(audit_screen.run(job, choose_backend(backend), replay, json, junit, html))
 
 
-def main() -> None:
+def run() -> None:
+    """Run the command line, and turn each expected error into a message and an exit status."""
     tolerate_any_locale()
     try:
         app.main(prog_name="ratetraps", standalone_mode=False)
