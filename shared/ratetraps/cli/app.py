@@ -99,7 +99,7 @@ def check(
         verdicts = report.check(trap, path, grading, lab.backend, json)
         report.write_page(html, lab, trap, path, verdicts, replay)
     if counts and not json:
-        study.after_check(trap, study.current_progress(backend))
+        study.after_check(trap, study.current_progress(backend), exit_status(verdicts))
     sys.exit(exit_status(verdicts))
 
 

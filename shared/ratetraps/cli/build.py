@@ -63,7 +63,7 @@ def check(
         failure = next(verdict for verdict in verdicts if verdict.verdict == "broken")
         brief(build, build.stage_of(failure.name), failure.name)
     if counts:
-        study.after_check(build, study.current_progress(backend.name))
+        study.after_check(build, study.current_progress(backend.name), status)
     return status
 
 

@@ -122,11 +122,21 @@ def solved(exercise: Exercise) -> None:
         say(f"For other fixes and what they cost: ratetraps lesson {exercise.number} --answers")
 
 
-def after_check(exercise: Exercise, state: Progress) -> None:
+def saved_during_check(exercise: Exercise) -> None:
+    say()
+    path = exercises.path_of(exercise)
+    paragraph(f"{path} was saved during the check, so this result does not count.", style="yellow")
+
+
+def after_check(exercise: Exercise, state: Progress, status: int) -> None:
+    """`status` is the exit status of the check."""
     warn_if_not_saved(state)
     if state.is_solved(exercise):
         solved(exercise)
         what_next(state)
+    elif status == 0:
+        saved_during_check(exercise)
+        suggest((f"check {exercise.label}", "check it again"))
     else:
         remind_of_npm(exercise)
         suggest((f"hint {exercise.label}", "get a nudge"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 import watchfiles
 
@@ -38,18 +39,20 @@ def watch(lab: Lab, first: Exercise) -> None:
 class Watch:
     def __init__(self, lab: Lab, exercise: Exercise) -> None:
         self.lab = lab
+        # Each exercise, with the digest of its file when it was last checked or first seen.
+        self._watched: dict[Path, tuple[Exercise, str | None]] = {}
         self.move_to(exercise)
 
     def move_to(self, exercise: Exercise) -> None:
         self.exercise = exercise
         self.verdicts: list[Verdict] = []
         self.briefed = 0  # the furthest stage whose brief has been shown
-        self._note_contents()
 
     def run(self) -> None:
         while True:
-            self._check()
-            if exit_status(self.verdicts):
+            if not self._check():
+                study.saved_during_check(self.exercise)
+            elif exit_status(self.verdicts):
                 self._show_failure()
             else:
                 study.solved(self.exercise)
@@ -64,16 +67,22 @@ class Watch:
             if key == "q" or (key == "n" and not self._move_on()):
                 return
 
-    def _check(self) -> None:
-        exercises.answer_to(self.exercise)
-        self._note_contents()
+    def _check(self) -> bool:
+        """False if the file was saved during the check. It is then due for another one."""
+        path = exercises.answer_to(self.exercise)
+        self._watch_new_files()
+        save = progress.last_save(self.exercise)
         console().clear()
         self.verdicts = self._rows(progress.grade_and_record(self.lab, self.exercise))
+        is_current = save == progress.last_save(self.exercise)
+        self._watched[path] = self.exercise, save.digest if save and is_current else None
+        return is_current
 
     def _move_on(self) -> bool:
         """To the next exercise that is unsolved, if there is one."""
         stems = [exercise.stem for exercise in exercises.course()]
         later = stems[stems.index(self.exercise.stem) + 1 :] if self.exercise.stem in stems else []
+        self._watch_new_files()
         if unsolved := progress.load(self.lab).unsolved():
             self.move_to(next((e for e in unsolved if e.stem in later), unsolved[0]))
         return bool(unsolved)
@@ -102,20 +111,28 @@ class Watch:
             exercises.folder(), step=5, rust_timeout=50, yield_on_timeout=True, recursive=False
         )
         for _ in changes:
-            for exercise, checked in self._contents:
-                if _content(exercise) not in (checked, None):
-                    if exercise.stem != self.exercise.stem:
-                        self.move_to(exercise)
-                    self.exercise = exercise
-                    return
             if key := read_key(wait=False):
                 yield key
+            elif exercise := self._next_to_check():
+                if exercise.stem != self.exercise.stem:
+                    self.move_to(exercise)
+                self.exercise = exercise
+                return
 
-    def _note_contents(self) -> None:
-        """The learner may save any exercise. If several change, the current one comes first."""
-        found = exercises.found_in(exercises.folder())
-        found.sort(key=lambda exercise: exercise.stem != self.exercise.stem)
-        self._contents = [(exercise, _content(exercise)) for exercise in found]
+    def _next_to_check(self) -> Exercise | None:
+        """The learner may save any exercise. Several are checked in the order of their saves."""
+        changed = [
+            (save.time, exercise)
+            for exercise, checked in self._watched.values()
+            if (save := progress.last_save(exercise)) and save.digest != checked
+        ]
+        return min(changed, key=lambda pair: pair[0])[1] if changed else None
+
+    def _watch_new_files(self) -> None:
+        for exercise in exercises.found_in(exercises.folder()):
+            if (path := exercises.path_of(exercise)) not in self._watched:
+                save = progress.last_save(exercise)
+                self._watched[path] = exercise, save.digest if save else None
 
     # The screen
 
@@ -205,10 +222,3 @@ def _around_the_mark(lines: list[tuple[Style, str]], room: int) -> list[tuple[St
         f"  ({len(lines) - 1 - len(shown)} more lines: press t for the whole timeline)",
     )
     return [lines[0], cut, *shown] if start > 1 else [lines[0], *shown, cut]
-
-
-def _content(exercise: Exercise) -> bytes | None:
-    try:
-        return exercises.path_of(exercise).read_bytes()
-    except OSError:  # as for a moment, in the middle of a save
-        return None

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeGuard
+from typing import NamedTuple, TypeGuard
 
 from ratetraps.course import exercises
 from ratetraps.course.builds import Build, Stage
@@ -21,6 +21,13 @@ from ratetraps.lab import Lab
 from ratetraps.promises import Verdict, exit_status
 
 VERSION = 1
+
+
+class Save(NamedTuple):
+    """One save of an answer. The time shows a change that was undone again."""
+
+    digest: str
+    time: int
 
 
 @dataclass
@@ -33,7 +40,8 @@ class Progress:
     not_saved: str | None = None  # why the file could not be written
 
     def is_solved(self, exercise: Exercise) -> bool:
-        return _key(exercise) in self.solved and self.solved[_key(exercise)] == _digest(exercise)
+        digest = self.solved.get(_key(exercise))
+        return bool(digest and (save := last_save(exercise)) and save.digest == digest)
 
     def unsolved(self) -> list[Exercise]:
         return [exercise for exercise in exercises.course() if not self.is_solved(exercise)]
@@ -48,11 +56,15 @@ class Progress:
         stage = f":{self.stage(exercise).number}" if isinstance(exercise, Build) else ""
         return _key(exercise) + stage
 
-    def record(self, exercise: Exercise, digest: str, verdicts: list[Verdict]) -> None:
+    def record(self, exercise: Exercise, save: Save | None, verdicts: list[Verdict]) -> None:
+        """`save` was the last one when the grading began. If there is a later one, the verdicts may
+        be about either, so they are dropped."""
+        if not save or save != last_save(exercise):
+            return
         key, status = _key(exercise), exit_status(verdicts)
         self.solved.pop(key, None)
         if status == 0:
-            self.solved[key] = digest
+            self.solved[key] = save.digest
         if isinstance(exercise, Build):
             # A file that cannot be judged, as after a typing error, sends nobody back a stage.
             before = self.stages.get(key, 0) if status == 2 else 0
@@ -89,6 +101,15 @@ def updating() -> Iterator[Progress]:
         os.close(lock)
 
 
+def last_save(exercise: Exercise) -> Save | None:
+    """None if the file cannot be read, as for a moment while an editor replaces it."""
+    path = exercises.path_of(exercise)
+    with suppress(OSError):
+        if path.is_file():
+            return Save(hashlib.sha256(path.read_bytes()).hexdigest(), path.stat().st_ctime_ns)
+    return None
+
+
 def worked_on() -> list[Exercise]:
     return list(filter(exercises.is_touched, exercises.found_in(exercises.folder())))
 
@@ -98,7 +119,7 @@ def load(lab: Lab) -> Progress:
 
 
 def rebuild(lab: Lab, answers: list[Exercise]) -> Progress:
-    graded = [(e, _digest(e), list(e.grade(lab, exercises.path_of(e)))) for e in answers]
+    graded = [(e, last_save(e), list(e.grade(lab, exercises.path_of(e)))) for e in answers]
     with updating() as progress:
         for result in graded:
             progress.record(*result)
@@ -111,15 +132,14 @@ def grade_and_record(lab: Lab, exercise: Exercise) -> Iterator[Verdict]:
 
 def recorded(lab: Lab, exercise: Exercise, grading: Iterator[Verdict]) -> Iterator[Verdict]:
     """Pass on the verdicts of a grading that has not begun, and record them at its end."""
-    digest, verdicts = _digest(exercise), []
+    save, verdicts = last_save(exercise), []
     for verdict in grading:
         verdicts.append(verdict)
         yield verdict
     if not read():
         rebuild(lab, [other for other in worked_on() if other != exercise])
     with updating() as progress:
-        if digest == _digest(exercise):  # or the verdicts may be about another version of the file
-            progress.record(exercise, digest, verdicts)
+        progress.record(exercise, save, verdicts)
 
 
 def _save(progress: Progress) -> None:
@@ -147,8 +167,3 @@ def _key(exercise: Exercise) -> str:
 
 def _path() -> Path:
     return exercises.folder() / ".progress.json"
-
-
-def _digest(exercise: Exercise) -> str:
-    path = exercises.path_of(exercise)
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
