@@ -99,7 +99,7 @@ def check(
         verdicts = report.check(trap, path, grading, lab.backend, json)
         report.write_page(html, lab, trap, path, verdicts, replay)
     if counts and not json:
-        study.after_check(trap, study.current_progress(backend))
+        study.after_check(trap, study.current_progress(backend), exit_status(verdicts))
     sys.exit(exit_status(verdicts))
 
 
@@ -153,7 +153,8 @@ def audit(
     sys.exit(audit_screen.run(job, chosen, replay, json, junit, html, include_logs=include_logs))
 
 
-def main() -> None:
+def run() -> None:
+    """Run the command line, and turn each expected error into a message and an exit status."""
     tolerate_any_locale()
     try:
         app.main(prog_name="ratetraps", standalone_mode=False)
