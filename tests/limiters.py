@@ -95,6 +95,7 @@ class Network:
         self._listener, self._sockets = socket.create_server(("127.0.0.1", 0)), []
         self.port, self.fault, self.connections = self._listener.getsockname()[1], None, 0
         self.url = f"redis://127.0.0.1:{self.port}"
+        self._forgotten = set()
         self._acceptor = threading.Thread(target=self._accept, daemon=True)
 
     def __enter__(self):
@@ -113,6 +114,10 @@ class Network:
         """Break every open connection."""
         _shut_down(*self._sockets)
 
+    def forget(self):
+        """As a NAT does: drop all that the open connections send from now on, and close none."""
+        self._forgotten = set(self._sockets)
+
     def _accept(self):
         while True:
             self._sockets.append(client := self._listener.accept()[0])
@@ -128,7 +133,7 @@ class Network:
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while (data := source.recv(65536)) and self.fault != "hang up":
                 time.sleep(self._delay)
-                if self.fault not in dropping:
+                if self.fault not in dropping and source not in self._forgotten:
                     sink.sendall(data)
         _shut_down(source, sink)
 

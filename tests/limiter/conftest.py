@@ -8,7 +8,7 @@ import redis
 from limiters import Network
 from ratetraps.lab import NoRedis
 from ratetraps.lab.redis.backends import local_redis
-from ratetraps.limiter import logs, memory, node, scripts
+from ratetraps.limiter import connection, logs, memory, node, scripts
 from support import run
 
 
@@ -106,9 +106,14 @@ def clock(admin, monkeypatch):
         monotonic_ns=lambda: clock.elapsed * 1000,
         monotonic=lambda: clock.elapsed / 1e6,
     )
-    for module in logs, memory, node:
+    for module in connection, logs, memory, node:
         monkeypatch.setattr(module, "time", time)
     return clock
+
+
+@pytest.fixture(params=["in Redis", "in memory"])
+def place(request, clock, url, nowhere):
+    return url if request.param == "in Redis" else nowhere
 
 
 @pytest.fixture(scope="session")

@@ -2,13 +2,13 @@
 
 import pytest
 
-from ratetraps.limiter import client_address
+from ratetraps.limiter import address, client_address
 
 PROXIES = ["10.0.0.0/8", "2001:db8:ffff::1", "unix"]
 
 
 def scope(peer, *lines):
-    headers = [(b"x-forwarded-for", line.encode()) for line in lines]
+    headers = [(b"X-Forwarded-For", line.encode()) for line in lines]
     return {"client": peer and (peer, 5), "headers": headers}
 
 
@@ -72,3 +72,15 @@ def test_no_address_is_an_error_and_never_a_shared_limit(request_from, peer, lin
 def test_a_bad_list_of_proxies_is_named(request_from, proxies):
     with pytest.raises((TypeError, ValueError), match=r"10\.0\.0\.1|proxy\.example"):
         client_address(request_from("192.0.2.1"), proxies)
+
+
+def test_a_proxy_that_is_not_trusted_is_reported_once(request_from, caplog):
+    address._warn_of_a_proxy.cache_clear()
+    client_address(request_from("192.0.2.1"))
+    client_address(request_from("10.0.0.1", "192.0.2.1"), PROXIES)
+    client_address(request_from("192.0.2.1", "192.0.2.1, 10.0.0.1"))  # the server has read it
+    assert caplog.messages == []
+    for client in "192.0.2.1", "192.0.2.2":
+        assert client_address(request_from("10.0.0.1", client)) == "10.0.0.1"
+    [warning] = caplog.messages
+    assert "trusted_proxies" in warning

@@ -334,3 +334,34 @@ def test_the_reserve_is_rounded_up(url, capacity, reserve, usable):
 def test_a_bad_setting_is_named(url, kind, settings, message):
     with pytest.raises(ValueError, match=message):
         kind(url, *settings)
+
+
+def test_a_task_that_is_cancelled_as_its_loop_closes_gives_its_slot_back(url, admin):
+    async def job():
+        async with limiter.slot("ana"):
+            await asyncio.Event().wait()
+
+    async def cancel_during_the_take():
+        task = asyncio.create_task(job())
+        await asyncio.sleep(0)
+        task.cancel()
+
+    def releases():
+        return admin.info("commandstats").get("cmdstat_zrem", {"calls": 0})["calls"]
+
+    limiter, before = AsyncConcurrencyLimiter(url, 1, DAY, timeout=PATIENT), releases()
+    admin.client_pause(PATIENT * 1000, all=False)  # so the reply comes after the loop has closed
+    try:
+        asyncio.run(cancel_during_the_take())
+    finally:
+        admin.client_unpause()
+    until(lambda: releases() > before)
+    assert admin.keys() == []
+    asyncio.run(limiter.aclose())
+
+
+def test_closing_ends_the_thread_that_renews_leases(url):
+    before = set(threading.enumerate())
+    with ConcurrencyLimiter(url, 5, DAY, timeout=PATIENT) as limiter, limiter.slot("ana"):
+        assert set(threading.enumerate()) - before
+    assert set(threading.enumerate()) <= before

@@ -150,7 +150,8 @@ def test_the_flag_file_works_with_redis_down(api):
         (api.flags / "rate").write_text(mode)
         for line in api.lines:
             before = counted(line, "rate.without_redis")
-            assert ask(line, ANA).status == 200
+            # Each process has heard of bo from this Redis, and of ana from an earlier test's.
+            assert ask(line, BO).status == 200
             assert counted(line, "rate.without_redis") - before == tried
 
 

@@ -1,10 +1,13 @@
 """What the limiter does when Redis fails."""
 
 import logging
+import math
+import select
 import socket
 import threading
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 import redis
@@ -12,7 +15,7 @@ from redis import Redis
 
 from limiters import DAY, PATIENT, admits, admitted, at_once, both, opened, until
 from ratetraps.lab.redis.backends import local_redis
-from ratetraps.limiter import Limiter, SlidingLog, TokenBucket, memory
+from ratetraps.limiter import Limiter, TokenBucket, node, scripts
 from support import needs_redis
 
 pytestmark = needs_redis
@@ -34,20 +37,6 @@ def test_it_starts_without_redis_and_admits_each_user_their_limit_but_no_flood(k
             decisions = at_once(limiter, [user] * 200)
             assert all(decision.without_redis for decision in decisions)
             assert sum(map(bool, decisions)) == 3
-
-
-@pytest.mark.parametrize("rule", [TokenBucket(1, DAY), SlidingLog(100, DAY)], ids=repr)
-def test_memory_is_bounded_and_keeps_the_count_of_a_flood(rule, monkeypatch):
-    monkeypatch.setattr(memory, "_MAX_BYTES", 200_000)
-    counts, cost = memory.Memory(), rule.capacity
-    tracemalloc.start()
-    try:
-        for number in range(2000):
-            assert counts.apply({b"user %d" % number: rule}, cost, True)[0]
-            assert counts.apply({b"flood": rule}, cost, True)[0] == (number == 0)
-        assert tracemalloc.get_traced_memory()[0] < 250_000
-    finally:
-        tracemalloc.stop()
 
 
 @both
@@ -86,13 +75,23 @@ def test_a_host_name_that_cannot_be_encoded_fails_open(kind):
 
 
 @both
+def test_a_charge_that_times_out_may_have_been_counted(kind, network, url):
+    with opened(kind, network.url, timeout=0.05) as limiter:
+        until(lambda: not limiter.hit("ben").without_redis)
+        network.fault = "no replies"
+        assert limiter.hit("ana").without_redis
+    with opened(kind, url) as limiter:
+        until(lambda: limiter.peek("ana").remaining == 2)
+
+
+@both
 def test_requests_that_time_out_together_cause_no_pause_and_no_flood(kind, network, clock):
     with opened(kind, network.url, timeout=0.02) as limiter:
         until(lambda: outcome(limiter) == "refused by Redis")
         network.fault = "silence"
         decisions = at_once(limiter, ["ana"] * 50, threads=50)
         assert all(decision.without_redis for decision in decisions)
-        assert sum(map(bool, decisions)) <= 3
+        assert not any(decisions)
         network.fault = None
         until(lambda: not limiter.hit("ana").without_redis)  # though the clock stands still
 
@@ -177,16 +176,58 @@ def test_a_request_does_not_wait_out_a_slow_connection_and_does_not_end_it(kind,
 
 def test_a_reply_that_came_while_this_process_was_held_up_is_used(url, monkeypatch):
     """Over TLS or under gevent, a busy process can time out though the reply has come."""
+    receive, timeouts = socket.socket.recv_into, []
 
-    def time_out_once(connection, **options):
-        monkeypatch.undo()
-        assert connection.can_read(PATIENT)
-        raise redis.TimeoutError
+    def time_out_when_the_reply_is_here(self, buffer):
+        if not self.gettimeout():
+            return receive(self, buffer)
+        assert select.select([self], [], [], PATIENT)[0]
+        timeouts.append(self)
+        raise TimeoutError
 
     with opened(Limiter, url) as limiter:
         limiter.hit("ben")
-        monkeypatch.setattr(redis.Connection, "read_response", time_out_once)
-        assert admits(limiter) == 3
+        monkeypatch.setattr(socket.socket, "recv_into", time_out_when_the_reply_is_here)
+        assert (admits(limiter), len(timeouts)) == (3, 5)
+
+
+class BusyProcess(redis.CredentialProvider):
+    """Stands for a process in which each wait of a request ends a second late, and which needs 50
+    such waits to connect."""
+
+    def __init__(self, monkeypatch):
+        self._readings, self._has_had_time = count(), threading.Event()
+        monkeypatch.setattr(node, "time", self)
+
+    def monotonic(self):
+        if (reading := next(self._readings)) > 100:
+            self._has_had_time.set()
+        return reading
+
+    def get_credentials(self):
+        assert self._has_had_time.wait(PATIENT)
+        return "default", "any"
+
+
+@both
+def test_a_busy_process_waits_for_its_connection_to_a_healthy_redis(kind, url, monkeypatch):
+    busy = BusyProcess(monkeypatch)
+    monkeypatch.setattr(node, "_MAX_LATE_SLICES", math.inf)  # or load on the machine could end it
+    with opened(kind, url, timeout=0.1, credential_provider=busy) as limiter:
+        monkeypatch.setattr(socket.socket, "settimeout", patient_sockets)
+        assert outcome(limiter) == "admitted by Redis"
+
+
+def patient_sockets(self, timeout, settimeout=socket.socket.settimeout):
+    settimeout(self, timeout and PATIENT)
+
+
+def test_a_busy_process_does_not_wait_longer_for_a_redis_that_has_failed(url, monkeypatch):
+    busy = BusyProcess(monkeypatch)
+    answers = iter([lambda: 1 / 0, busy.get_credentials])  # the first connection fails
+    provider = SimpleNamespace(get_credentials=lambda: next(answers)())
+    with opened(Limiter, url, timeout=0.1, credential_provider=provider) as limiter:
+        assert [limiter.hit("ana").without_redis for _ in range(2)] == [True, True]
 
 
 # Never twice
@@ -235,6 +276,46 @@ def test_a_connection_that_redis_closed_while_idle_is_replaced_unnoticed(kind, u
             decisions.append(limiter.hit("ana"))
             admin.client_kill_filter(_type="normal", skipme=True)
     assert admitted(decisions) == 3
+
+
+@both
+@pytest.mark.parametrize("fail_open", [True, False])
+def test_a_connection_that_a_nat_forgot_is_replaced_unnoticed(kind, network, clock, fail_open):
+    with opened(kind, network.url, timeout=1, fail_open=fail_open) as limiter:
+        limiter.check()
+        limiter.hit("ana")
+        network.forget()
+        clock.wait(600)
+        assert admits(limiter) == 2
+        assert network.connections == 2
+
+
+def test_only_a_connection_that_has_been_idle_costs_a_ping(url, admin, clock):
+    def pings():
+        return admin.info("commandstats").get("cmdstat_ping", {"calls": 0})["calls"]
+
+    with opened(Limiter, url) as limiter:
+        before, extra = pings(), []
+        for pause in 0, 4, 4, 6, 0:
+            clock.wait(pause)
+            limiter.hit("ana")
+            extra.append(pings() - before)
+    assert extra == [0, 0, 0, 1, 1]
+
+
+@both
+@pytest.mark.parametrize("error", [b"LOADING", b"NOAUTH"])
+def test_a_redis_that_cannot_serve_anyone_is_hung_up_on(kind, url, admin, monkeypatch, error):
+    failing = b"return redis.error_reply('%b for now')" % error
+    with opened(kind, url) as limiter:
+        limiter.hit("ana")
+        before = admin.info()["total_connections_received"]
+        with monkeypatch.context() as patch:
+            admin.script_flush()
+            patch.setitem(scripts.SOURCES, scripts.ONE_RULE["sliding_log"], failing)
+            assert limiter.hit("ana").without_redis
+        assert admits(limiter) == 2
+    assert admin.info()["total_connections_received"] == before + 1
 
 
 @both

@@ -1,7 +1,7 @@
 """Each algorithm against a plain model in exact arithmetic, in Redis and in memory.
 
-A model says only how much room there is at a time, and how to use some. Everything else in a
-decision is checked against that: a retry must fit when it says, and not a moment sooner.
+Everything in a decision is checked against the room that the models have: a retry must fit when it
+says, and not a moment sooner.
 """
 
 import math
@@ -10,6 +10,7 @@ from fractions import Fraction
 import pytest
 
 import ratetraps.limiter as real
+from limiter_models import MODELS, real_rule
 from limiters import PATIENT
 
 hypothesis = pytest.importorskip("hypothesis")
@@ -17,68 +18,6 @@ st = hypothesis.strategies
 MICROSECOND = Fraction(1, 10**6)
 
 
-class TokenBucket:
-    def __init__(self, limit, period, burst):
-        # The time for one token is rounded up to a nanosecond.
-        self.rate = Fraction(10**9, math.ceil(Fraction(period * 10**9, limit)))
-        self.capacity = self.tokens = burst
-        self.at = 0
-
-    def room(self, now):
-        return min(self.capacity, self.tokens + (now - self.at) * self.rate)
-
-    def wait(self, now):
-        return 0
-
-    def use(self, now, cost):
-        self.tokens, self.at = self.room(now) - cost, now
-
-
-class LeakyBucket:
-    def __init__(self, limit, period, queue):
-        self.gap = Fraction(math.ceil(Fraction(period * 10**9, limit)), 10**9)
-        self.capacity, self.free_at = queue + 1, 0
-
-    def room(self, now):
-        return self.capacity - self.wait(now) / self.gap
-
-    def wait(self, now):
-        return max(0, self.free_at - now)
-
-    def use(self, now, cost):
-        self.free_at = max(now, self.free_at) + cost * self.gap
-
-
-class SlidingLog:
-    def __init__(self, limit, period, _):
-        self.capacity, self.period, self.uses = limit, period, []
-
-    def weight(self, then, now):
-        return now - then < self.period
-
-    def room(self, now):
-        return self.capacity - sum(cost * self.weight(then, now) for then, cost in self.uses)
-
-    def wait(self, now):
-        return 0
-
-    def use(self, now, cost):
-        self.uses.append((now, cost))
-
-
-class FixedWindow(SlidingLog):
-    def weight(self, then, now):
-        return then // self.period == now // self.period
-
-
-class SlidingCounter(SlidingLog):
-    def weight(self, then, now):
-        age = now // self.period - then // self.period
-        return {0: 1, 1: 1 - now % self.period / self.period}.get(age, 0)
-
-
-BUCKETS = [TokenBucket, LeakyBucket]
-MODELS = [*BUCKETS, SlidingLog, FixedWindow, SlidingCounter]
 RATES = st.sampled_from(
     [(1, 86400), (7, 86400), (5, 3600), (100, 60), (1, 10), (3, 1), (9_999, 1), (10_000, 1)]
 )
@@ -101,12 +40,7 @@ def compare(request, clock, url, nowhere):
     def compare(settings, requests):
         clock.reset()
         models = [kind(*rest) for kind, *rest in settings]
-        rules = [
-            getattr(real, kind.__name__)(
-                limit, period, *[size][: kind in BUCKETS], name=str(number)
-            )
-            for number, (kind, limit, period, size) in enumerate(settings)
-        ]
+        rules = [real_rule(*each, name=str(number)) for number, each in enumerate(settings)]
         capacity = min(model.capacity for model in models)
         with real.Limiter(nowhere if away else url, *rules, timeout=PATIENT) as limiter:
             for pause, size in requests:
@@ -114,13 +48,19 @@ def compare(request, clock, url, nowhere):
                 cost = max(1, math.floor(size * capacity))
                 foreseen, decision = limiter.peek("ana", cost), limiter.hit("ana", cost)
                 assert (foreseen.allowed, decision.without_redis) == (decision.allowed, away)
-                check(decision._asdict(), models, clock.now * MICROSECOND, cost)
+                check(
+                    decision._asdict(),
+                    models,
+                    rules.index(decision.rule),
+                    clock.now * MICROSECOND,
+                    cost,
+                )
         assert all(clock.keys().values())
 
     return compare
 
 
-def check(decision, models, now, cost):
+def check(decision, models, reported, now, cost):
     def room(later=0):
         return min(model.room(now + later) for model in models)
 
@@ -136,10 +76,18 @@ def check(decision, models, now, cost):
         retry = Fraction(decision["retry_after"])
         assert room(max(0, retry - 2 * MICROSECOND)) < cost <= room(retry + MICROSECOND)
 
-    assert decision["remaining"] == max(0, math.floor(room()))
-    tightest = min(models, key=lambda model: math.floor(model.room(now)))
-    reset = Fraction(decision["reset_after"])
-    assert decision["limit"] == tightest.room(now + reset + MICROSECOND) == tightest.capacity
+    def remaining(model):
+        """A queue may have more free places than the limit that it reports."""
+        return max(0, min(math.floor(model.room(now)), getattr(model, "limit", math.inf)))
+
+    assert decision["remaining"] == min(map(remaining, models))
+    tightest, reset = models[reported], Fraction(decision["reset_after"])
+    if decision["retry_after"] in (0, math.inf):
+        assert remaining(tightest) == decision["remaining"]
+    else:
+        assert decision["retry_after"] <= decision["reset_after"]
+    assert decision["limit"] == getattr(tightest, "limit", tightest.capacity)
+    assert tightest.room(now + reset + MICROSECOND) == tightest.capacity
     assert not reset or tightest.room(now + max(0, reset - MICROSECOND)) < tightest.capacity
 
 

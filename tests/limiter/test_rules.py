@@ -59,7 +59,7 @@ def test_a_bad_or_impossible_cost_changes_nothing(url, admin, kind):
     for cost in (-1, 1.0, 0.5, True, math.nan, "1"):
         with pytest.raises(ValueError, match="cost must be"):
             limiter.hit("ana", cost)
-    for user, cost, remaining in [("ana", 7, left), ("ben", 10**30, left + 1)]:
+    for user, cost, remaining in [("ana", 7, left), ("ben", 10**30, 5)]:
         assert limiter.hit(user, cost)[:3] == (False, remaining, math.inf)
     assert {key: admin.dump(key) for key in admin.scan_iter()} == before
 
@@ -112,6 +112,15 @@ def test_a_clock_that_steps_back_an_hour_costs_at_most_one_period(url, clock, ki
         clock.wait(60)
         assert [limiter.hit("ana").allowed for _ in range(11)] == [True] * 10 + [False]
         assert all(clock.keys().values())
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_clock_that_steps_forward_gives_the_quota_back_once(url, clock, kind):
+    rule = LeakyBucket(10, 60, queue=9) if kind is LeakyBucket else kind(10, 60)
+    with Limiter(url, rule, timeout=30) as limiter:
+        assert limiter.hit("ana", 10)
+        clock.step(3600)
+        assert sum(limiter.hit("ana").allowed for _ in range(30)) == 10
 
 
 def test_a_log_keeps_its_older_entries_when_the_clock_steps_back_a_little(url, clock):

@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import pytest
 import redis
 
-from limiters import admits, both, flags, opened, until
+from limiters import DAY, PATIENT, admits, both, flags, opened, until
 from ratetraps.lab.redis.backends import free_port, local_redis
 from ratetraps.lab.supervised import SupervisedProcess
-from ratetraps.limiter import AsyncLimiter, Limiter
+from ratetraps.limiter import AsyncLimiter, ConcurrencyLimiter, Limiter
 from support import needs_redis
 
 pytestmark = [needs_redis, pytest.mark.slow]
@@ -88,6 +88,43 @@ def test_limiting_resumes_with_its_counts_after_a_failover(service, nowhere, cau
             until(lambda limiter=limiter: not limiter.hit("probe").without_redis)
             assert (admits(limiter), admits(limiter, repr(limiter))) == (0, 3)
     assert "hunter" not in caplog.text
+
+
+def test_after_a_planned_failover_it_leaves_a_primary_that_still_accepts_writes(service):
+    with opened(Limiter, URL, sentinels=[service.url]) as limiter:
+        limiter.hit("before")
+        # Sentinel cannot demote it now, so only the limiter's own questions can show the switch.
+        service.primary.execute_command("ACL", "SETUSER", "default", "-slaveof", "-replicaof")
+        service.sentinel.execute_command("SENTINEL", "FAILOVER", "MyService")
+        until(lambda: service.replica.info()["role"] == "master")
+        with redis.Redis("127.0.0.1", service.replica.info()["tcp_port"], 3, "hunter2") as new:
+            until(lambda: limiter.hit("probe") is not None and new.keys("*probe*"))
+        assert (admits(limiter), service.primary.info()["role"]) == (3, "master")
+
+
+def test_a_failover_forgets_the_charges_that_the_replica_had_not_received(service):
+    with opened(Limiter, URL, sentinels=[service.url]) as limiter:
+        service.replica.config_set("masterauth", "wrong")
+        service.primary.client_kill_filter(_type="replica")
+        assert admits(limiter) == 3
+        service.sentinel.execute_command("SENTINEL", "FAILOVER", "MyService")
+        until(lambda: (d := limiter.peek("ana")).remaining == 3 and not d.without_redis)
+
+
+def test_a_slot_whose_release_a_failover_forgot_stays_taken_until_its_lease_ends(service):
+    def is_refused_by_redis():
+        with slots.slot("ana") as slot:
+            return not slot and not slot.without_redis
+
+    with ConcurrencyLimiter(URL, 1, DAY, timeout=PATIENT, sentinels=[service.url]) as slots:
+        with slots.slot("ana"):
+            until(lambda: service.replica.info("keyspace").get("db3"))
+            service.replica.config_set("masterauth", "wrong")
+            service.primary.client_kill_filter(_type="replica")
+        assert not is_refused_by_redis()
+        service.sentinel.execute_command("SENTINEL", "FAILOVER", "MyService")
+        until(is_refused_by_redis)
+    assert 0 < service.replica.info("keyspace")["db3"]["expires"]
 
 
 @both

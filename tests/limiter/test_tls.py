@@ -1,5 +1,6 @@
 """Real TLS: certificates, a distant Redis, and a cluster that announces IP addresses."""
 
+import ssl
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -8,7 +9,6 @@ import redis
 from limiters import Network, admits, at_once, both, flags, opened, until
 from ratetraps.lab.redis.backends import free_port, local_redis
 from ratetraps.limiter import AsyncLimiter, Limiter
-from ratetraps.limiter.connection import endpoints
 
 pytestmark = pytest.mark.slow
 
@@ -49,12 +49,19 @@ def test_with_the_default_timeout_it_connects_at_a_round_trip_of_60_ms(kind, tls
         until(all_refused_by_redis)
 
 
-def test_after_the_long_handshake_a_reply_has_the_short_timeout(tls):
+def test_after_the_long_handshake_a_reply_has_the_short_timeout(tls, monkeypatch):
     port, url = tls
-    [endpoint] = endpoints(url(port), 0.75, None, [])
-    connection = endpoint.connect()
-    assert connection._sock.gettimeout() == 0.75
-    connection.disconnect()
+    receive, timeouts = ssl.SSLSocket.recv_into, []
+
+    def note_the_timeout(self, *args):
+        timeouts.append(self.gettimeout())
+        return receive(self, *args)
+
+    with opened(Limiter, url(port), timeout=45) as limiter:
+        limiter.hit("ana")
+        monkeypatch.setattr(ssl.SSLSocket, "recv_into", note_the_timeout)
+        limiter.hit("ana")
+    assert max(timeouts) == 45
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Keys outlive a deploy, so this release must read and write them as commit cb0c67c did."""
+"""Keys outlive a deploy, so this release must read and write them as cb0c67c and ef3050f did."""
 
 import re
 import sys
@@ -54,6 +54,20 @@ def test_it_writes_what_an_old_server_beside_it_can_read(url, admin, clock, user
     with opened(Limiter, url, rule) as limiter:
         limiter.hit(user, 2)
     assert list(clock.keys()) == [key.encode()]
+    assert (admin.lrange(key, 0, -1) if isinstance(value, list) else admin.get(key)) == value
+
+
+@pytest.mark.parametrize(("user", "rule", "key", "value"), STORED[:5])
+def test_a_named_limiter_reads_and_settles_the_keys_of_ef3050f(
+    url, admin, clock, user, rule, key, value
+):
+    clock.wait(30)
+    key = f"shop:{key}@sign%20in"
+    admin.rpush(key, *value) if isinstance(value, list) else admin.set(key, value)
+    with opened(Limiter, url, rule, name="sign in", prefix="shop:") as limiter:
+        decision = limiter.hit(user)
+        assert decision.remaining == rule.capacity - 3
+        assert limiter.refund(decision)
     assert (admin.lrange(key, 0, -1) if isinstance(value, list) else admin.get(key)) == value
 
 

@@ -1,8 +1,8 @@
 """The reference limiter: every trap's fix in one place.
 
-To read it, start with rate.py and lua/. Then:
+To read it, start with rate.py, rules.py and lua/. Then:
 
-- client.py, pipeline.py, node.py and connection.py talk to Redis.
+- client.py, pipeline.py, node.py and connection.py talk to Redis, and sentinel.py finds it.
 - memory.py decides while Redis is away.
 - concurrency.py and workers.py have the other three layers, and middleware.py stacks all four.
 

@@ -3,13 +3,14 @@
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, MutableMapping
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack, nullcontext, suppress
 from typing import Any
 
 from .concurrency import AsyncConcurrencyLimiter, AsyncFleetShedder
 from .layer import Decision
-from .middleware import Exchange, Headers, Middleware, Refusal, takes_quota_headers
+from .middleware import Exchange, Middleware
 from .rate import AsyncLimiter
+from .responses import BodyMeter, Headers, Refusal, takes_quota_headers
 from .workers import WorkerShedder
 
 Scope = MutableMapping[str, Any]
@@ -19,9 +20,10 @@ Send = Callable[[Message], Awaitable[None]]
 
 _READ_AHEAD = 65536  # bytes of a waiting request's body
 _MESSAGE_SIZE = 200  # bytes that a message takes apart from its body
+_BODY_MESSAGES = {"http.response.body", "http.response.pathsend", "http.response.zerocopysend"}
 
 
-class RateLimitMiddleware(Middleware):
+class RateLimitMiddleware(Middleware[AsyncLimiter, AsyncConcurrencyLimiter, AsyncFleetShedder]):
     """It takes the async layers, and `user` and `rules` may be async."""
 
     _LAYERS = AsyncLimiter, AsyncConcurrencyLimiter, AsyncFleetShedder
@@ -30,18 +32,21 @@ class RateLimitMiddleware(Middleware):
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return
-        async with AsyncExitStack() as slots:
-            exchange = _Exchange(slots, receive, self.workers)
-            try:
-                outcome = await self._admit(scope, exchange)
-            except _ClientGone:
-                return
-            if not isinstance(outcome, Refusal):
-                await self.app(scope, exchange.receive, _adding(outcome, send))
-                return
-        status, headers, body = outcome
-        await send({"type": "http.response.start", "status": status, "headers": _encoded(headers)})
-        await send({"type": "http.response.body", "body": body})
+        with ExitStack() as work:
+            async with AsyncExitStack() as slots:
+                exchange = _Exchange(slots, receive, self.workers)
+                try:
+                    outcome = await self._admit(scope, exchange, work)
+                except _ClientGone:
+                    return
+                if not isinstance(outcome, Refusal):
+                    if self.concurrency or self.fleet:
+                        send = _releasing(slots, BodyMeter(scope["method"]), send)
+                    await self.app(scope, exchange.receive, _adding(outcome, send))
+                    return
+        headers = _encoded(outcome.headers)
+        await send({"type": "http.response.start", "status": outcome.status, "headers": headers})
+        await send({"type": "http.response.body", "body": outcome.body_for(scope["method"])})
 
 
 class _ClientGone(Exception):
@@ -90,6 +95,24 @@ def _adding(headers: Headers, send: Send) -> Send:
         await send(message)
 
     return send_with_headers if headers else send
+
+
+def _releasing(slots: AsyncExitStack, meter: BodyMeter, send: Send) -> Send:
+    """Release the slots just before the client has its whole response. If they were released after
+    it, the client's next request could find them still taken."""
+
+    async def release_and_send(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = list(message.get("headers", ()))
+            message = {**message, "headers": headers}
+            decoded = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in headers]
+            meter.start(message["status"], decoded)
+        is_last = message["type"] in _BODY_MESSAGES and not message.get("more_body")
+        if meter.is_complete_with(message.get("body", b"")) or is_last:
+            await slots.aclose()
+        await send(message)
+
+    return release_and_send
 
 
 def _encoded(headers: Headers) -> list[tuple[bytes, bytes]]:

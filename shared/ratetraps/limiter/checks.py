@@ -9,6 +9,12 @@ def whole(name: str, value: int, least: int = 1, most: int = 10**9) -> int:
     return value
 
 
+def cost(value: int) -> int:
+    if type(value) is not int or value < 0:
+        raise ValueError(f"cost must be a whole number of at least 0, not {value!r}")
+    return value
+
+
 def seconds(name: str, value: float) -> float:
     if type(value) not in (int, float) or not 0.001 <= value <= LONGEST:
         raise ValueError(f"{name} must be from 0.001 to {LONGEST:,} seconds, not {value!r}")

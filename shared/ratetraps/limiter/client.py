@@ -17,10 +17,10 @@ from redis import AuthenticationError, RedisError, ResponseError
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 from redis.exceptions import AskError, ClusterDownError, MovedError, NoScriptError
 
-from .connection import Endpoint
+from .endpoint import Endpoint
 from .logs import ThrottledLog
 from .node import Node
-from .pipeline import Pipeline
+from .pipeline import Call, OnReply, Pipeline
 from .scripts import pack, with_source
 
 _MAX_RESENDS = 4
@@ -29,8 +29,8 @@ _ASKING = pack(b"ASKING")
 
 
 class Client:
-    def __init__(self, seeds: Sequence[Endpoint], timeout: float, name: str) -> None:
-        self._timeout, self._name = timeout, name
+    def __init__(self, seeds: Sequence[Endpoint], name: str) -> None:
+        self._name = name
         self._nodes: dict[str, Node] = {}
         self._pipelines: dict[Node, Pipeline] = {}
         self._first, *_ = [self._node(seed) for seed in seeds]
@@ -45,16 +45,21 @@ class Client:
         node = self._owners[key_slot(key)] if self._owners else self._first
         if node.lock.locked() or self._pipelines[node].busy:
             future: Future[Any] = Future()
-            self._pipelines[node].add(command, future.set_result, None)
+            self._pipelines[node].add(Call(command, future.set_result))
             reply = future.result()
         else:
-            [reply] = self._run_all(node, [command])
+            [reply] = node.send(command, 1)
+            if isinstance(reply, Exception) or not self._mode_known:
+                [reply] = self._follow_up(node, [command], [reply])
         if isinstance(reply, Exception):
             self._warn(node, reply)
         return reply
 
-    def run_async(self, key: bytes, command: bytes) -> asyncio.Future[Any]:
-        """The command is sent even if its future is cancelled."""
+    def run_async(
+        self, key: bytes, command: bytes, in_any_case: OnReply | None = None
+    ) -> asyncio.Future[Any]:
+        """The command is sent even if its future is cancelled. `in_any_case` gets the reply in
+        another thread, even if the loop has closed by then."""
         node = self._owners[key_slot(key)] if self._owners else self._first
         loop = asyncio.get_running_loop()
         future = loop.create_future()
@@ -65,7 +70,7 @@ class Client:
             if not future.cancelled():
                 future.set_result(reply)
 
-        self._pipelines[node].add(command, on_reply, loop)
+        self._pipelines[node].add(Call(command, in_any_case, loop, on_reply))
         return future
 
     def connect(self) -> set[Node]:
@@ -99,6 +104,17 @@ class Client:
             replies = node.send(_ASKING + _ASKING.join(commands), 2 * len(commands))[1::2]
         else:
             replies = node.send(b"".join(commands), len(commands))
+        return self._follow_up(node, commands, replies, asking, resends)
+
+    def _follow_up(
+        self,
+        node: Node,
+        commands: Sequence[bytes],
+        replies: list[Any],
+        asking: bool = False,
+        resends: int = 0,
+    ) -> list[Any]:
+        """Send again what did not run, and learn about the cluster from the replies."""
         again: dict[tuple[Node, bool], dict[int, bytes]] = {}  # what did not run, by where it goes
         for index, reply in enumerate(replies):
             if not isinstance(reply, Exception):
@@ -147,7 +163,7 @@ class Client:
 
     def _node(self, endpoint: Endpoint) -> Node:
         if endpoint.address not in self._nodes:
-            node = Node(endpoint, self._timeout)
+            node = Node(endpoint)
             self._pipelines[node] = Pipeline(partial(self._run_all, node))
             self._nodes.setdefault(endpoint.address, node)
         return self._nodes[endpoint.address]

@@ -5,10 +5,10 @@ dies, the lease ends instead. A release that comes after that finds nothing, so 
 else's slot.
 """
 
-import asyncio
 import math
 import os
 from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import Future
 from contextlib import (
     AbstractAsyncContextManager,
     AbstractContextManager,
@@ -23,7 +23,6 @@ from urllib.parse import quote
 from redis import ResponseError
 
 from . import checks
-from .connection import Urls
 from .layer import ALLOWED, OFF, Decision
 from .leases import Leases
 from .logs import ThrottledLog
@@ -31,6 +30,7 @@ from .node import NotSent
 from .process import PerProcess
 from .remote import Awaited, Blocking, Options, Remote
 from .scripts import TAKE_SLOT, hash_tag, pack
+from .urls import Urls
 
 _RETRY_AFTER = 1.0  # a guess: nobody knows when a running request will end
 
@@ -85,15 +85,19 @@ class _Slots(Remote):
             leases.release_later(key, slot)
         return False
 
-    def _after_release(self, key: bytes, slot: bytes, reply: Any) -> None:
-        if isinstance(reply, Exception) or reply is None:
+    def _repeat_if_failed(self, key: bytes, slot: bytes, released: Any) -> None:
+        """`released` is the reply to the release, or None."""
+        if isinstance(released, Exception) or released is None:
             self._leases.get().release_later(key, slot)
-        elif not reply:
+
+    def _warn_if_lost(self, released: Any) -> None:
+        if released == 0:
             self._lost_log.warn(f"{self.name} lost the slot of a running request")
 
     def _close(self) -> None:
-        self._leases.get().release_all()
-        super()._close()
+        super()._close()  # this waits for the takes of cancelled requests,
+        self._leases.get().close()  # this releases them,
+        super()._close()  # and this closes the connection that it needed
 
 
 class _BlockingSlots(_Slots, Blocking):
@@ -117,7 +121,8 @@ class _BlockingSlots(_Slots, Blocking):
                 try:
                     released = self._client.get().run(key, pack(b"ZREM", key, slot))
                 finally:
-                    self._after_release(key, slot, released)
+                    self._repeat_if_failed(key, slot, released)
+                self._warn_if_lost(released)
 
 
 class _AwaitedSlots(_Slots, Awaited):
@@ -127,25 +132,23 @@ class _AwaitedSlots(_Slots, Awaited):
             yield ALLOWED
             return
         key, slot, take = self._new_slot(user)
-        taking = self._client.get().run_async(key, take)
+        # The loop may close before a reply comes, so no clean-up may depend on the loop.
+        taken: Future[Any] = Future()
         try:
-            reply = await asyncio.shield(taking)
-        except asyncio.CancelledError:
+            reply = await self._client.get().run_async(key, take, taken.set_result)
+        except BaseException:
             # The take is on its way, and a release sent now could overtake it.
-            taking.add_done_callback(lambda _: self._leases.get().release_later(key, slot))
+            taken.add_done_callback(lambda _: self._leases.get().release_later(key, slot))
             raise
         try:
             yield self._publish(mode, user, self._decide(key, slot, reply))
         finally:
             if self._end(key, slot, reply):
-                release = self._client.get().run_async(key, pack(b"ZREM", key, slot))
-                release.add_done_callback(lambda r: self._after_release(key, slot, r.result()))
-                await asyncio.shield(release)
-
-    async def aclose(self) -> None:
-        """The first waits for the takes of cancelled requests, and the second releases them."""
-        await super().aclose()
-        await super().aclose()
+                release, repeat = (
+                    pack(b"ZREM", key, slot),
+                    partial(self._repeat_if_failed, key, slot),
+                )
+                self._warn_if_lost(await self._client.get().run_async(key, release, repeat))
 
 
 class ConcurrencyLimiter(_BlockingSlots):

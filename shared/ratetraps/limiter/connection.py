@@ -1,171 +1,132 @@
-"""From a URL to an open connection. redis-py does TLS, AUTH, SELECT and the Sentinel lookup."""
+"""One open connection to Redis.
 
-import inspect
-import random
-import re
-from collections.abc import Sequence
-from contextlib import suppress
-from functools import partial
+redis-py opens it: it does TCP, TLS, AUTH and SELECT, with a long timeout. From then on this module
+writes to the socket and reads from it, with the request's short timeout.
+"""
+
+import selectors
+import socket
+import ssl
+import time
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
+import hiredis
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
-from redis.sentinel import MasterNotFoundError
+from redis.connection import DefaultParser
+from redis.exceptions import AskError, ClusterDownError, MovedError
 
-Urls = str | Sequence[str]
-_CONNECT_TIMEOUT = 5  # seconds. No request waits this long: see node.py
-_SENTINEL_TIMEOUT = 1
+from .scripts import pack
+from .urls import RedisOptions
 
-# These override the URL. A retry could charge twice, and the rest save round trips on connecting.
-_OPTIONS: dict[str, Any] = {
-    "retry": Retry(NoBackoff(), 0),
-    "protocol": 2,
-    "decode_responses": False,
-    "health_check_interval": 0,
-}
-if "driver_info" in inspect.signature(redis.Redis).parameters:
-    _OPTIONS["driver_info"] = None
-else:
-    _OPTIONS["lib_name"] = _OPTIONS["lib_version"] = None
+_IDLE_SECONDS = 5  # a NAT or a firewall may forget a connection that is quiet for longer
+_INCOMPLETE = object()
+_CLUSTER_ERRORS = {"MOVED": MovedError, "ASK": AskError, "CLUSTERDOWN": ClusterDownError}
 
 
-class Endpoint:
-    """Where one Redis is, and how to log in. Creating it checks the options, and opens nothing."""
+class Connection:
+    def __init__(self, options: RedisOptions, timeout: float, certificate_name: str) -> None:
+        """Connect and log in, or raise. A TLS certificate must be for `certificate_name`."""
+        options = dict(options)
+        self._opener = _OPENERS[options.pop("connection_class", redis.Connection)](**options)
+        self._opener.certificate_name = certificate_name
+        self._opener.connect()
+        self._socket: socket.socket = self._opener.socket
+        self._socket.settimeout(timeout)
+        self._timeout, self._used_at = timeout, time.monotonic()
+        self._readable = selectors.DefaultSelector()
+        self._readable.register(self._socket, selectors.EVENT_READ)
+        self._buffer = bytearray(65536)
+        self._reader = hiredis.Reader(
+            protocolError=redis.InvalidResponse, replyError=_error, notEnoughData=_INCOMPLETE
+        )
 
-    def __init__(
-        self, options: dict[str, Any], names: Sequence[str], sentinels: Sequence[dict[str, Any]]
-    ) -> None:
-        self._options, self._sentinels = options, sentinels
-        self._names = [None, *names]  # to check a certificate against. None is the host itself
-        self.host: str = options.get("host", "localhost")
-        self.address: str = options.get("path") or f"{self.host}:{options.get('port', 6379)}"
-        if sentinels:
-            self.address = f"the Sentinel service {self.host}"
+    def send(self, commands: bytes) -> None:
+        self._used_at = time.monotonic()
+        self._socket.sendall(commands)
 
-    def at(self, host: str, port: int) -> "Endpoint":
-        """Another node of the same cluster. An empty host means this one's."""
-        options = self._options | {"host": host or self.host, "port": port}
-        if options.pop("path", None):
-            del options["connection_class"]
-        return Endpoint(options, [name for name in self._names if name], [])
-
-    def connect(self) -> Any:
-        """A cluster or Sentinel announces IP addresses, and certificates are usually for names.
-        So a certificate may be for the address, or for a host name in the user's URLs."""
-        options = self._options | (self._ask_sentinels() if self._sentinels else {})
-        for name in (names := self._names):
-            host = {"host": _CertifiedAs(options["host"], name)} if name else {}
-            connection = _new_connection(options | host)
+    def read(self) -> Any:
+        """The next reply. An error reply is returned, and a failure of the connection is raised."""
+        while (reply := self._reader.gets()) is _INCOMPLETE:
             try:
-                connection.connect()
-            except redis.ConnectionError as error:
-                if name == names[-1] or "CERTIFICATE_VERIFY_FAILED" not in str(error):
-                    raise
-            else:
-                self._names = [name, *(other for other in names if other != name)]
-                return connection
+                size: int | None = self._socket.recv_into(self._buffer)
+            except TimeoutError:
+                # Under TLS or gevent, a busy process can time out although the reply is here.
+                size = self._receive_without_waiting()
+            if size is None:
+                raise redis.TimeoutError(f"no reply in {self._timeout:g} s")
+            if size == 0:
+                raise redis.ConnectionError("Redis closed the connection")
+            self._reader.feed(self._buffer, 0, size)  # type: ignore[arg-type]
+        return reply
 
-    def _ask_sentinels(self) -> dict[str, Any]:
-        sentinel = redis.Sentinel([])
-        sentinel.sentinels = [
-            redis.Redis.from_pool(redis.ConnectionPool(**options))
-            for options in random.sample(self._sentinels, len(self._sentinels))
-        ]
+    def ask(self, *words: bytes) -> Any:
+        self.send(pack(*words))
+        return self.read()
+
+    def is_alive(self) -> bool:
+        """Find out before a charge is sent. Afterwards it is too late, since a charge that gets no
+        reply may have run, and must not be sent again."""
         try:
-            host, port = sentinel.discover_master(self.host)
-        except MasterNotFoundError:  # its text can hold a password
-            raise MasterNotFoundError("no Sentinel that we can use names a primary") from None
+            # Under TLS, a socket can be readable and still have no data for us.
+            if self._readable.select(0) and self._receive_without_waiting() is not None:
+                return False  # Redis has closed it
+            if time.monotonic() - self._used_at > _IDLE_SECONDS:
+                self.ask(b"PING")
+        except (redis.RedisError, OSError):
+            return False
+        return True
+
+    def close(self) -> None:
+        self._readable.close()
+        self._opener.disconnect()
+
+    def _receive_without_waiting(self) -> int | None:
+        """How many bytes had arrived: 0 if Redis has closed the connection, and None if none."""
+        self._socket.settimeout(0)
+        try:
+            return self._socket.recv_into(self._buffer)
+        except (BlockingIOError, ssl.SSLWantReadError):
+            return None
         finally:
-            for client in sentinel.sentinels:
-                client.close()
-        return {"host": host, "port": port}
+            self._socket.settimeout(self._timeout)
 
 
-class _CertifiedAs(str):
-    """An address to connect to, with another name for its certificate.
-
-    redis-py has no option for that name: it gives its one `host` to both `socket` and `ssl`. Only
-    `ssl` calls `host.encode("idna")`. Should that change, the certificate is refused.
-    """
-
-    _name: str
-
-    def __new__(cls, address: str, name: str) -> "_CertifiedAs":
-        host = super().__new__(cls, address)
-        host._name = name
-        return host
-
-    def encode(self, encoding: str = "utf-8", errors: str = "strict") -> bytes:
-        return str.encode(self._name if encoding == "idna" else self, encoding, errors)
+def _error(message: str) -> Exception:
+    """redis-py's exception for an error reply. redis-py 5 leaves out those of a cluster."""
+    code, _, rest = message.partition(" ")
+    kind: Any = _CLUSTER_ERRORS.get(code)
+    error: Exception = kind(rest) if kind else DefaultParser.parse_error(message)  # type: ignore[no-untyped-call]
+    return error
 
 
-def endpoints(
-    urls: Urls, timeout: float, provider: redis.CredentialProvider | None, sentinels: Urls
-) -> list[Endpoint]:
-    """With `sentinels`, the host of the URL is the name of the service."""
-    seeds = [_parse(url, timeout, credential_provider=provider) for url in _listed(urls)]
-    watchers = [_parse(url, max(timeout, _SENTINEL_TIMEOUT)) for url in _listed(sentinels)]
-    if not seeds:
-        raise ValueError("at least one Redis URL is needed")
-    if watchers:
-        if len(seeds) > 1 or "host" not in seeds[0] or "port" in seeds[0]:
-            raise ValueError("with sentinels, give one URL with no port, as in redis://SERVICE/0")
-        # Taken from the URL again, since redis-py puts a host in lower case.
-        seeds[0]["host"] = unquote(urlsplit(_listed(urls)[0]).netloc.rpartition("@")[2])
-    names = dict.fromkeys(options["host"] for options in watchers or seeds if "host" in options)
-    return [
-        Endpoint(options, list(names) if "host" in options else [], watchers) for options in seeds
-    ]
+# redis-py's three kinds of connection, each extended to give us its socket.
 
 
-def _new_connection(options: dict[str, Any]) -> Any:
-    if "ssl_check_hostname" in options and redis.VERSION < (8, 2):
-        # These releases give a whole TLS handshake only as long as one reply.
-        log_in = partial(_log_in_and_set_timeout, options["socket_timeout"])
-        patient = options["socket_connect_timeout"]
-        options = options | {"socket_timeout": patient, "redis_connect_func": log_in}
-    return redis.ConnectionPool(**options).make_connection()
+class _KeepsSocket:
+    def _connect(self) -> Any:
+        self.socket = super()._connect()  # type: ignore[misc]
+        return self.socket
 
 
-def _log_in_and_set_timeout(timeout: float, connection: Any) -> None:
-    """redis-py puts `socket_timeout` on an open socket only after a read with another timeout."""
-    connection.socket_timeout = timeout
-    connection.on_connect()
-    if redis.VERSION < (8,):
-        connection.can_read(timeout=0)
-    else:
-        with suppress(redis.TimeoutError):
-            connection.read_response(timeout=0, disconnect_on_error=False)
+class _Tcp(_KeepsSocket, redis.Connection):
+    pass
 
 
-def _listed(urls: Urls) -> Sequence[str]:
-    return urls if isinstance(urls, Sequence) and not isinstance(urls, str) else [urls]
+class _Unix(_KeepsSocket, redis.UnixDomainSocketConnection):
+    pass
 
 
-def _parse(url: object, timeout: float, **extra: object) -> dict[str, Any]:
-    """Refuses what redis-py would let pass. No message repeats the URL, which has the password."""
-    if not isinstance(url, str):
-        raise TypeError(f"a Redis URL must be a str, not {type(url).__name__}")
-    try:
-        parts = urlsplit(url)
-        _ = parts.port
-        if "@" in parts.fragment + parts.query.partition("=")[0]:
-            raise ValueError
-    except ValueError:
-        raise ValueError("the Redis URL has a bad port, or a password to percent-encode") from None
-    options: dict[str, Any] = redis.connection.parse_url(url)  # type: ignore[no-untyped-call]
-    if parts.scheme == "unix" and "path" not in options:
-        raise ValueError("a unix:// URL needs the path of a socket")
-    if parts.scheme != "unix" and not re.fullmatch(r"/?\d*/?", parts.path):
-        raise ValueError("the path of a Redis URL must be a database number")
-    if parts.scheme == "rediss":  # redis-py 5 does not check the name unless it is told to
-        options.setdefault("ssl_check_hostname", options.get("ssl_cert_reqs") != "none")
-    options |= _OPTIONS | extra | {"socket_timeout": timeout}
-    options["socket_connect_timeout"] = max(timeout, _CONNECT_TIMEOUT)
-    try:
-        _new_connection(options)
-    except (TypeError, redis.RedisError) as error:
-        raise ValueError(f"the Redis URL has a bad option: {error}") from None
-    return options
+class _Tls(_KeepsSocket, redis.SSLConnection):
+    certificate_name: str
+
+    def _wrap_socket_with_ssl(self, sock: socket.socket) -> Any:
+        """redis-py checks the certificate against `host`, and has no option for another name."""
+        self.host = self.certificate_name  # TCP is connected by now
+        return super()._wrap_socket_with_ssl(sock)  # type: ignore[no-untyped-call]
+
+
+_OPENERS: dict[type, Any] = {
+    redis.Connection: _Tcp,
+    redis.UnixDomainSocketConnection: _Unix,
+    redis.SSLConnection: _Tls,
+}

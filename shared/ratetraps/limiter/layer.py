@@ -5,20 +5,16 @@ import logging
 from collections import Counter
 from collections.abc import Callable
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .logs import ThrottledLog
+from .rules import Rule
 
 _dark_logger = logging.getLogger("ratetraps.limiter.dark")
 _USER_IN_LOG = 64  # characters
 
 
-class Decision(NamedTuple):
-    """Times are in seconds. It is true when allowed.
-
-    After one request to a full TokenBucket(100, 60): remaining is 99 and reset_after is 0.6.
-    """
-
+class _Fields(NamedTuple):
     allowed: bool
     remaining: int = 0  # under the tightest rule
     retry_after: float = 0.0  # when refused: until the same request would fit. inf if never
@@ -28,6 +24,24 @@ class Decision(NamedTuple):
     without_redis: bool = False  # Redis failed, so this process decided alone
     dark: bool = False  # the layer is in dark launch, so it allows whatever it finds
     would_refuse: bool = False  # and enforcing it would have refused
+
+
+class Decision(_Fields):
+    """Times are in seconds. It is true when allowed.
+
+    After one request to a full TokenBucket(100, 60): remaining is 99 and reset_after is 0.6.
+    """
+
+    # These are not fields of the tuple, so a decision still compares and prints as plain values.
+    rule: Rule | None = None  # the one that `limit` and `reset_after` are about
+    # The fields of its Charge, until `settle` pops them. That is one step, even among threads.
+    unsettled: list[tuple[Any, ...]] | None = None
+
+    def changed(self, **fields: Any) -> "Decision":
+        """As `_replace`, but it keeps the rule and the charge."""
+        copy = self._replace(**fields)
+        copy.rule, copy.unsettled = self.rule, self.unsettled
+        return copy
 
     def __bool__(self) -> bool:
         return self.allowed
@@ -46,7 +60,7 @@ DARK, OFF = Mode.DARK, Mode.OFF  # looking a member up in its enum is slow enoug
 
 
 def in_dark_launch(decision: Decision) -> Decision:
-    return decision._replace(allowed=True, would_refuse=not decision.allowed, wait=0.0, dark=True)
+    return decision.changed(allowed=True, would_refuse=not decision.allowed, wait=0.0, dark=True)
 
 
 class Layer:

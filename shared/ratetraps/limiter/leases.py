@@ -22,7 +22,7 @@ class Leases:
         self._running: dict[bytes, set[bytes]] = {}  # ids by key
         self._unreleased: dict[tuple[bytes, bytes], float] = {}  # until the lease ends by itself
         self._wake = threading.Event()
-        self._has_thread = False
+        self._thread: threading.Thread | None = None
 
     def begin(self, key: bytes, slot: bytes, cap: int | None) -> int:
         """Count a request as running. Gives the slots left under `cap` in this process, or -1."""
@@ -43,12 +43,25 @@ class Leases:
 
     def release_later(self, key: bytes, slot: bytes) -> None:
         with self._lock:
+            self._start_thread()
             if not self._unreleased:
                 self._wake.set()
             self._unreleased[key, slot] = time.monotonic() + self._milliseconds / 1000
-            self._start_thread()
 
-    def release_all(self) -> None:
+    def close(self) -> None:
+        """Try each failed release one last time, and end the thread. If requests are still running,
+        the thread stays to renew their leases."""
+        self._release_all()
+        with self._lock:
+            self._unreleased.clear()
+            thread = None if self._running else self._thread
+            if thread:
+                self._thread = None
+                self._wake.set()
+        if thread:
+            thread.join()
+
+    def _release_all(self) -> None:
         """Try once more each release that has failed."""
         by_key = defaultdict(list)
         with self._lock:
@@ -65,24 +78,29 @@ class Leases:
                         self._unreleased.pop((key, slot), None)
 
     def _start_thread(self) -> None:
-        if not self._has_thread:
-            threading.Thread(target=self._maintain, name="ratetraps", daemon=True).start()
-            self._has_thread = True
+        if not self._thread:
+            self._wake = threading.Event()
+            self._thread = threading.Thread(
+                target=self._maintain, args=[self._wake], name="ratetraps", daemon=True
+            )
+            self._thread.start()
 
-    def _maintain(self) -> None:
-        """It ends when there is nothing left to look after."""
+    def _maintain(self, wake: threading.Event) -> None:
+        """It ends when there is nothing left to look after, or when `close` has given it up."""
         interval = self._milliseconds / 1000 / 3
         renew_at = time.monotonic() + interval
         while True:
             pause = renew_at - time.monotonic()
-            self._wake.wait(min(pause, _RETRY_INTERVAL) if self._unreleased else pause)
-            self._wake.clear()
-            self.release_all()
+            wake.wait(min(pause, _RETRY_INTERVAL) if self._unreleased else pause)
+            wake.clear()
+            self._release_all()
             if (now := time.monotonic()) >= renew_at:
                 renew_at = now + (interval if self._renew_all() else min(interval, _RETRY_INTERVAL))
             with self._lock:
+                if self._thread is not threading.current_thread():
+                    return
                 if not (self._unreleased or (self._renew and self._running)):
-                    self._has_thread = False
+                    self._thread = None
                     return
 
     def _renew_all(self) -> bool:

@@ -1,142 +1,104 @@
-"""The rules in this process's memory, for while Redis is away.
+"""Decides in this process's memory while Redis is away.
 
-Each function is its namesake in lua/, with the same arguments and the same report. Only requests
-made without Redis are counted here, so a user within the limit is always admitted. So is a user
-whose count was dropped to save space.
+For each key it keeps two states: the one that Redis last gave, and the one after this process's own
+last decision without Redis. Both can only miss requests that other processes admitted. So a
+decision starts from whichever has less left, and a user within the limit is still admitted.
+
+One state would not do. Redis never hears of what was admitted without it, so its next reply would
+wipe that out, and each short outage would hand out the rest of the quota again.
 """
 
 import threading
 import time
-from bisect import bisect_right
-from collections import OrderedDict
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections import deque
 
-from .rules import Rule
+from .charge import Charge
+from .plan import Plan, Reply
+from .rules import Rule, State
+from .store import BoundedStore
 
-_MAX_BYTES = 10_000_000
-State = tuple[int, ...]  # empty for a new user
-Outcome = tuple[Any, State | None]  # the report, and the state after a charge if the cost fits
-
-
-def token_bucket(state: State, now: int, charge: bool, increment: int, tolerance: int) -> Outcome:
-    debt = max(0, state[0] - now * 1000) if state else 0
-    return debt, (now * 1000 + debt + increment,) if debt <= tolerance else None
-
-
-def fixed_window(
-    state: State, now: int, charge: bool, cost: int, period: int, limit: int
-) -> Outcome:
-    window, left = now // period, period - now % period
-    count = state[1] if state and state[0] == window else 0
-    if count + cost > limit:
-        return (left, limit - count, left), None
-    count += cost * charge
-    return (0, limit - count, left if count else 0), (window, count)
-
-
-def sliding_counter(
-    state: State, now: int, charge: bool, cost: int, period: int, limit: int
-) -> Outcome:
-    window, left = now // period, period - now % period
-    stored, count, previous = state or (window, 0, 0)
-    if stored != window:
-        count, previous = 0, count if stored == window - 1 else 0
-    carried, retry = -(-previous * left // period), 0
-    if count + cost > limit:
-        retry = left + period - (limit - cost) * period // count
-    elif count + cost + carried > limit:
-        retry = max(1, left - (limit - count - cost) * period // previous)
-    else:
-        count += cost * charge
-    reset = left + period if count else left if previous else 0
-    report = retry, max(0, limit - count - carried), reset
-    return report, None if retry else (window, count, previous)
-
-
-def sliding_log(
-    state: State, now: int, charge: bool, cost: int, period: int, limit: int
-) -> Outcome:
-    log = state[bisect_right(state, now - period) :]  # oldest first
-    if (excess := len(log) + cost - limit) > 0:
-        return (log[excess - 1] + period - now, limit - len(log), log[-1] + period - now), None
-    log += (now,) * (cost * charge)
-    return (0, limit - len(log), log[-1] + period - now if log else 0), log
-
-
-_ALGORITHMS: dict[str, Callable[..., Outcome]] = {
-    "token_bucket": token_bucket,
-    "leaky_bucket": token_bucket,
-    "fixed_window": fixed_window,
-    "sliding_counter": sliding_counter,
-    "sliding_log": sliding_log,
-}
-
-
-def _refunded(algorithm: str, state: State, amount: int) -> State:
-    if algorithm == "sliding_log":
-        return state[: max(0, len(state) - amount)]
-    if algorithm in ("token_bucket", "leaky_bucket"):
-        return (state[0] - amount,)
-    window, count, *previous = state
-    rest = max(0, amount - count)
-    return window, max(0, count - amount), *(max(0, older - rest) for older in previous)
+_BATCH = 32
+_OWN = b"#own"  # added to a key, for this process's own state
+_CLOCK_STEP = 1_000_000  # a state from further in the future shows that Redis's clock stepped back
 
 
 class Memory:
-    """Counts by key. When it is full, the key that has been quiet for longest goes."""
-
     def __init__(self) -> None:
-        self._states: OrderedDict[bytes, State] = OrderedDict()
-        self._bytes = 0
+        self._states = BoundedStore[tuple[int, State]]()  # each with its time
+        self._replies = deque[tuple[list[bytes], Reply, bool]]()  # not yet in `_states`
         self._lock = threading.Lock()
-        # Windows begin when Redis's would, but a later step of the wall clock changes nothing.
-        self._epoch = time.time_ns() - time.monotonic_ns()
+        # From the monotonic clock to Redis's, in microseconds. Until Redis has told us its time,
+        # the wall clock stands in for it. A later step of the wall clock changes nothing.
+        self._offset = (time.time_ns() - time.monotonic_ns()) // 1000
 
-    def apply(self, rules: dict[bytes, Rule], cost: int, charge: bool) -> list[Any]:
-        """As all_or_nothing.lua: whether it charged, and each rule's report."""
+    def remember(self, keys: list[bytes], reply: Reply, near_limit: bool) -> None:
+        """Keep what Redis has just said. Every request comes here, so the work is done in batches."""
+        self._offset = reply[0] - time.monotonic_ns() // 1000
+        self._replies.append((keys, reply, near_limit))
+        if len(self._replies) >= _BATCH:
+            with self._lock:
+                self._store_replies()
 
-        def outcomes(charge: bool) -> list[Outcome]:
-            return [
-                _ALGORITHMS[rule.algorithm](state, now, charge, *rule.arguments(cost))
-                for rule, state in zip(rules.values(), states, strict=True)
-            ]
-
+    def run(self, plan: Plan, keys: list[bytes]) -> Reply:
+        """What all_or_nothing.lua would do and give."""
+        parts = list(zip(keys, plan.rules, plan.costs, strict=True))
         with self._lock:
-            now = (self._epoch + time.monotonic_ns()) // 1000
-            states = [self._pop(key) for key in rules]
-            found = outcomes(False)
-            if charged := charge and all(state is not None for _, state in found):
-                found = outcomes(True)
-                states = [state or () for _, state in found]
-            for key, state in zip(rules, states, strict=True):
-                self._put(key, state)
-        return [charged, *(report for report, _ in found)]
+            self._store_replies()
+            now = self._now()
+            states = {key: self._most_used(key, rule, now) for key, rule, _ in parts}
+            fits = not any(rule.retry_after(states[key], now, cost) for key, rule, cost in parts)
+            for key, rule, cost in parts:
+                if plan.action == "force" or (plan.action == "charge" and fits):
+                    states[key] = rule.charged(states[key], now, cost)
+                self._put(key + _OWN, rule, states[key], now)
+        return [now, fits, *states.values()]
 
-    def refund(self, rules: dict[bytes, Rule], cost: int) -> None:
+    def refund(self, charge: Charge, amount: int) -> None:
         with self._lock:
-            for key, rule in rules.items():
-                if state := self._pop(key):
-                    self._put(key, _refunded(rule.algorithm, state, rule.arguments(cost)[0]))
+            self._store_replies()
+            now = max(self._now(), charge.time)
+            for key, rule, then in charge.parts():
+                for name in key, key + _OWN:
+                    state = self._get(name, rule, now)
+                    self._put(name, rule, rule.refunded(state, now, amount, charge.time, then), now)
 
-    def reset(self, keys: Sequence[bytes]) -> None:
+    def reset(self, keys: list[bytes]) -> None:
         with self._lock:
+            self._store_replies()
             for key in keys:
-                self._pop(key)
+                self._states.remove(key)
+                self._states.remove(key + _OWN)
 
-    def _pop(self, key: bytes) -> State:
-        state = self._states.pop(key, ())
-        self._bytes -= _size(key, state)
-        return state
+    def _store_replies(self) -> None:
+        for _ in range(len(self._replies)):
+            keys, reply, near_limit = self._replies.popleft()
+            for place, key in enumerate(keys, 2):
+                self._states.put(
+                    key, (reply[0], reply[place]), _size(key, reply[place]), near_limit
+                )
 
-    def _put(self, key: bytes, state: State) -> None:
-        if state:
-            self._states[key] = state
-            self._bytes += _size(key, state)
-        while self._bytes > _MAX_BYTES:
-            self._pop(next(iter(self._states)))
+    def _now(self) -> int:
+        return self._offset + time.monotonic_ns() // 1000
+
+    def _most_used(self, key: bytes, rule: Rule, now: int) -> State:
+        def freedom(state: State) -> tuple[int, float]:
+            remaining, reset_after = rule.left(state, now)
+            return remaining, -reset_after
+
+        return min(self._get(key + _OWN, rule, now), self._get(key, rule, now), key=freedom)
+
+    def _get(self, key: bytes, rule: Rule, now: int) -> State:
+        then, state = self._states.get(key) or (now, rule.UNUSED)
+        return rule.UNUSED if then > now + _CLOCK_STEP else rule.aged(state, then, max(then, now))
+
+    def _put(self, key: bytes, rule: Rule, state: State, now: int) -> None:
+        remaining, reset_after = rule.left(state, now)
+        if reset_after:
+            self._states.put(key, (now, state), _size(key, state), 2 * remaining <= rule.quota)
+        else:
+            self._states.remove(key)
 
 
 def _size(key: bytes, state: State) -> int:
     """About how many bytes CPython takes for an entry."""
-    return 200 + len(key) + 44 * len(state) if state else 0
+    return 360 + len(key) + (0 if type(state) is int else 150 * len(state))

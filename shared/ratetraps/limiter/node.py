@@ -10,10 +10,16 @@ from typing import Any
 
 import redis
 
-from .connection import Endpoint
+from .connection import Connection
+from .endpoint import Endpoint
 from .logs import describe
 
 MAX_PAUSE = 1.0  # seconds for which a failing Redis is left alone
+_SLICES = 20  # the wait for a connection is made of this many short waits
+_MAX_LATE_SLICES = 200
+# Most error replies are no failure of the node: one user's bad key must not pause everyone's limit.
+# These are, as after READONLY, LOADING or NOAUTH. A new connection may reach a new primary.
+_NODE_ERRORS = redis.ReadOnlyError, redis.ConnectionError
 
 
 class NotSent(Exception):
@@ -21,13 +27,13 @@ class NotSent(Exception):
 
 
 class Node:
-    def __init__(self, endpoint: Endpoint, timeout: float) -> None:
-        self.endpoint, self._timeout = endpoint, timeout
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
         self.lock = threading.Lock()
         self.failing_since: float | None = None
-        self._connection: Any = None
+        self._connection: Connection | None = None
         self._connecting: threading.Thread | None = None
-        self._connect_deadline = self._paused_until = 0.0
+        self._wait_left = self._paused_until = 0.0
         self._cause = "still connecting"
 
     def send(self, commands: bytes, count: int) -> list[Any]:
@@ -36,13 +42,18 @@ class Node:
         with self.lock:
             if self.failing_since is not None and time.monotonic() < self._paused_until:
                 return [NotSent(self._cause)] * count
-            if not (connection := self._usable_connection() or self._wait_for_connection()):
+            if self._connection and (self.endpoint.has_moved() or not self._connection.is_alive()):
+                self._disconnect()
+            if not (connection := self._connection or self._wait_for_connection()):
                 self._pause()
                 return [NotSent(self._cause)] * count
             try:
-                connection.send_packed_command([commands], check_health=False)
+                connection.send(commands)
                 while len(replies) < count:
-                    replies.append(_read(connection))
+                    reply = connection.read()
+                    if isinstance(reply, _NODE_ERRORS):
+                        raise reply
+                    replies.append(reply)
                 self.failing_since = None
             except (redis.RedisError, OSError) as error:
                 self._cause = describe(error)
@@ -60,23 +71,30 @@ class Node:
     def close(self) -> None:
         with self.lock:
             self._disconnect()
+        self.endpoint.close()
 
-    def _usable_connection(self) -> Any:
-        """Redis may have closed it meanwhile. After sending, it would be too late to find out."""
-        try:
-            if self._connection and self._connection.can_read():
-                self._disconnect()
-        except (redis.RedisError, OSError):
-            self._disconnect()
-        return self._connection
+    def _wait_for_connection(self) -> Connection | None:
+        """A thread connects, and goes on when the request has stopped waiting for it.
 
-    def _wait_for_connection(self) -> Any:
-        """A thread connects, and goes on when the request has stopped waiting for it."""
+        The wait is twice the timeout, in short slices. A slice that ends late shows that this
+        process is busy, and then the connecting thread gets little time too. That is not Redis's
+        fault, so the slice does not count, unless Redis has already failed.
+        """
+        whole_wait = 2 * self.endpoint.timeout
         if not (self._connecting and self._connecting.is_alive()):
-            self._connect_deadline = time.monotonic() + 2 * self._timeout
+            self._wait_left = whole_wait
             self._connecting = threading.Thread(target=self._try_to_connect, daemon=True)
             self._connecting.start()
-        self._connecting.join(max(0, self._connect_deadline - time.monotonic()))
+        one_slice, late_slices = whole_wait / _SLICES, 0
+        may_be_late = _MAX_LATE_SLICES if self.failing_since is None else 0
+        while self._connecting.is_alive() and self._wait_left > 0:
+            began = time.monotonic()
+            self._connecting.join(one_slice)
+            waited = max(one_slice, time.monotonic() - began)
+            if waited > 2 * one_slice and late_slices < may_be_late:
+                late_slices += 1
+            else:
+                self._wait_left -= waited
         return self._connection
 
     def _try_to_connect(self) -> None:
@@ -89,7 +107,7 @@ class Node:
     def _disconnect(self) -> None:
         connection, self._connection = self._connection, None
         if connection:
-            connection.disconnect()
+            connection.close()
 
     def _pause(self) -> None:
         """Leave Redis alone for as long as it has been failing so far. One failure therefore
@@ -98,18 +116,3 @@ class Node:
         if self.failing_since is None:
             self.failing_since = now
         self._paused_until = now + min(now - self.failing_since, MAX_PAUSE)
-
-
-def _read(connection: Any) -> Any:
-    """An error reply is no failure of the node: one user's bad key must not pause everyone's limit.
-    READONLY is, since a new connection may reach the new primary."""
-    try:
-        return connection.read_response(disconnect_on_error=False)
-    except redis.ReadOnlyError:
-        raise
-    except redis.ResponseError as error:
-        return error
-    except redis.TimeoutError:
-        if not connection.can_read():
-            raise
-        return _read(connection)  # the reply is here, so it was this process that was slow

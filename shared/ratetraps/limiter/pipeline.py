@@ -11,10 +11,19 @@ from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 _SMALL_BATCH = 32
 OnReply = Callable[[Any], None]
+
+
+class Call(NamedTuple):
+    """A command, and who gets its reply: in the pipeline's thread, in an event loop, or both."""
+
+    command: bytes
+    in_thread: OnReply | None
+    loop: AbstractEventLoop | None = None
+    in_loop: OnReply | None = None
 
 
 class Pipeline:
@@ -22,12 +31,11 @@ class Pipeline:
         self.thread = ThreadPoolExecutor(1, "ratetraps")  # the loop's own executor may be full
         self.busy = False
         self._run_all, self._lock = run_all, threading.Lock()
-        self._calls: list[tuple[bytes, OnReply, AbstractEventLoop | None]] = []
+        self._calls: list[Call] = []
 
-    def add(self, command: bytes, on_reply: OnReply, loop: AbstractEventLoop | None) -> None:
-        """`on_reply` is called in `loop`, or else in the pipeline's thread."""
+    def add(self, call: Call) -> None:
         with self._lock:
-            self._calls.append((command, on_reply, loop))
+            self._calls.append(call)
             was_busy, self.busy = self.busy, True
         if not was_busy:
             try:
@@ -45,18 +53,18 @@ class Pipeline:
                     self.busy = False
                     return
             try:
-                replies = self._run_all([command for command, _, _ in batch])
+                replies = self._run_all([call.command for call in batch])
             except Exception as error:  # or the callers would wait for ever
                 replies = [error] * len(batch)
             by_loop = defaultdict(list)
-            for (_, on_reply, loop), reply in zip(batch, replies, strict=True):
-                by_loop[loop].append((on_reply, reply))
+            for (_, in_thread, loop, in_loop), reply in zip(batch, replies, strict=True):
+                if in_thread:
+                    in_thread(reply)
+                if loop and in_loop:
+                    by_loop[loop].append((in_loop, reply))
             for loop, answers in by_loop.items():
-                if loop is None:
-                    _deliver(answers)
-                else:
-                    with suppress(RuntimeError):  # the loop has closed, so nobody is waiting
-                        loop.call_soon_threadsafe(_deliver, answers)
+                with suppress(RuntimeError):  # the loop has closed, so nobody is waiting
+                    loop.call_soon_threadsafe(_deliver, answers)
 
 
 def _deliver(answers: list[tuple[OnReply, Any]]) -> None:

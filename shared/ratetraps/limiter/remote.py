@@ -8,22 +8,24 @@ from redis import CredentialProvider, RedisError
 
 from . import checks
 from .client import Client
-from .connection import Urls, endpoints
+from .endpoint import Endpoint
 from .layer import Decision, Hook, Layer, Mode, Switch
 from .logs import log
 from .node import MAX_PAUSE
 from .process import PerProcess
 from .scripts import ONE_RULE, hash_tag, pack
+from .sentinel import SentinelService
+from .urls import RedisOptions, Urls, parse_urls
 
 
 class Options(TypedDict, total=False):
     name: str
     prefix: str
     mode: Switch
-    on_decision: Hook
+    on_decision: Hook | None
     timeout: float
     fail_open: bool
-    credential_provider: CredentialProvider
+    credential_provider: CredentialProvider | None
     sentinels: Urls
 
 
@@ -49,8 +51,9 @@ class Remote(Layer):
             raise TypeError("credential_provider must be a redis.CredentialProvider")
         super().__init__(name, mode, on_decision)
         self.fail_open, self._prefix = checks.flag("fail_open", fail_open), prefix.encode()
-        seeds = endpoints(url, checks.seconds("timeout", timeout), credential_provider, sentinels)
-        self._client = PerProcess(lambda: Client(seeds, timeout, name))
+        checks.seconds("timeout", timeout)
+        servers, watchers = parse_urls(url, credential_provider, sentinels)
+        self._client = PerProcess(lambda: Client(_endpoints(servers, watchers, timeout), name))
 
     def _failed_closed(self, limit: int) -> Decision:
         return Decision(False, retry_after=MAX_PAUSE, limit=limit, without_redis=True)
@@ -70,6 +73,15 @@ class Remote(Layer):
     def _close(self) -> None:
         if client := self._client.pop():
             client.close()
+
+
+def _endpoints(
+    servers: list[RedisOptions], sentinels: list[RedisOptions], timeout: float
+) -> list[Endpoint]:
+    if sentinels:
+        return [SentinelService(servers[0], timeout, sentinels)]
+    names = [server["host"] for server in servers if "host" in server]
+    return [Endpoint(server, timeout, names) for server in servers]
 
 
 def _warn_of_eviction(address: str, info: str) -> None:

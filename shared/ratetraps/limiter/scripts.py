@@ -24,9 +24,12 @@ _FILES = {
 _FILES["leaky_bucket"] = ["token_bucket", "leaky_bucket"]
 
 # One rule is the common case, and a script with nothing else in it saves Redis a third of its time.
+_CHARGE_ONE_RULE = """
+local state, fits = %s(KEYS[1], 'charge', unpack(ARGV))
+return {now, fits and 1 or 0, state}
+"""
 ONE_RULE = {
-    name: _script("clock", *files, ending=f"return ({name}(KEYS[1], true, unpack(ARGV)))")
-    for name, files in _FILES.items()
+    name: _script("clock", *files, ending=_CHARGE_ONE_RULE % name) for name, files in _FILES.items()
 }
 ALL_OR_NOTHING = _script("clock", *_FILES, "all_or_nothing")
 REFUND = _script("clock", "token_bucket", "refund")

@@ -10,13 +10,14 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from .concurrency import ConcurrencyLimiter, FleetShedder
 from .layer import Decision
-from .middleware import Exchange, Headers, Middleware, Refusal, takes_quota_headers
+from .middleware import Exchange, Middleware
 from .rate import Limiter
+from .responses import BodyMeter, Headers, Refusal, takes_quota_headers
 
 T = TypeVar("T")
 
 
-class WSGIRateLimitMiddleware(Middleware):
+class WSGIRateLimitMiddleware(Middleware[Limiter, ConcurrencyLimiter, FleetShedder]):
     """It takes the blocking layers."""
 
     _LAYERS = Limiter, ConcurrencyLimiter, FleetShedder
@@ -27,17 +28,23 @@ class WSGIRateLimitMiddleware(Middleware):
             raise TypeError("under WSGI, user and rules cannot be async")
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        with ExitStack() as slots:
-            outcome = _run(self._admit(environ, _Exchange(slots)))
+        method = environ["REQUEST_METHOD"]
+        with ExitStack() as work:
+            slots = work.enter_context(ExitStack())
+            outcome = _run(self._admit(environ, _Exchange(slots), work))
             if not isinstance(outcome, Refusal):
-                body: Iterable[bytes] = self.app(environ, _adding(outcome, start_response))
+                start_response = _adding(outcome, start_response)
                 if not (self.workers or self.concurrency or self.fleet):
-                    return body  # as it is, so that the server can still send a file directly
+                    # The body stays as it is, so that the server can still send a file directly.
+                    body: Iterable[bytes] = self.app(environ, start_response)
+                    return body
+                releaser = _Releaser(slots, BodyMeter(method), start_response)
+                body = self.app(environ, releaser.start_response)
                 if hasattr(body, "close"):
-                    slots.callback(body.close)
-                return _Response(body, slots.pop_all())
+                    work.callback(body.close)
+                return _Response(releaser.chunks(body), work.pop_all())
         start_response(f"{outcome.status} {HTTPStatus(outcome.status).phrase}", outcome.headers)
-        return [outcome.body]
+        return [outcome.body_for(method)]
 
 
 class _Exchange(Exchange):
@@ -52,16 +59,36 @@ class _Exchange(Exchange):
         time.sleep(seconds)
 
 
-class _Response:
-    """Holds the slots until the body has been read, or the server closes it."""
+class _Releaser:
+    """Releases the slots just before the client has its whole response. If they were released after
+    it, the client's next request could find them still taken."""
 
-    def __init__(self, body: Iterable[bytes], slots: ExitStack) -> None:
-        self._body, self.close = body, slots.close
+    def __init__(self, slots: ExitStack, meter: BodyMeter, start_response: StartResponse) -> None:
+        self._slots, self._meter, self._start_response = slots, meter, start_response
+
+    def start_response(self, status: str, headers: Headers, exc_info: Any = None) -> Any:
+        self._meter.start(int(status[:3]), headers)
+        write = self._start_response(status, headers, exc_info)
+        return lambda chunk: write(self._before_sending(chunk))
+
+    def chunks(self, body: Iterable[bytes]) -> Iterator[bytes]:
+        yield from map(self._before_sending, body)
+        self._slots.close()  # with no Content-Length, the server marks the end only after this
+
+    def _before_sending(self, chunk: bytes) -> bytes:
+        if self._meter.is_complete_with(chunk):
+            self._slots.close()
+        return chunk
+
+
+class _Response:
+    """Ends the request's work when the body has been read, or when the server closes it."""
+
+    def __init__(self, chunks: Iterator[bytes], work: ExitStack) -> None:
+        self._chunks, self.close = chunks, work.close
 
     def __iter__(self) -> Iterator[bytes]:
-        # Not `yield from`, which could close the body a second time.
-        for chunk in self._body:  # noqa: UP028
-            yield chunk
+        yield from self._chunks
         self.close()
 
 

@@ -1,6 +1,6 @@
 -- A list of times, newest first, with one entry for each unit admitted.
--- Reports {retry after, remaining, reset after}, in microseconds.
-local function sliding_log(key, charge, cost, period, limit)
+-- The state is a summary of it: about ten groups of entries, each as {its oldest time, its size}.
+local function sliding_log(key, action, cost, period, limit)
   cost, period, limit = tonumber(cost), tonumber(period), tonumber(limit)
   local function life_of(index) return redis.call('LINDEX', key, index) + period - now end
 
@@ -26,16 +26,30 @@ local function sliding_log(key, charge, cost, period, limit)
     redis.call('PEXPIRE', key, math.ceil(period / 1000) + 1)
   end
 
+  -- Two times must be exact, so each ends a group: the newest entry's, and that of the entry
+  -- which must expire before the cost fits.
+  local function summary(used)
+    local groups, first, blocking = {}, 0, limit - cost
+    while first < used do
+      local last = first == 0 and 0 or math.min(first + math.ceil(used / 8), used) - 1
+      if first <= blocking and blocking < last then last = blocking end
+      groups[#groups + 1] = {tonumber(redis.call('LINDEX', key, last)), last - first + 1}
+      first = last + 1
+    end
+    return groups
+  end
+
   local used = count_outliving(0, redis.call('LLEN', key))
   if used > 0 and life_of(0) > period then  -- Redis's clock has stepped back
     local future = count_outliving(period, used)
     redis.call('LTRIM', key, future, -1)
     push(future)
   end
-  if used + cost > limit then return {life_of(limit - cost), limit - used, life_of(0)}, false end
-  if not charge then return {0, limit - used, used > 0 and life_of(0) or 0}, true end
-
-  push(cost)
-  redis.call('LTRIM', key, 0, used + cost - 1)
-  return {0, limit - used - cost, period}, true
+  local fits = used + cost <= limit
+  if charges(action, fits) then
+    push(cost)
+    used = used + cost
+    redis.call('LTRIM', key, 0, used - 1)
+  end
+  return summary(used), fits
 end
