@@ -50,7 +50,7 @@ class SupervisedProcess:
         self.stop()
 
     def stop(self) -> None:
-        already_gone = contextlib.suppress(ProcessLookupError, PermissionError)
-        with self._process, self.socket, self._stderr, already_gone:
+        self._stderr.close()
+        with self._process, self.socket, contextlib.suppress(ProcessLookupError, PermissionError):
             if self._process.returncode is None:
                 os.killpg(self._process.pid, signal.SIGKILL)
