@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
+CORPUS = ROOT / "tests/corpus"  # sample answers, in a folder for each trap
 RATETRAPS = [sys.executable, "-m", "ratetraps"]
 PYTEST = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider"]
 

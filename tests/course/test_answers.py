@@ -1,4 +1,4 @@
-"""The grader, against the answers in each trap's answers/ folder.
+"""The grader, against the answers in tests/corpus.
 
 An answer's docstring, or in TypeScript its first comment, starts with "Sound:" or with
 "Breaks PROMISE:", which is what is checked.
@@ -10,14 +10,14 @@ import pytest
 
 from ratetraps.course.traps import LANGUAGES, all_traps
 from ratetraps.promises.search import shrink
-from support import broken_by
+from support import CORPUS, broken_by
 
 TRAPS = [pytest.param(trap, id=trap.name) for trap in all_traps()]
 ANSWERS = [
     pytest.param(trap, path, id=f"{trap.name}-{path.name}")
     for language in LANGUAGES
     for trap in all_traps(language)
-    for path in sorted(trap.folder.glob(f"answers/*.{language}"))
+    for path in sorted((CORPUS / trap.name).glob(f"*.{language}"))
 ]
 
 
@@ -36,7 +36,7 @@ def test_answer_gets_the_verdict_that_it_claims(request, monkeypatch, lab, kata,
 
 @pytest.mark.parametrize("kata", TRAPS)
 def test_each_trap_has_three_wrong_answers_and_two_sound_ones(kata):
-    claims = [broken_by(path) for path in kata.folder.glob("answers/*.py")]
+    claims = [broken_by(path) for path in (CORPUS / kata.name).glob("*.py")]
     assert claims.count(None) >= 2
     assert len(claims) - claims.count(None) >= 3
 

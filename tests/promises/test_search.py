@@ -12,14 +12,14 @@ from ratetraps.promises.search import Ask, Pause, Requests, Scenario
 from ratetraps.promises.search.shrink import shrink
 from ratetraps.promises.workers import ParallelLab
 from ratetraps.report.timeline import timeline
-from support import broken_by
+from support import CORPUS, broken_by
 
 NEAR_MISSES = sorted(Path(__file__).with_name("near_misses").glob("*.py"))
 SOUND = find_trap("silent_failure").fixed
 
 
 def answer(trap, name):
-    return find_trap(trap).folder / f"answers/{name}.py"
+    return CORPUS / trap / f"{name}.py"
 
 
 def audit(lab, path, promise, **rate):
