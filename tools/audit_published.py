@@ -14,11 +14,11 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
-from ratetraps.course.audit import App, Audit
+from ratetraps.audit.audit import App, Audit
 from ratetraps.lab import choose_backend
-from ratetraps.promises import Verdict
-from ratetraps.promises.route import Route
-from ratetraps.promises.workers import ParallelLab
+from ratetraps.search.verdict import Verdict
+from ratetraps.search.workers import ParallelLab
+from ratetraps.subject.route import Route
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs/published-limiters.md"

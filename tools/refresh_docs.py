@@ -13,7 +13,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import cast
 
-from ratetraps.course.traps import Language, all_traps, find_trap
+from ratetraps.course.exercise import Language
+from ratetraps.course.traps import all_traps, find_trap
 from ratetraps.lab import Lab, choose_backend
 from ratetraps.report.timeline import timeline
 

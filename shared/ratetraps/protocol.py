@@ -5,7 +5,7 @@ everything in it is waiting, and answers with a `Report`. Times are whole micros
 travel as Latin-1 text.
 """
 
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 SECOND = 1_000_000
 ADDRESS = ("127.0.0.1", 1)  # what a server connects to. No Redis listens there for real
@@ -175,3 +175,14 @@ class Report(TypedDict):
     messages: list[ToLab]
     timer: Timer | None
     reusable: bool
+
+
+class Place(NamedTuple):
+    file: str
+    line: str  # empty if the host could not tell
+
+
+def error_place(text: str) -> Place:
+    """The text of an `error` message starts with its place, as in `mine.py, line 3: `."""
+    file, _, line = text.partition(": ")[0].partition(", line ")
+    return Place(file, line)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ratetraps.course.audit import App, Audit
+from ratetraps.audit.audit import App, Audit
 from ratetraps.lab import choose_backend
-from ratetraps.promises.route import Route
-from ratetraps.promises.workers import ParallelLab
 from ratetraps.report import text
+from ratetraps.search.workers import ParallelLab
+from ratetraps.subject.route import Route
 
 
 def assert_keeps_promises(

@@ -1,7 +1,7 @@
 import pytest
 
-from ratetraps.course.audit import App, Audit
-from ratetraps.promises.route import Route
+from ratetraps.audit.audit import App, Audit
+from ratetraps.subject.route import Route
 
 
 @pytest.fixture

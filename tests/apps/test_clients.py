@@ -2,7 +2,7 @@
 
 import pytest
 
-from ratetraps.course.audit import Audit
+from ratetraps.audit.audit import Audit
 from ratetraps.lab.redis import topology
 from support import ROOT
 

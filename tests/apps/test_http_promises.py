@@ -2,7 +2,7 @@
 
 import pytest
 
-from ratetraps.course.audit import Audit
+from ratetraps.audit.audit import Audit
 from ratetraps.lab import CannotJudge
 
 FORWARDED = "environ.get('HTTP_X_FORWARDED_FOR', environ['REMOTE_ADDR']).split(', ')"

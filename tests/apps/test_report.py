@@ -5,14 +5,16 @@ from xml.etree import ElementTree
 
 import pytest
 
+from ratetraps.audit import algorithm
+from ratetraps.audit.audit import Audit
+from ratetraps.audit.causes import matching_traps, same_exception
 from ratetraps.cli.app import app
-from ratetraps.course.audit import Audit
-from ratetraps.course.causes import matching_traps, same_exception
-from ratetraps.course.traps import CourseError, find_trap
+from ratetraps.course.exercise import CourseError
+from ratetraps.course.traps import find_trap
 from ratetraps.lab import CannotJudge
-from ratetraps.promises import Verdict, algorithm
 from ratetraps.report import junit
 from ratetraps.report.redact import Redactor
+from ratetraps.search.verdict import Verdict
 from support import ROOT, flat, ratetraps
 
 RATE = "--limit", 5, "--period", 60

@@ -6,11 +6,11 @@ import re
 import pytest
 
 from pages import code_at, first_row, viewers
-from ratetraps.course.audit import App, Audit
+from ratetraps.audit.audit import App, Audit
 from ratetraps.course.pages import audit_page, check_page
 from ratetraps.course.traps import find_trap
-from ratetraps.promises.route import Route
 from ratetraps.report import junit
+from ratetraps.subject.route import Route
 from support import ratetraps
 
 # Each secret has "zq" at its start and its end, so that a part of one is found too.

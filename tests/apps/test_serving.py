@@ -4,9 +4,9 @@ import socket
 
 import pytest
 
-from ratetraps.course.audit import App, Audit
-from ratetraps.promises.route import Route, address_of, header_value
-from ratetraps.promises.search.traffic import ODD_NAMES
+from ratetraps.audit.audit import App, Audit
+from ratetraps.search.traffic import ODD_NAMES
+from ratetraps.subject.route import Route, address_of, header_value
 
 SCENE = "basics:0"
 

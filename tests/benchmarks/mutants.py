@@ -19,7 +19,7 @@ from shutil import copy
 from mutation.operators import REFILL, SOUND, all_mutants, original
 from mutation.oracle import find_fault
 
-from ratetraps.course.audit import Audit
+from ratetraps.audit.audit import Audit
 from ratetraps.lab import Lab, choose_backend
 
 TARGET = 0.98

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ratetraps.course.traps import find_trap
-from ratetraps.promises import PROMISES
+from ratetraps.promises.registry import PROMISES
 from ratetraps.testing import assert_keeps_promises
 from support import flat, ratetraps
 

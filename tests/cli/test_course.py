@@ -11,8 +11,9 @@ import pytest
 
 from learner import say, solve
 from ratetraps.course import exercises, progress
+from ratetraps.course.exercise import CourseError
 from ratetraps.course.starters import NODE_FILES, starter
-from ratetraps.course.traps import CourseError, all_traps, find_trap
+from ratetraps.course.traps import all_traps, find_trap
 from support import ROOT
 from terminal import Terminal
 

@@ -16,7 +16,8 @@ from ratetraps.cli import grade
 from ratetraps.course import exercises
 from ratetraps.course.builds import Build, all_builds
 from ratetraps.course.classroom import Classroom, Result
-from ratetraps.course.traps import CourseError, all_traps, find_trap
+from ratetraps.course.exercise import CourseError
+from ratetraps.course.traps import all_traps, find_trap
 from support import ROOT, ratetraps
 
 ONE, FIVE = find_trap("1"), find_trap("5")

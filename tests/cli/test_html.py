@@ -8,7 +8,8 @@ import pytest
 
 from pages import code_at, first_row, viewers
 from ratetraps.cli import files
-from ratetraps.course.traps import CourseError, find_trap
+from ratetraps.course.exercise import CourseError
+from ratetraps.course.traps import find_trap
 from support import ratetraps
 
 TRAP = find_trap("double_spend")

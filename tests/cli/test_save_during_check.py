@@ -11,7 +11,7 @@ from ratetraps.cli.app import app
 from ratetraps.course import exercises, progress
 from ratetraps.course.builds import Build
 from ratetraps.course.traps import Trap, find_trap
-from ratetraps.promises import Verdict
+from ratetraps.search.verdict import Verdict
 from support import flat
 
 ONE, TWO, THREE = map(find_trap, "123")

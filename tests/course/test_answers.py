@@ -8,8 +8,9 @@ import ast
 
 import pytest
 
-from ratetraps.course.traps import LANGUAGES, all_traps
-from ratetraps.promises.search import shrink
+from ratetraps.course.exercise import LANGUAGES
+from ratetraps.course.traps import all_traps
+from ratetraps.search import shrink
 from support import CORPUS, broken_by
 
 TRAPS = [pytest.param(trap, id=trap.name) for trap in all_traps()]

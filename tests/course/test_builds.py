@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 
 from ratetraps.course.builds import ALGORITHMS, Build, all_builds
-from ratetraps.course.traps import LANGUAGES, find_trap
-from ratetraps.promises import PROMISES
-from ratetraps.promises.check import Check
-from ratetraps.promises.subject import Source
+from ratetraps.course.exercise import LANGUAGES
+from ratetraps.course.traps import find_trap
+from ratetraps.promises.registry import PROMISES
+from ratetraps.search.check import Check
+from ratetraps.subject.file import Source
 from support import broken_by
 
 SAMPLES = Path(__file__).with_name("builds")

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import pytest
 
+from ratetraps.course.exercise import LANGUAGES
 from ratetraps.course.lessons import lesson_text
-from ratetraps.course.traps import LANGUAGES, all_traps, find_trap
+from ratetraps.course.traps import all_traps, find_trap
+from ratetraps.promises.registry import PROMISES
 
 LESSONS = [
     pytest.param(trap, id=f"{trap.name}-{language}")
@@ -45,7 +47,7 @@ def test_a_lesson_is_short_and_folds_the_fix_away(kata):
     text = lesson_text(kata)
     assert re.findall(r"^## (.*)", text, re.M) == SECTIONS
     assert len(re.findall(rf"<!-- timeline {kata.number}\b", text)) == 1
-    if (kata.folder / "promise.py").exists():
+    if kata.promise not in PROMISES:
         assert all(signature in text for signature in kata.signatures)
         assert "shared/ratetraps/limiter/" in text
     assert "```diff" in text

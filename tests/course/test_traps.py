@@ -2,7 +2,8 @@
 
 import pytest
 
-from ratetraps.course.traps import LANGUAGES, CourseError, all_traps, find_trap
+from ratetraps.course.exercise import LANGUAGES, CourseError
+from ratetraps.course.traps import all_traps, find_trap
 
 TRAPS = [
     pytest.param(trap, id=f"{trap.name}-{language}")
@@ -38,3 +39,10 @@ def test_a_trap_requires_only_what_earlier_traps_taught(kata):
     taught = {trap.promise for trap in all_traps() if trap.number < kata.number}
     assert set(kata.also_keeps) <= taught - {kata.promise}
     assert len(kata.hints) == 3
+
+
+@pytest.mark.parametrize("kata", all_traps(), ids=lambda trap: trap.name)
+def test_a_traps_folder_holds_only_what_a_learner_reads(kata):
+    files = {path.name for path in kata.folder.iterdir()} - {"__pycache__", "buggy.ts", "fixed.ts"}
+    test = f"test_trap{kata.number:02}.py"
+    assert files == {"README.md", "buggy.py", "fixed.py", test, "trap.toml"}

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from ratetraps.course import traps
-from ratetraps.course.traps import CourseError, find_trap, require_tools
+from ratetraps.course.exercise import CourseError
+from ratetraps.course.traps import find_trap, require_tools
 from ratetraps.lab import CannotJudge
 from support import PYTEST, ROOT, ratetraps, run
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from ratetraps.course.audit import Audit
-from ratetraps.promises import PROMISES
+from ratetraps.audit.audit import Audit
+from ratetraps.promises.registry import PROMISES
 from support import ROOT
 
 

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ratetraps.course.audit import App, Audit
+from ratetraps.audit.audit import App, Audit
 from ratetraps.lab import Lab, Program
-from ratetraps.promises.route import Route
+from ratetraps.subject.route import Route
 
 landlockpy, seccompy = pytest.importorskip("landlockpy"), pytest.importorskip("seccompy")
 needs_landlock = pytest.mark.skipif(not landlockpy.supported(), reason="needs Landlock")

@@ -8,11 +8,11 @@ import subprocess
 
 import pytest
 
-from ratetraps.course.audit import Audit
+from ratetraps.audit.audit import Audit
 from ratetraps.course.traps import find_trap
 from ratetraps.lab import Backend, Lab, Program
 from ratetraps.lab.clock import START
-from ratetraps.promises import PROMISES
+from ratetraps.promises.registry import PROMISES
 
 HEAD = "export async function allow(redis, user, limit, period) {\n"
 

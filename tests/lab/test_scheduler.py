@@ -43,17 +43,6 @@ def test_bounded_search_gives_exactly_the_orders_within_the_bound(lab, program, 
     assert seen == sorted(seen, key=preemptions_in)
 
 
-def test_a_replay_string_gives_that_order_alone(lab, program):
-    lab.begin("ABBAB")
-    assert orders_that_redis_saw(lab, program(PUSH), (2, 3), 0) == ["ABBAB"]
-
-
-def test_a_replay_string_that_does_not_fit_is_refused(lab, program):
-    lab.begin("AAA")
-    with pytest.raises(CannotJudge, match="does not fit"):
-        orders_that_redis_saw(lab, program(PUSH), (2, 3), 0)
-
-
 def test_calls_in_one_server_are_ordered_like_calls_in_two(lab, program):
     file, seen = program(PUSH), set()
     for order in lab.every_order(99):
@@ -71,11 +60,13 @@ def test_a_transaction_is_one_step_and_a_plain_pipeline_is_many(lab, program, tr
         def two(redis, transaction):
             redis.pipeline(transaction=transaction).incr("a").incr("b").execute()
     """)
+    tried = set()
     for order in lab.every_order(99):
         lab.server(file).start("two", transaction)
         lab.server(file).start("two", transaction)
         order.run()
-    assert lab.orders_tried == orders
+        tried.add(str(order))
+    assert len(tried) == orders
 
 
 def test_a_spin_lock_outlasts_the_lease_of_a_dead_holder(lab, program):

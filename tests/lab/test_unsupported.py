@@ -2,7 +2,7 @@
 
 import pytest
 
-from ratetraps.course.audit import Audit
+from ratetraps.audit.audit import Audit
 
 HEAD = "from redis import Sentinel\ndef allow(redis, user, limit, period):\n    try: "
 HPEXPIRE = "'HPEXPIRE', 'k', 1, 'FIELDS', 1, 'f'"

@@ -7,9 +7,9 @@ import pytest
 from redis import Redis, ResponseError
 from redis.exceptions import ClusterCrossSlotError
 
-from ratetraps.course.audit import Audit
+from ratetraps.audit.audit import Audit
 from ratetraps.lab.redis.backends import free_port, local_redis
-from ratetraps.promises.cluster import _KEYS, keys_of, slot_of
+from ratetraps.promises.hash_slots import _KEYS, keys_of, slot_of
 from support import needs_redis
 
 pytestmark = needs_redis

@@ -3,7 +3,7 @@
 import pytest
 
 from ratetraps.lab import CannotJudge
-from ratetraps.promises import Decision
+from ratetraps.subject.decision import Decision
 
 TYPES = """
 import collections, dataclasses

@@ -1,6 +1,5 @@
 """The build track's first stage tells the four algorithms apart, and accepts their variants."""
 
-import random
 import runpy
 from collections import defaultdict
 from pathlib import Path
@@ -8,12 +7,13 @@ from pathlib import Path
 import pytest
 
 from ratetraps.lab.clock import START
-from ratetraps.promises import Subject
-from ratetraps.promises.conformance import MODELS, model_scenarios
-from ratetraps.promises.rate import since_edge
-from ratetraps.promises.search import Ask, History, Outcome, Pause, Requests, Traffic
-from ratetraps.promises.search.events import PauseUntilEdge, PauseUntilExpiry
+from ratetraps.promises.model import MODELS
 from ratetraps.protocol import SECOND
+from ratetraps.search.ask import Ask
+from ratetraps.search.events import Pause, PauseUntilEdge, PauseUntilExpiry, Requests
+from ratetraps.search.history import History, Outcome
+from ratetraps.subject.file import Subject
+from ratetraps.subject.rate import Rate, since_edge
 
 VARIANTS = runpy.run_path(str(Path(__file__).with_name("model_variants.py")))
 SOUND, NEAR_MISSES = VARIANTS["SOUND"], VARIANTS["NEAR_MISSES"]
@@ -43,11 +43,13 @@ def simulate(limiter, scenario):
     return history
 
 
-def misfit(algorithm, limiter, seed=model_scenarios.__name__):
-    [search] = MODELS[algorithm].searches
-    scenarios = model_scenarios(Traffic(random.Random(seed), Subject(None, None), Ask()))
+def misfit(algorithm, limiter, seed=0):
+    promise, subject = MODELS[algorithm], Subject(None, None)
+    examples = [*promise.teaching, *promise.examples]
+    scenarios = [s for example in examples for s in promise.scenarios_of(example, subject)]
+    scenarios += [promise.generated(subject, f"model {seed}", number) for number in range(10)]
     histories = (simulate(limiter, scenario) for scenario in scenarios)
-    return next((f.detail for history in histories for f in search.rules[0](history)), None)
+    return next((str(found) for history in histories for found in promise.rules[0](history)), None)
 
 
 @pytest.mark.parametrize(("algorithm", "name"), cases(SOUND))
@@ -61,10 +63,18 @@ def test_a_variant_fits_its_own_model_and_no_other(algorithm, name):
 @pytest.mark.parametrize(("algorithm", "name"), cases(SOUND))
 def test_a_variant_fits_in_milliseconds_and_in_other_traffic(algorithm, name):
     limiter = VARIANTS["with_clock"](SOUND[algorithm][name], 1000)
-    for seed in [model_scenarios.__name__, *range(3)]:
+    for seed in range(4):
         assert misfit(algorithm, limiter, seed) is None
 
 
 @pytest.mark.parametrize(("algorithm", "name"), cases(NEAR_MISSES))
 def test_a_near_miss_does_not_fit(algorithm, name):
     assert misfit(algorithm, NEAR_MISSES[algorithm][name])
+
+
+def test_a_long_burst_is_not_taken_for_one_moment():
+    """At 61 a second, a bucket earns a token while 200 requests come 0.1 ms apart."""
+    [bucket, *_] = SOUND["token-bucket"].values()
+    history = simulate(bucket, [Requests(Ask(rate=Rate(61, 1)), 200, 0.0001)])
+    assert sum(outcome.admitted for outcome in history.outcomes) == 62
+    assert list(MODELS["token-bucket"].rules[0](history)) == []

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from ratetraps.course.audit import Audit
-from ratetraps.promises import PROMISES
+from ratetraps.audit.audit import Audit
+from ratetraps.promises.registry import PROMISES
 
 REPORTED = sorted(Path(__file__).with_name("reported").glob("*.py"))
 # An exception breaks any promise, so a typo in a file would pass for the fault that it is about.

@@ -2,8 +2,11 @@
 
 import pytest
 
-from ratetraps.promises import Rate
-from ratetraps.promises.search import Ask, History, Outcome, rules
+from ratetraps.lab import Fault
+from ratetraps.promises import Rate, rules
+from ratetraps.promises.outage import answers_in_time
+from ratetraps.search.ask import Ask
+from ratetraps.search.history import History, Outage, Outcome
 
 
 def findings(rule, admitted, refused=(), rate=Rate(10, 60)):  # noqa: B008
@@ -12,7 +15,7 @@ def findings(rule, admitted, refused=(), rate=Rate(10, 60)):  # noqa: B008
         Outcome(Ask(rate=rate), time, time, not is_refused, is_refused, call=number)
         for number, (time, is_refused) in enumerate(answers)
     ]
-    return [finding.detail for finding in rule(History(outcomes))]
+    return [str(finding) for finding in rule(History(outcomes))]
 
 
 @pytest.mark.parametrize(
@@ -33,7 +36,7 @@ def test_a_bound_is_exact(rule, allowed, one_more):
 
 def test_a_finding_says_what_was_allowed():
     assert findings(rules.within_the_rate, [59] * 10 + [93] * 7) == [
-        "ana gets 17 requests admitted from 0:59 to 1:33, where 10 a minute allows at most 16"
+        "17 admitted from 0:59 to 1:33, where 10 a minute allows at most 16"
     ]
 
 
@@ -64,3 +67,47 @@ def test_refusals_are_a_reason_only_where_a_limiter_may_count_them():
 )
 def test_a_new_or_rested_user_has_a_whole_quota(admitted, justified):
     assert (findings(rules.a_whole_quota, admitted, [1]) == []) == justified
+
+
+def spending(*requests):
+    """Each request is its cost, and whether it is admitted. All come at 0:00, at 10 a minute."""
+    return History(
+        [
+            Outcome(Ask(cost=cost), 0, 0, admitted, not admitted, call=number)
+            for number, (cost, admitted) in enumerate(requests)
+        ]
+    )
+
+
+@pytest.mark.parametrize(
+    ("requests", "broken"),
+    [
+        ([(8, True), (5, False), (2, True)], []),
+        ([(8, True), (3, True)], ["no_more_than_a_quota"]),
+        ([(21, True)], ["no_more_than_a_quota", "within_fixed_windows"]),
+        ([(8, True), (2, False)], ["a_whole_quota"]),
+        ([(4, True), (2, False)], ["a_whole_quota", "refusals_follow_requests"]),
+    ],
+)
+def test_a_request_counts_as_its_cost(requests, broken):
+    history = spending(*requests)
+    assert [rule.__name__ for rule in rules.WINDOW_RULES if any(rule(history))] == broken
+
+
+def test_a_finding_is_data():
+    [found] = rules.no_more_than_a_quota(spending((8, True), (1, True), (3, True)))
+    assert (found.request.call, found.facts["admitted"], found.facts["most"]) == (2, 12, 10)
+    assert [outcome.call for outcome in found.causes] == [0, 1, 2]
+
+
+def test_a_name_with_braces_stays_text():
+    refusal = Outcome(Ask("{rate}"), 0, 0, False, True)
+    [found] = rules.a_whole_quota(History([refusal]))
+    assert str(found).startswith('"{rate}" is refused')
+
+
+@pytest.mark.parametrize(("connected", "broken"), [({0}, False), ({1}, True), (set(), True)])
+def test_only_a_server_that_was_connected_gets_two_deadlines(connected, broken):
+    slow = Outcome(Ask(), 1, 1.8, True, False, fault=Fault.UNREACHABLE)
+    outage = Outage(Fault.UNREACHABLE, 1, 9, frozenset(connected))
+    assert any(answers_in_time(History([slow], [outage]))) == broken

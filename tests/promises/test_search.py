@@ -5,13 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from ratetraps.course.audit import Audit
+from ratetraps.audit.audit import Audit
 from ratetraps.course.traps import all_traps, find_trap
-from ratetraps.promises import PROMISES
-from ratetraps.promises.search import Ask, Pause, Requests, Scenario
-from ratetraps.promises.search.shrink import shrink
-from ratetraps.promises.workers import ParallelLab
+from ratetraps.promises.registry import PROMISES
 from ratetraps.report.timeline import timeline
+from ratetraps.search.ask import Ask
+from ratetraps.search.events import Pause, Requests
+from ratetraps.search.scenario import Scenario
+from ratetraps.search.shrink import shrink
+from ratetraps.search.workers import ParallelLab
 from support import CORPUS, broken_by
 
 NEAR_MISSES = sorted(Path(__file__).with_name("near_misses").glob("*.py"))
@@ -48,12 +50,12 @@ def test_a_finding_is_shrunk_and_ends_on_the_request_that_went_wrong(lab):
 def test_the_same_scenario_can_be_replayed_on_the_fix(lab):
     verdict = audit(lab, SOUND, "edge:search.3")
     assert (verdict.verdict, bool(verdict.trace)) == ("kept", True)
-    assert "does not fit" in audit(lab, SOUND, "edge:search.999").detail
+    assert "does not fit" in audit(lab, SOUND, "edge:999").detail
 
 
 def test_shrinking_keeps_only_what_the_failure_needs():
     def fails(scenario):
-        return Pause(7) in scenario.events and scenario.cost >= 5, 1
+        return Pause(7) in scenario.events and scenario.requests >= 5, 1
 
     events = [*map(Pause, range(20)), Requests(Ask(), 40), Pause(99)]
     assert shrink(Scenario(events), fails).events == [Pause(7), Requests(Ask(), 5)]
@@ -127,11 +129,10 @@ def test_workers_give_the_verdicts_that_one_lab_does(lab, kill):
     [trap for trap in all_traps() if trap.promise in PROMISES.keys() - {"retune"}],
     ids=lambda trap: trap.name,
 )
-def test_the_search_alone_finds_each_traps_bug(lab, kata):
-    """At this limit there are no scenes, and the budget has room for few scenarios."""
+def test_each_traps_bug_is_found_at_a_high_limit(lab, kata):
+    """At this limit there is room for only some of the examples."""
     verdict = audit(lab, kata.buggy, kata.promise, limit=600, period=3600)
     assert verdict.verdict == "broken"
-    assert ":search." in verdict.replay
 
 
 @pytest.mark.slow

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from ratetraps.course.audit import Audit
-from ratetraps.promises import PROMISES
+from ratetraps.audit.audit import Audit
+from ratetraps.promises.registry import PROMISES
 
 pytestmark = pytest.mark.slow
 SOUND = Path(__file__).with_name("sound")

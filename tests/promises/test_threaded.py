@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from ratetraps.course.audit import Audit
+from ratetraps.audit.audit import Audit
 from support import broken_by
 
 FOLDER = Path(__file__).with_name("threaded")

@@ -9,12 +9,13 @@ from ratetraps.course.recordings import bug_fragment, fix_fragment
 from ratetraps.course.traps import find_trap
 from ratetraps.lab import Program
 from ratetraps.lab.details import MAX_KEYS, DetailedTrace
-from ratetraps.promises import PROMISES, Source
-from ratetraps.promises.check import Check
+from ratetraps.promises.registry import PROMISES
 from ratetraps.report.abbreviate import abbreviate
 from ratetraps.report.fragment import timeline_fragment
 from ratetraps.report.recording import record
 from ratetraps.report.redact import Redactor
+from ratetraps.search.check import Check
+from ratetraps.subject.file import Source
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from ratetraps.lab.logs import quote_log
-from ratetraps.promises.route import Route
 from ratetraps.report.redact import Redactor
 from ratetraps.report.secrets import Secrets
+from ratetraps.subject.route import Route
 
 TOKEN = "eyJhbGciOi.J9-" + "x" * 600
 AWKWARD = "a\\b'c\"é d"

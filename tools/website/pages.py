@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping
 from itertools import groupby
 
+from ratetraps.course.exercise import LANGUAGES, Language
 from ratetraps.course.lessons import lesson_text
-from ratetraps.course.traps import LANGUAGES, Language, Trap, all_traps
+from ratetraps.course.traps import Trap, all_traps
 from website import HERE, SiteError
 from website.recordings import Recording, Recordings
 

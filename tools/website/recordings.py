@@ -13,8 +13,9 @@ from pathlib import Path
 
 import click
 
+from ratetraps.course.exercise import LANGUAGES, Language
 from ratetraps.course.recordings import bug_fragment, fix_fragment, game_fragment
-from ratetraps.course.traps import LANGUAGES, Language, Trap, all_traps
+from ratetraps.course.traps import Trap, all_traps
 from ratetraps.lab import Backend, CannotJudge, Lab
 from ratetraps.lab.servers.node import node_command
 from website import ROOT, SiteError

@@ -11,14 +11,24 @@ import click
 
 from ratetraps.cli import build as build_screen
 from ratetraps.cli import course_commands, files, report, study
-from ratetraps.cli.options import any_trap, backend_option, html_option, json_option, replay_option
+from ratetraps.cli.options import (
+    any_trap,
+    backend_option,
+    budget_option,
+    html_option,
+    json_option,
+    replay_option,
+    seed_option,
+)
 from ratetraps.cli.screen import complain, tolerate_any_locale
 from ratetraps.course import exercises, progress
 from ratetraps.course.builds import Build
-from ratetraps.course.traps import LANGUAGES, CourseError, Language, all_traps, find_trap
+from ratetraps.course.exercise import LANGUAGES, CourseError, Language
+from ratetraps.course.traps import all_traps, find_trap
 from ratetraps.lab import CannotJudge, choose_backend
-from ratetraps.promises import exit_status
-from ratetraps.promises.workers import ParallelLab
+from ratetraps.search.check import SearchOptions
+from ratetraps.search.verdict import exit_status
+from ratetraps.search.workers import ParallelLab
 
 
 @click.group(
@@ -59,7 +69,7 @@ def show(
     keeps all that is required.
     """
     if replay and not name:
-        raise CourseError("--replay needs a trap: ratetraps show N --replay SCENE")
+        raise CourseError("--replay needs a trap: ratetraps show N --replay SCENARIO")
     traps = [find_trap(name, lang)] if name else all_traps(lang)
     sys.exit(
         report.show(traps, choose_backend(backend), replay, json, in_full=bool(name), html=html)
@@ -73,6 +83,8 @@ def show(
 @json_option
 @html_option
 @replay_option
+@seed_option
+@budget_option
 def check(
     name: str | None,
     file: Path | None,
@@ -80,6 +92,8 @@ def check(
     json: bool,
     replay: str | None,
     html: Path | None,
+    seed: int,
+    budget: int,
 ) -> None:
     """Grade an answer to a trap.
 
@@ -89,13 +103,16 @@ def check(
     if not file and name and Path(name).suffix and (Path(name).exists() or "/" in name):
         file = Path(name)  # a file that is named after its trap
     trap = study.exercise_for(name, file) if name else study.named_or_current(None, backend)
-    if isinstance(trap, Build):
-        sys.exit(build_screen.check(trap, file, choose_backend(backend), replay, json, html))
+    chosen, options = choose_backend(backend), SearchOptions(seed, budget)
+    if trap.stages:
+        build = Build(trap.name, trap.language)
+        sys.exit(build_screen.check(build, file, chosen, replay, options, json, html))
     path = file or exercises.answer_to(trap)
-    counts = path.resolve() == exercises.path_of(trap).resolve() and not replay
+    counts = progress.counts(trap, path, replay, options)
     files.prepare({"--html": html}, [path])
-    with ParallelLab(choose_backend(backend)) as lab:
-        grading = progress.grade_and_record(lab, trap) if counts else trap.grade(lab, path, replay)
+    with ParallelLab(chosen) as lab:
+        grading = trap.grade(lab, path, replay, options)
+        grading = progress.recorded(lab, trap, grading) if counts else grading
         verdicts = report.check(trap, path, grading, lab.backend, json)
         report.write_page(html, lab, trap, path, verdicts, replay)
     if counts and not json:
@@ -124,6 +141,8 @@ def check(
 @json_option
 @html_option
 @replay_option
+@seed_option
+@budget_option
 def audit(
     file: Path | None,
     app_name: str | None,
@@ -136,6 +155,8 @@ def audit(
     backend: str | None,
     json: bool,
     replay: str | None,
+    seed: int,
+    budget: int,
     **app_options: Any,
 ) -> None:
     """Check every promise against any limiter.
@@ -144,11 +165,17 @@ def audit(
     0 when it keeps all that are not waived, 1 when it breaks one, and 2 when the lab could not
     judge one.
     """
+    from ratetraps.audit.audit import Audit
     from ratetraps.cli import audit as audit_screen  # so that `check` starts sooner
-    from ratetraps.course.audit import Audit
 
     waived = [name.strip() for names in waive for name in names.split(",")]
-    job = Audit(audit_screen.target(file, app_name, app_options), limit, period, waived)
+    job = Audit(
+        audit_screen.target(file, app_name, app_options),
+        limit,
+        period,
+        waived,
+        SearchOptions(seed, budget),
+    )
     chosen = choose_backend(backend)
     sys.exit(audit_screen.run(job, chosen, replay, json, junit, html, include_logs=include_logs))
 

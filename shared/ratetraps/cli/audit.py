@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ratetraps.audit.audit import App, Audit
+from ratetraps.audit.causes import matching_traps
 from ratetraps.cli import files, report
 from ratetraps.cli.screen import BADGES, complain, paragraph, say, verdict_row, working
-from ratetraps.course.audit import App, Audit
-from ratetraps.course.causes import matching_traps
-from ratetraps.course.traps import CourseError
+from ratetraps.course.exercise import CourseError
 from ratetraps.lab import Backend, Lab
-from ratetraps.promises import Verdict, exit_status
-from ratetraps.promises.route import Route
-from ratetraps.promises.workers import ParallelLab
 from ratetraps.report import json, junit, text
+from ratetraps.search.verdict import Verdict, exit_status
+from ratetraps.search.workers import ParallelLab
+from ratetraps.subject.route import Route
 
 
 def target(file: Path | None, app: str | None, options: dict[str, Any]) -> Path | App:
@@ -55,7 +55,7 @@ def run(
         if all(verdict.verdict == "unknown" for verdict in verdicts):
             html, junit_file = _unless_it_exists(html), _unless_it_exists(junit_file)
         if html:
-            from ratetraps.course.pages import audit_page
+            from ratetraps.audit.page import audit_page
 
             page = audit_page(lab, job, verdicts, algorithm, replay, include_logs=include_logs)
             files.write(html, page.encode())

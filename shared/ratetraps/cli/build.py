@@ -7,13 +7,15 @@ from pathlib import Path
 from ratetraps.cli import files, report, study
 from ratetraps.cli.screen import BADGES, paragraph, say, verdict_row, verdict_rows, working
 from ratetraps.course import exercises, progress
-from ratetraps.course.builds import Build, Stage
+from ratetraps.course.builds import Build
+from ratetraps.course.exercise import Exercise, Stage
 from ratetraps.course.progress import Progress
 from ratetraps.course.traps import all_traps
 from ratetraps.lab import Backend
-from ratetraps.promises import Verdict, exit_status
-from ratetraps.promises.workers import ParallelLab
 from ratetraps.report import json
+from ratetraps.search.check import SearchOptions
+from ratetraps.search.verdict import Verdict, exit_status
+from ratetraps.search.workers import ParallelLab
 
 
 def started(build: Build, state: Progress) -> None:
@@ -32,15 +34,16 @@ def check(
     file: Path | None,
     backend: Backend,
     replay: str | None,
+    options: SearchOptions,
     as_json: bool,
     html: Path | None,
 ) -> int:
     """Grade the learner's exercise up to the first stage that fails, or every stage of `file`."""
     path = file or exercises.answer_to(build)
-    counts = path.resolve() == exercises.path_of(build).resolve() and not replay
+    counts = progress.counts(build, path, replay, options)
     files.prepare({"--html": html}, [path])
     with ParallelLab(backend) as lab:
-        grading = build.grade(lab, path, replay, every_stage=bool(file))
+        grading = build.grade(lab, path, replay, options, every_stage=bool(file))
         if counts:
             grading = progress.recorded(lab, build, grading)
         if as_json:
@@ -67,7 +70,7 @@ def check(
     return status
 
 
-def stage_rows(build: Build, grading: Iterable[Verdict]) -> list[Verdict]:
+def stage_rows(build: Exercise, grading: Iterable[Verdict]) -> list[Verdict]:
     """Print each stage as it is done, with the verdicts of one that has not passed."""
     seen: list[Verdict] = []
     with working("checking"):
@@ -83,7 +86,7 @@ def stage_rows(build: Build, grading: Iterable[Verdict]) -> list[Verdict]:
     return seen
 
 
-def brief(build: Build, stage: Stage, promise: str | None = None) -> None:
+def brief(build: Exercise, stage: Stage, promise: str | None = None) -> None:
     """It links to the trap of `promise`, by default those of all the stage's promises."""
     say((f"Stage {stage.number} of {len(build.stages)}: {stage.name}", "bold"))
     for line in stage.brief.splitlines():
@@ -94,7 +97,7 @@ def brief(build: Build, stage: Stage, promise: str | None = None) -> None:
     paragraph(f"To go deeper: ratetraps lesson {lessons}", style="dim")
 
 
-def _by_stage(build: Build, grading: Iterator[Verdict]) -> Iterator[tuple[Stage, list[Verdict]]]:
+def _by_stage(build: Exercise, grading: Iterator[Verdict]) -> Iterator[tuple[Stage, list[Verdict]]]:
     for first in grading:
         stage = build.stage_of(first.name)
         yield stage, [first, *islice(grading, len(stage.promises) - 1)]

@@ -10,18 +10,22 @@ from ratetraps.cli import study
 from ratetraps.cli.options import (
     any_trap,
     backend_option,
+    budget_option,
     html_option,
     json_option,
     one_trap,
     replay_option,
+    seed_option,
 )
 from ratetraps.cli.screen import page, say
 from ratetraps.course import exercises
 from ratetraps.course.builds import Build, require_algorithm
-from ratetraps.course.traps import LANGUAGES, CourseError, Language
+from ratetraps.course.exercise import LANGUAGES, CourseError, Language
+from ratetraps.course.traps import find_trap
 from ratetraps.lab import Lab, choose_backend
-from ratetraps.promises.broken import count
-from ratetraps.promises.workers import ParallelLab
+from ratetraps.search.check import SearchOptions
+from ratetraps.search.workers import ParallelLab
+from ratetraps.subject.broken import count
 
 commands = click.Group()
 lang_option = click.option(
@@ -50,6 +54,8 @@ def init(names: tuple[str, ...], lang: Language | None) -> None:
 @json_option
 @html_option
 @replay_option
+@seed_option
+@budget_option
 def build(
     algorithm: str,
     file: Path | None,
@@ -58,6 +64,8 @@ def build(
     json: bool,
     html: Path | None,
     replay: str | None,
+    seed: int,
+    budget: int,
 ) -> None:
     """Build a limiter from a blank file, in stages.
 
@@ -65,14 +73,15 @@ def build(
     starts a file in ./exercises. After that it grades the file, and shows your stage's brief. With
     FILE, it grades every stage of that file. Exits as `check` does.
     """
-    require_algorithm(algorithm)
-    exercise = study.exercise_for(algorithm, file, lang)
-    assert isinstance(exercise, Build)
+    exercise = Build(
+        require_algorithm(algorithm), study.exercise_for(algorithm, file, lang).language
+    )
     is_new = not file and not replay and exercises.init([algorithm], exercise.language)
     if is_new and not json and not html:
         build_screen.started(exercise, study.saved_progress(backend))
         return
-    sys.exit(build_screen.check(exercise, file, choose_backend(backend), replay, json, html))
+    chosen, options = choose_backend(backend), SearchOptions(seed, budget)
+    sys.exit(build_screen.check(exercise, file, chosen, replay, options, json, html))
 
 
 @commands.command("list")
@@ -101,7 +110,7 @@ def watch(name: str | None, backend: str | None) -> None:
 def lesson(name: str | None, answers: bool) -> None:
     """Read a trap's lesson, or the brief of a build's stage."""
     exercise = study.named_or_current(name)
-    if isinstance(exercise, Build):
+    if exercise.stages:
         build_screen.brief(exercise, study.current_progress().stage(exercise))
     else:
         page(lambda: study.lesson(exercise, answers=answers))
@@ -150,9 +159,9 @@ def play(name: str, impl: str, backend: str | None) -> None:
     """Be the scheduler, and break the promise. You pick who goes next, or kill a server."""
     from ratetraps.cli import play as play_screen
 
-    trap = exercises.find(name)
-    if isinstance(trap, Build):
+    if (exercise := exercises.find(name)).stages:
         raise CourseError("play is for traps, such as 2 and 5")
+    trap = find_trap(exercise.label, exercise.language)
     path = exercises.side_of(trap, impl)
     with Lab(choose_backend(backend)) as lab:
         play_screen.play(lab, trap, path)

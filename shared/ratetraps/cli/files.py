@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ratetraps.course.traps import CourseError
+from ratetraps.course.exercise import CourseError
 
 _SOURCE_SUFFIXES = {".py", ".lua", ".js", ".mjs", ".cjs", ".ts", ".mts", ".cts"}
 

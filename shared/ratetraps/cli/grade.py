@@ -9,14 +9,13 @@ from typing import Any
 from rich.cells import cell_len
 
 from ratetraps.cli.screen import Part, encodable, paragraph, say, working
-from ratetraps.course.builds import Build
 from ratetraps.course.classroom import Classroom, Learner, Result
-from ratetraps.course.starters import Exercise
+from ratetraps.course.exercise import Exercise
 from ratetraps.lab import Backend
-from ratetraps.promises.workers import ParallelLab
 from ratetraps.report import json
 from ratetraps.report.abbreviate import short_detail
 from ratetraps.report.timeline import WIDTH, printable
+from ratetraps.search.workers import ParallelLab
 
 _MARKS = {
     "solved": ("+", "green"),
@@ -52,8 +51,8 @@ def _fields(learner: Learner) -> dict[str, Any]:
 def print_csv(exercises: list[Exercise], learners: Iterable[Learner]) -> None:
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    builds = [exercise.label for exercise in exercises if isinstance(exercise, Build)]
-    titles = [e.label if isinstance(e, Build) else f"trap {e.label}" for e in exercises]
+    builds = [exercise.label for exercise in exercises if exercise.stages]
+    titles = [e.label if e.stages else e.kind for e in exercises]
     writer.writerow(["learner", "solved", *titles, *(f"{build} stages" for build in builds)])
     for learner in learners:
         # A spreadsheet runs =1+1 as a formula, and reads 007 as 7. After ' both are text.
@@ -97,7 +96,7 @@ def print_table(classroom: Classroom, learners: Iterable[Learner]) -> None:
 
 
 def _column_title(exercise: Exercise) -> str:
-    if isinstance(exercise, Build):
+    if exercise.stages:
         return "".join(word[0] for word in exercise.title.upper().split())
     return f"{exercise.number:>2}"
 
@@ -111,7 +110,7 @@ def _mark(result: Result) -> tuple[str, str]:
 def _notes(classroom: Classroom) -> None:
     say()
     say(("+ solved   x broken   ? could not be judged   . missing", "dim"))
-    if builds := [e for e in classroom.exercises if isinstance(e, Build)]:
+    if builds := [e for e in classroom.exercises if e.stages]:
         titles = ", ".join(f"{_column_title(build)} {build.title}" for build in builds)
         paragraph(f"{titles}. A digit is a build that passes only so many stages.", style="dim")
     for learner in classroom.learners:

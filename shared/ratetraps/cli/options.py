@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from ratetraps.search.check import DEFAULT_BUDGET
+
 any_trap = click.argument("name", metavar="[N]", required=False)
 one_trap = click.argument("name", metavar="N")
 backend_option = click.option(
@@ -14,5 +16,19 @@ html_option = click.option(
     "--html", type=Path, metavar="FILE", help="Also write a page to step through and share."
 )
 replay_option = click.option(
-    "--replay", metavar="SCENE", help="Run only the scene that a failure named."
+    "--replay", metavar="SCENARIO", help="Run only the scenario that a failure named."
+)
+seed_option = click.option(
+    "--seed",
+    type=click.IntRange(0, 10**18 - 1),
+    default=0,
+    metavar="N",
+    help="Generate other scenarios. Default: 0.",
+)
+budget_option = click.option(
+    "--budget",
+    type=click.IntRange(0, 100_000_000),
+    default=DEFAULT_BUDGET,
+    metavar="REQUESTS",
+    help=f"Generated requests for each promise. Default: {DEFAULT_BUDGET}.",
 )

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from ratetraps.cli.keyboard import read_key, single_keys
 from ratetraps.cli.screen import console, draw, paragraph, say
+from ratetraps.course.games import Fault
 from ratetraps.course.play import Move, Play
 from ratetraps.course.traps import Trap
 from ratetraps.lab import Lab
 from ratetraps.lab.trace import words
-from ratetraps.promises.games import Fault
 from ratetraps.report.timeline import tidy, timeline
 
 _LINES_AROUND = 13  # the timeline: the goal above it, and the keys and the moves below

@@ -6,18 +6,18 @@ from pathlib import Path
 
 from ratetraps.cli import files
 from ratetraps.cli.screen import BADGES, draw, paragraph, say, verdict_row, verdict_rows, working
-from ratetraps.course.starters import Exercise
+from ratetraps.course.exercise import Exercise
 from ratetraps.course.traps import Trap, red_and_green, require_tools
 from ratetraps.lab import Backend, Lab
-from ratetraps.promises import Verdict, exit_status
-from ratetraps.promises.workers import ParallelLab
 from ratetraps.report import json
+from ratetraps.search.verdict import Verdict, exit_status
+from ratetraps.search.workers import ParallelLab
 
 OVERALL = ["kept", "broken", "unknown"]  # by exit status
 
 
 def check(
-    trap: Trap, path: Path, grading: Iterable[Verdict], backend: Backend, as_json: bool
+    trap: Exercise, path: Path, grading: Iterable[Verdict], backend: Backend, as_json: bool
 ) -> list[Verdict]:
     if not as_json:
         backend_line(backend)
@@ -44,7 +44,7 @@ def write_page(
         files.write(html, check_page(lab, exercise, path, verdicts, replay).encode())
 
 
-def graded(trap: Trap, path: Path, grading: Iterable[Verdict]) -> list[Verdict]:
+def graded(trap: Exercise, path: Path, grading: Iterable[Verdict]) -> list[Verdict]:
     """Print the verdicts and the first failure's timeline."""
     heading(trap, path)
     verdicts = verdict_rows(grading)
@@ -124,8 +124,7 @@ def backend_line(backend: Backend) -> None:
 
 
 def heading(exercise: Exercise, path: Path) -> None:
-    kind = f"trap {exercise.number}" if isinstance(exercise, Trap) else "build"
-    say((f"{kind}  {exercise.title}  ", "bold"), path.name)
+    say((f"{exercise.kind}  {exercise.title}  ", "bold"), path.name)
 
 
 def scene(verdict: Verdict) -> None:
@@ -136,4 +135,4 @@ def scene(verdict: Verdict) -> None:
 
 def how_to_replay(verdict: Verdict) -> None:
     if verdict.replay:
-        say((f"  For this scene alone, add --replay {verdict.replay}", "dim"))
+        say((f"  For this scenario alone, add --replay {verdict.replay}", "dim"))

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 import click
 
 from ratetraps.lab.trace import Row
-from ratetraps.promises import Verdict
 from ratetraps.report.abbreviate import short_detail
 from ratetraps.report.timeline import WIDTH, Style, printable, timeline
+from ratetraps.search.verdict import Verdict
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -6,11 +6,10 @@ from pathlib import Path
 
 from ratetraps.cli.screen import console, paragraph, say, working
 from ratetraps.course import exercises, progress
-from ratetraps.course.builds import Build
+from ratetraps.course.exercise import CourseError, Exercise, Language
 from ratetraps.course.lessons import lesson_text
 from ratetraps.course.progress import Progress
-from ratetraps.course.starters import Exercise
-from ratetraps.course.traps import CourseError, Language, Trap, all_traps
+from ratetraps.course.traps import all_traps, find_trap
 from ratetraps.lab import Lab, choose_backend
 from ratetraps.lab.servers.node import packages_folder
 from ratetraps.lab.servers.processes import is_node
@@ -56,9 +55,7 @@ def exercise_for(name: str, file: Path | None, language: Language | None = None)
 
 
 def title(exercise: Exercise) -> str:
-    if isinstance(exercise, Build):
-        return f"build {exercise.name}"
-    return f"trap {exercise.number}, {exercise.title}"
+    return f"build {exercise.name}" if exercise.stages else f"{exercise.kind}, {exercise.title}"
 
 
 def tally(state: Progress) -> str:
@@ -78,13 +75,12 @@ def what_next(state: Progress) -> None:
         )
     elif unsolved := state.unsolved():
         exercise = unsolved[0]
-        is_build = isinstance(exercise, Build)
-        stage = f", stage {state.stage(exercise).number}" if isinstance(exercise, Build) else ""
+        stage = f", stage {state.stage(exercise).number}" if exercise.stages else ""
         say(f"{tally(state)} Next: ", (title(exercise) + stage, "bold"))
         remind_of_npm(*unsolved)
         say(f"Edit {exercises.path_of(exercise)}")
         suggest(
-            (f"lesson {exercise.label}", "read the brief" if is_build else "read what goes wrong"),
+            (f"lesson {exercise.label}", "read the brief" if stage else "read what goes wrong"),
             ("watch", "check your answer each time you save"),
             (f"hint {exercise.label}", "get a nudge"),
         )
@@ -111,15 +107,11 @@ def warn_if_not_saved(state: Progress) -> None:
 
 
 def solved(exercise: Exercise) -> None:
+    news, *lines = exercise.when_solved()
     say()
-    if isinstance(exercise, Build):
-        say((f"Your {exercise.title} passes every stage.", "bold green"))
-        for line in exercise.limitation.splitlines():
-            say(line)
-        say(f"To compare it with another: ratetraps solution {exercise.name}")
-    else:
-        say((f"Trap {exercise.number} is solved.", "bold green"))
-        say(f"For other fixes and what they cost: ratetraps lesson {exercise.number} --answers")
+    say((news, "bold green"))
+    for line in lines:
+        say(line)
 
 
 def saved_during_check(exercise: Exercise) -> None:
@@ -150,7 +142,7 @@ def listing(state: Progress) -> None:
     for chapter, members in groupby(course, lambda exercise: exercise.chapter):
         say((chapter, "bold"))
         for exercise in members:
-            if isinstance(exercise, Build):
+            if exercise.stages:
                 name = f"{'':<6}{exercise.name}"
                 goal = f"stage {state.stage(exercise).number} of {len(exercise.stages)}"
             else:
@@ -172,7 +164,7 @@ def hint(
     by a command.
     """
     key = state.hints_key(exercise)
-    hints = state.stage(exercise).hints if isinstance(exercise, Build) else exercise.hints
+    hints = exercise.hints_at(state.stage(exercise) if exercise.stages else None)
     shown = min(number or 1, len(hints))
     if exercises.path_of(exercise).exists():
         with progress.updating() as state:
@@ -188,13 +180,15 @@ def hint(
 
 
 def solution(exercise: Exercise) -> None:
-    styles = _DIFF_STYLES if isinstance(exercise, Trap) else {}
-    for line in exercises.solution(exercise):
+    styles = {} if exercise.stages else _DIFF_STYLES
+    for line in exercise.solution():
         say((line, styles.get(line[:1], "")))
 
 
-def lesson(trap: Trap, *, answers: bool) -> None:
+def lesson(exercise: Exercise, *, answers: bool) -> None:
     from rich.markdown import Markdown
+
+    trap = find_trap(exercise.label, exercise.language)
 
     def unfold(block: re.Match[str]) -> str:
         question = re.sub("</?code>", "`", block[1])

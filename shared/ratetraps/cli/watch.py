@@ -21,11 +21,10 @@ from ratetraps.cli.screen import (
     verdict_rows,
 )
 from ratetraps.course import exercises, progress
-from ratetraps.course.builds import Build
-from ratetraps.course.starters import Exercise
+from ratetraps.course.exercise import Exercise
 from ratetraps.lab import Lab
-from ratetraps.promises import Verdict, exit_status
 from ratetraps.report.timeline import Style, timeline
+from ratetraps.search.verdict import Verdict, exit_status
 
 _KEYS = "l lesson   t timeline   h hint   c check now   n next   q quit"
 
@@ -60,8 +59,7 @@ class Watch:
                     return
                 # It is not checked yet: its failure would wipe the good news off the screen.
                 say()
-                goal = "" if isinstance(self.exercise, Build) else self.exercise.goal
-                paragraph(f"Next: {study.title(self.exercise)}. {goal}")
+                paragraph(f"Next: {study.title(self.exercise)}. {self.exercise.introduction}")
                 self._footer()
             key = self._attend()
             if key == "q" or (key == "n" and not self._move_on()):
@@ -138,7 +136,7 @@ class Watch:
 
     def _rows(self, grading: Iterator[Verdict]) -> list[Verdict]:
         report.heading(self.exercise, exercises.path_of(self.exercise))
-        if isinstance(self.exercise, Build):
+        if self.exercise.stages:
             return build_screen.stage_rows(self.exercise, grading)
         return verdict_rows(grading)
 
@@ -151,7 +149,7 @@ class Watch:
         report.first_failure(self.verdicts)
 
     def _lesson(self) -> None:
-        if isinstance(self.exercise, Build):
+        if self.exercise.stages:
             build_screen.brief(self.exercise, progress.load(self.lab).stage(self.exercise))
         else:
             study.lesson(self.exercise, answers=False)
@@ -161,7 +159,7 @@ class Watch:
         failed = [verdict for verdict in self.verdicts if verdict.verdict != "kept"]
         failure = next((verdict for verdict in failed if verdict.verdict == "broken"), failed[0])
         ending = partial(self._ending, failure)
-        if isinstance(build := self.exercise, Build) and failure.verdict == "broken":
+        if (build := self.exercise).stages and failure.verdict == "broken":
             stage = build.stage_of(failure.name)
             if stage.number > self.briefed:
                 self.briefed = stage.number
@@ -178,7 +176,7 @@ class Watch:
             return
         others = [verdict.name for verdict in failed if verdict is not failure]
         note = [f"also failing: {', '.join(others)}"] if others else []
-        if isinstance(build, Build):
+        if build.stages:
             note.insert(0, f"stage {build.stage_of(failure.name).number}")
         top = partial(self._top, ", ".join(note))
         console().clear()

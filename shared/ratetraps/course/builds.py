@@ -7,68 +7,55 @@ import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from ratetraps.course.traps import USUAL_SIGNATURE, CourseError, Language
-from ratetraps.lab import CannotJudge, Lab
-from ratetraps.promises import PROMISES, Promise, Source, Verdict, exit_status
-from ratetraps.promises.check import Check
-from ratetraps.promises.judge import judge
+from ratetraps.course.exercise import USUAL_SIGNATURE, CourseError, Exercise, Language, Stage
+from ratetraps.lab import Lab
+from ratetraps.promises.registry import PROMISES
+from ratetraps.search.check import DEFAULT_SEARCH, Check, SearchOptions
+from ratetraps.search.grading import grade
+from ratetraps.search.verdict import Verdict, exit_status
+from ratetraps.subject.file import Source
 
 TRACK = Path(__file__).parent / "track"
 ALGORITHMS = ["fixed-window", "token-bucket", "sliding-log", "sliding-counter"]
 
 
-@dataclass(frozen=True)
-class Stage:
-    number: int
-    name: str
-    brief: str
-    hints: list[str]
-    promises: dict[str, Promise]
-    traps: dict[str, int]  # the trap that teaches each promise
-
-
-@dataclass(frozen=True)
-class Build:
+@dataclass
+class Build(Exercise):
     """One algorithm's track, as a learner of one language meets it."""
 
     name: str
     language: Language
     chapter = "The build track"
+    promise = "model"
+    kind = "build"
+    introduction = ""  # each stage has a brief instead
+
+    def __post_init__(self) -> None:
+        self.number, self.title = ALGORITHMS.index(self.name) + 1, self.name.replace("-", " ")
 
     @property
     def label(self) -> str:
         return self.name
 
     @property
-    def title(self) -> str:
-        return self.name.replace("-", " ")
-
-    @property
     def stem(self) -> str:
         return f"build_{self.name.replace('-', '_')}"
 
     @property
-    def blank(self) -> Path:
+    def start(self) -> Path:
         return TRACK / f"blank.{self.language}"
 
     @property
     def fixed(self) -> Path:
         return TRACK / f"{self.name.replace('-', '_')}.{self.language}"
 
-    @property
-    def limitation(self) -> str:
-        """What this algorithm cannot keep, if anything."""
-        return str(_texts()["algorithm"][self.name].get("limitation", ""))
-
-    @property
+    @cached_property
     def stages(self) -> list[Stage]:
-        # late: most commands never need it
-
-        from ratetraps.promises.conformance import MODELS  # which no trap needs
+        from ratetraps.promises.model import MODELS  # here, since no trap needs it
 
         own, stages = _texts()["algorithm"][self.name], []
         promises = PROMISES | {"model": MODELS[self.name]}
@@ -83,25 +70,38 @@ class Build:
             stages.append(Stage(number, fields["name"], brief, hints, required, traps))
         return stages
 
-    def stage_of(self, promise: str) -> Stage:
-        for stage in self.stages:
-            if promise in stage.promises:
-                return stage
-        names = [name for stage in self.stages for name in stage.promises]
-        raise CannotJudge(f"a replay string starts with one of: {', '.join(names)}")
+    def header(self) -> list[str]:
+        return [
+            f"Build a {self.title}, in {len(self.stages)} stages.",
+            f"Try: ratetraps lesson {self.name}, and watch {self.name}",
+        ]
+
+    def hints_at(self, stage: Stage | None) -> list[str]:
+        return (stage or self.stages[0]).hints
+
+    def solution(self) -> list[str]:
+        return self.fixed.read_text(encoding="utf-8").splitlines()
+
+    def when_solved(self) -> list[str]:
+        limitation: str = _texts()["algorithm"][self.name].get("limitation", "")
+        return [
+            f"Your {self.title} passes every stage.",
+            *limitation.splitlines(),
+            f"To compare it with another: ratetraps solution {self.name}",
+        ]
 
     def check(self, path: Path, promise: str) -> Check:
         source = Source.read(path, USUAL_SIGNATURE[self.language])
         return Check(source, promise, self.stage_of(promise).promises[promise])
 
-    def stages_passed(self, verdicts: list[Verdict]) -> int:
-        """How many in a row, from the first."""
-        kept = {verdict.name for verdict in verdicts if verdict.verdict == "kept"}
-        unpassed = (stage.number - 1 for stage in self.stages if not kept >= set(stage.promises))
-        return next(unpassed, len(self.stages))
-
     def grade(
-        self, lab: Lab, path: Path, replay: str | None = None, *, every_stage: bool = False
+        self,
+        lab: Lab,
+        path: Path,
+        replay: str | None = None,
+        options: SearchOptions = DEFAULT_SEARCH,
+        *,
+        every_stage: bool = False,
     ) -> Iterator[Verdict]:
         """Stage by stage. Unless `every_stage`, it ends with the first that does not pass."""
         # Read once, so that a save in mid-run cannot mix two versions.
@@ -109,7 +109,7 @@ class Build:
         stages = [self.stage_of(replay.partition(":")[0])] if replay else self.stages
         for stage in stages:
             verdicts = []
-            for verdict in judge(lab, read, stage.promises, replay, scenes_first=True):
+            for verdict in grade(lab, read, stage.promises, replay, options, quick_first=True):
                 verdicts.append(verdict)
                 yield verdict
             if exit_status(verdicts) and not every_stage:

@@ -7,13 +7,11 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ratetraps.course import exercises
-from ratetraps.course.builds import ALGORITHMS, Build
-from ratetraps.course.starters import Exercise
-from ratetraps.course.traps import CourseError, Trap
+from ratetraps.course.exercise import CourseError, Exercise
 from ratetraps.lab import CannotJudge, Lab, Program
 from ratetraps.lab.servers.node import packages_folder
-from ratetraps.promises import Verdict
-from ratetraps.promises.workers import run_checks
+from ratetraps.search.verdict import Verdict
+from ratetraps.search.workers import run_checks
 
 Status = Literal["solved", "broken", "unknown", "missing"]
 _BEST_FIRST = ("solved", "broken", "unknown", "missing")
@@ -96,7 +94,7 @@ class Classroom:
         found = {answer.label: answer for learner in self.learners for answer in learner.answers}
         if not found:
             raise CourseError("found no exercises: give each learner's folder, as in class/*")
-        self.exercises = sorted(found.values(), key=_position)
+        self.exercises = sorted(found.values(), key=lambda e: (bool(e.stages), e.number))
 
     def grade(self, lab: Lab) -> Iterator[Learner]:
         """Fill in each learner's results, and give the learners as they are done."""
@@ -126,9 +124,8 @@ class Classroom:
 def _result(answer: Answer, verdict: Verdict) -> Result:
     exercise, stages = answer.exercise, None
     if verdict.verdict == "kept":
-        stages = len(exercise.stages) if isinstance(exercise, Build) else None
-        return Result("solved", answer.path, stages=stages)
-    if isinstance(exercise, Build):
+        return Result("solved", answer.path, stages=len(exercise.stages) or None)
+    if exercise.stages:
         stages = exercise.stage_of(verdict.name).number - 1 if verdict.name else 0
     return Result(verdict.verdict, answer.path, verdict.name or None, verdict.detail, stages)
 
@@ -144,12 +141,6 @@ def _absent(learner: Learner) -> Result:
 
 def _rank(result: Result) -> tuple[int, int]:
     return _BEST_FIRST.index(result.status), -(result.stages or 0)
-
-
-def _position(exercise: Exercise) -> tuple[int, int]:
-    return (
-        (0, exercise.number) if isinstance(exercise, Trap) else (1, ALGORITHMS.index(exercise.name))
-    )
 
 
 def _answers_folder(folder: Path) -> Path:

@@ -4,7 +4,6 @@ The files are the course: they say which traps and builds it has, and in which l
 is there in both languages, the file that the learner worked on last stands for it.
 """
 
-import difflib
 import os
 from collections.abc import Sequence
 from functools import cache
@@ -12,16 +11,9 @@ from itertools import count, groupby
 from pathlib import Path
 
 from ratetraps.course.builds import Build, algorithm_named, all_builds
-from ratetraps.course.starters import NODE_FILES, Exercise, is_starter, starter
-from ratetraps.course.traps import (
-    LANGUAGES,
-    TRAPS,
-    CourseError,
-    Language,
-    Trap,
-    all_traps,
-    find_trap,
-)
+from ratetraps.course.exercise import LANGUAGES, CourseError, Exercise, Language
+from ratetraps.course.starters import NODE_FILES, is_starter, starter
+from ratetraps.course.traps import TRAPS, Trap, all_traps, find_trap
 
 SIDES = ("buggy", "fixed", "exercise")
 _read_trap = cache(Trap.read)
@@ -45,8 +37,8 @@ def path_of(exercise: Exercise) -> Path:
 
 def answer_to(exercise: Exercise) -> Path:
     if not (path := path_of(exercise)).exists():
-        command = "build" if isinstance(exercise, Build) else "init"
-        if isinstance(exercise, Build) or found_in(folder()):
+        command = "build" if exercise.stages else "init"
+        if exercise.stages or found_in(folder()):
             command += f" {exercise.label}"
         if exercise.language != language():
             command += f" --lang {exercise.language}"
@@ -90,7 +82,7 @@ def versions(exercise: Exercise) -> list[Exercise]:
 def language() -> Language:
     """The learner's: that of the trap that was written last, or else of a build."""
     found = found_in(folder())
-    found = [exercise for exercise in found if isinstance(exercise, Trap)] or found
+    found = [exercise for exercise in found if not exercise.stages] or found
     return max(found, key=_saved_at).language if found else "py"
 
 
@@ -154,16 +146,6 @@ def reset(exercise: Exercise) -> Path | None:
         write_whole(backup, path.read_bytes())
     write_whole(path, starter(exercise))
     return backup
-
-
-def solution(exercise: Exercise) -> list[str]:
-    """The diff from a trap's bug to its fix, or the whole of a finished build."""
-    after = exercise.fixed.read_text(encoding="utf-8").splitlines()
-    if isinstance(exercise, Build):
-        return after
-    before = exercise.buggy.read_text(encoding="utf-8").splitlines()
-    names = exercise.buggy.name, exercise.fixed.name
-    return list(difflib.unified_diff(before, after, *names, n=2, lineterm=""))
 
 
 def _write_new(path: Path, content: bytes) -> bool:

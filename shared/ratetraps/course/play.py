@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ratetraps.course.traps import CourseError, Trap, all_traps
+from ratetraps.course.exercise import CourseError
+from ratetraps.course.games import Fault
+from ratetraps.course.traps import Trap, all_traps
 from ratetraps.lab import Lab, Server
 from ratetraps.lab.details import DetailedTrace
 from ratetraps.lab.trace import command_words
-from ratetraps.promises import Broken, Verdict
-from ratetraps.promises.games import Fault
 from ratetraps.report.timeline import tidy
+from ratetraps.search.verdict import Verdict
+from ratetraps.subject.broken import Broken
 
 
 class Move(NamedTuple):

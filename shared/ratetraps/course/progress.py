@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import NamedTuple, TypeGuard
 
 from ratetraps.course import exercises
-from ratetraps.course.builds import Build, Stage
-from ratetraps.course.starters import Exercise
+from ratetraps.course.exercise import Exercise, Stage
 from ratetraps.lab import Lab
-from ratetraps.promises import Verdict, exit_status
+from ratetraps.search.check import DEFAULT_SEARCH, SearchOptions
+from ratetraps.search.verdict import Verdict, exit_status
 
 VERSION = 1
 
@@ -46,14 +46,14 @@ class Progress:
     def unsolved(self) -> list[Exercise]:
         return [exercise for exercise in exercises.course() if not self.is_solved(exercise)]
 
-    def stage(self, build: Build) -> Stage:
+    def stage(self, build: Exercise) -> Stage:
         """The one that the learner is working on."""
         passed = self.stages.get(_key(build), 0) if exercises.is_touched(build) else 0
         return build.stages[min(passed, len(build.stages) - 1)]
 
     def hints_key(self, exercise: Exercise) -> str:
         """Each stage of a build has hints of its own."""
-        stage = f":{self.stage(exercise).number}" if isinstance(exercise, Build) else ""
+        stage = f":{self.stage(exercise).number}" if exercise.stages else ""
         return _key(exercise) + stage
 
     def record(self, exercise: Exercise, save: Save | None, verdicts: list[Verdict]) -> None:
@@ -65,7 +65,7 @@ class Progress:
         self.solved.pop(key, None)
         if status == 0:
             self.solved[key] = save.digest
-        if isinstance(exercise, Build):
+        if exercise.stages:
             # A file that cannot be judged, as after a typing error, sends nobody back a stage.
             before = self.stages.get(key, 0) if status == 2 else 0
             self.stages[key] = max(before, exercise.stages_passed(verdicts))
@@ -124,6 +124,12 @@ def rebuild(lab: Lab, answers: list[Exercise]) -> Progress:
         for result in graded:
             progress.record(*result)
     return progress
+
+
+def counts(exercise: Exercise, path: Path, replay: str | None, options: SearchOptions) -> bool:
+    """Progress records only the usual grading of the learner's own file, as a rebuild would."""
+    is_own = path.resolve() == exercises.path_of(exercise).resolve()
+    return is_own and not replay and options == DEFAULT_SEARCH
 
 
 def grade_and_record(lab: Lab, exercise: Exercise) -> Iterator[Verdict]:

@@ -7,11 +7,13 @@ from typing import Any
 
 import pytest
 
+from ratetraps.course.exercise import LANGUAGES, CourseError
 from ratetraps.course.exercises import SIDES, side_of
-from ratetraps.course.traps import LANGUAGES, CourseError, Trap, require_tools
+from ratetraps.course.traps import Trap, require_tools
 from ratetraps.lab import BACKENDS, Backend, CannotJudge, Lab, choose_backend
-from ratetraps.promises import Broken, Subject
 from ratetraps.report.timeline import printable, timeline
+from ratetraps.subject.broken import Broken
+from ratetraps.subject.file import Subject
 
 _BACKEND = pytest.StashKey[Backend]()
 _MAX_TIMELINES = 3

@@ -6,11 +6,11 @@ from ratetraps.course.game_tree import game_tree
 from ratetraps.course.play import Play
 from ratetraps.course.traps import Trap
 from ratetraps.lab import CannotJudge, Lab
-from ratetraps.promises import Verdict
 from ratetraps.report.fragment import fragment, timeline_fragment
 from ratetraps.report.parts import source_data
 from ratetraps.report.recording import Recording, record, record_alike
 from ratetraps.report.redact import Redactor
+from ratetraps.search.verdict import Verdict
 
 _bug_verdicts: dict[tuple[str, Path], Verdict] = {}
 
@@ -25,7 +25,7 @@ def fix_fragment(lab: Lab, trap: Trap) -> str:
 
 
 def record_fix(lab: Lab, trap: Trap, bug: Verdict) -> Recording:
-    """The fix, in the scene that broke the bug."""
+    """The fix, in the scenario that broke the bug."""
     if not bug.replay:
         raise CannotJudge(f"trap {trap.number}'s bug does not break {trap.promise}")
     buggy, fixed = (trap.check(path, trap.promise) for path in (trap.buggy, trap.fixed))

@@ -1,48 +1,61 @@
 """A trap is a folder. This module reads them, and holds the grading rule."""
 
+import difflib
 import re
-import runpy
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Literal
 
+from ratetraps.course.exercise import (
+    LANGUAGES,
+    USUAL_SIGNATURE,
+    CourseError,
+    Exercise,
+    Language,
+    Stage,
+)
+from ratetraps.course.games import GAMES, Game
 from ratetraps.lab import CannotJudge, Lab
 from ratetraps.lab.servers.node import node_command, packages_folder
-from ratetraps.promises import PROMISES, Broken, Promise, Source, Subject, Verdict
-from ratetraps.promises.check import Check
-from ratetraps.promises.depth import Depth
-from ratetraps.promises.fleet import SKEW_WITHOUT_DELAYS
-from ratetraps.promises.games import GAMES, Game
-from ratetraps.promises.judge import judge
-from ratetraps.promises.outage import OUTAGE_WITHOUT_DEADLINE
-from ratetraps.promises.promise import own_promise
-from ratetraps.promises.workers import run_checks
+from ratetraps.promises.registry import OWN_PROMISES, PROMISES
+from ratetraps.search.check import DEFAULT_SEARCH, Check, SearchOptions
+from ratetraps.search.grading import grade
+from ratetraps.search.promise import Promise
+from ratetraps.search.verdict import Verdict
+from ratetraps.search.workers import run_checks
+from ratetraps.subject.broken import Broken
+from ratetraps.subject.file import Source, Subject
 
 _PACKAGE = Path(__file__).parents[1]
 # Inside the package when installed, and beside shared/ in a checkout.
 TRAPS = _PACKAGE / "traps" if (_PACKAGE / "traps").is_dir() else _PACKAGE.parents[1] / "traps"
 
-Language = Literal["py", "ts"]  # also the suffix of its files
-LANGUAGES: dict[Language, str] = {"py": "Python", "ts": "TypeScript"}
-USUAL_SIGNATURE = {
-    "py": "allow(redis, user, limit, period) -> bool",
-    "ts": "allow(redis, user, limit, period): Promise<boolean>",
+# A rule or an example, and the first trap whose exercise is held to it. The earlier lessons have
+# not taught what it needs. An audit and the build track are held to all of them.
+REQUIRED_FROM = {
+    "delayed_command": 11,
+    "answers_in_time": 15,
+    "hot_key": 29,
+    "requests_wait_side_by_side": 30,
+}
+_CONCURRENT = {
+    "py": "Requests may run at the same time, in several servers or in one: as threads, or as "
+    "tasks if you use `async def`. They may be for one user or for several.",
+    "ts": "Requests may run at the same time, in several servers or in one, where another can run "
+    "at each `await`. They may be for one user or for several.",
 }
 
 
-class CourseError(Exception):
-    """The learner asked for something that is not there. The message says what to do."""
-
-
-@dataclass(frozen=True)
-class Trap:
+@dataclass
+class Trap(Exercise):
     """A trap, as a learner of one language meets it."""
 
     folder: Path
     language: Language
+    number: int
+    name: str
     title: str
     chapter: str
     bug: str
@@ -50,6 +63,7 @@ class Trap:
     also_keeps: list[str]
     hints: list[str]
     signatures: Sequence[str]
+    game: Game | None
 
     @classmethod
     def read(cls, folder: Path, language: Language = "py") -> "Trap":
@@ -59,25 +73,29 @@ class Trap:
         if language == "ts":
             fields |= in_typescript
         fields.setdefault("signatures", [USUAL_SIGNATURE[language]])
-        return cls(folder, language, **fields)
-
-    @property
-    def number(self) -> int:
-        return int(self.folder.name.partition("_")[0].removeprefix("trap"))
-
-    @property
-    def name(self) -> str:
-        return self.folder.name.partition("_")[2]
+        fields["game"] = GAMES.get(fields.get("game", fields["promise"]))
+        number, _, name = folder.name.removeprefix("trap").partition("_")
+        return cls(folder, language, int(number), name, **fields)
 
     @property
     def label(self) -> str:
-        """What a command calls it."""
         return str(self.number)
 
     @property
+    def kind(self) -> str:
+        return f"trap {self.number}"
+
+    @property
     def stem(self) -> str:
-        """The name of its exercise, without the suffix."""
         return self.folder.name
+
+    @property
+    def introduction(self) -> str:
+        return self.goal
+
+    @property
+    def start(self) -> Path:
+        return self.buggy
 
     @property
     def buggy(self) -> Path:
@@ -92,26 +110,39 @@ class Trap:
         return self.required[self.promise].goal
 
     @cached_property
-    def game(self) -> Game | None:
-        if (own := self.folder / "game.py").exists():
-            game: Game = runpy.run_path(str(own))["GAME"]
-            return game
-        # A bug that needs its trap's own search is out of reach of the promise's usual game.
-        return None if (self.folder / "search.py").exists() else GAMES.get(self.promise)
-
-    @cached_property
     def required(self) -> dict[str, Promise]:
         """The grading rule: an answer keeps all of these. A trap's own promise has its basics."""
-        if (self.folder / "promise.py").exists():
-            return {self.promise: own_promise(self.folder)}
-        required = {name: PROMISES[name] for name in ["basics", self.promise, *self.also_keeps]}
-        if "outage" in required and "stall" not in required:
-            required["outage"] = OUTAGE_WITHOUT_DEADLINE
-        if "skew" in required:
-            required["skew"] = SKEW_WITHOUT_DELAYS
-        if (self.folder / "search.py").exists():
-            required[self.promise] = own_promise(self.folder, required[self.promise])
-        return required
+        if self.promise not in PROMISES:
+            return {self.promise: OWN_PROMISES[self.promise]}
+        untaught = [name for name, first in REQUIRED_FROM.items() if self.number < first]
+        names = ["basics", self.promise, *self.also_keeps]
+        return {name: PROMISES[name].without(untaught) for name in names}
+
+    def header(self) -> list[str]:
+        concurrent = self.promise not in PROMISES or {"race", "stall"} & set(self.required)
+        return [
+            f"Trap {self.number}: {self.title}",
+            f"Goal: change this file so that it keeps `{self.promise}`. {self.goal}",
+            *(f"Define: {signature}" for signature in self.signatures),
+            f"Promises required: {', '.join(self.required)}.",
+            *([_CONCURRENT[self.language]] if concurrent else []),
+            f"Try: ratetraps lesson {self.number}, check {self.number}, hint {self.number}",
+        ]
+
+    def hints_at(self, stage: Stage | None) -> list[str]:
+        return self.hints
+
+    def solution(self) -> list[str]:
+        texts = (path.read_text(encoding="utf-8").splitlines() for path in (self.buggy, self.fixed))
+        before, after = texts
+        names = self.buggy.name, self.fixed.name
+        return list(difflib.unified_diff(before, after, *names, n=2, lineterm=""))
+
+    def when_solved(self) -> list[str]:
+        return [
+            f"Trap {self.number} is solved.",
+            f"For other fixes and what they cost: ratetraps lesson {self.number} --answers",
+        ]
 
     def source(self, path: Path) -> Source:
         return Source.read(path, *self.signatures)
@@ -120,19 +151,22 @@ class Trap:
         return self.source(path).load(lab)
 
     def check(self, path: Path, promise: str) -> Check:
-        return Check(self.source(path), promise, self.required[promise], depth=self._depth(promise))
+        return Check(self.source(path), promise, self.required[promise])
 
-    def _depth(self, promise: str) -> Depth:
-        return Depth.FULL if promise == self.promise else Depth.USUAL
-
-    def grade(self, lab: Lab, path: Path, replay: str | None = None) -> Iterator[Verdict]:
+    def grade(
+        self,
+        lab: Lab,
+        path: Path,
+        replay: str | None = None,
+        options: SearchOptions = DEFAULT_SEARCH,
+    ) -> Iterator[Verdict]:
         read = partial(self.source, path)
-        return judge(lab, read, self.required, replay, scenes_first=True, depth=self._depth)
+        return grade(lab, read, self.required, replay, options, quick_first=True)
 
     def run_bug(self, lab: Lab, replay: str | None = None) -> Verdict:
         """Run the bug against the promise that it is meant to break."""
         own = {self.promise: self.required[self.promise]}
-        return next(judge(lab, partial(self.source, self.buggy), own, replay))
+        return next(grade(lab, partial(self.source, self.buggy), own, replay or self.promise))
 
     def require(self, impl: Subject) -> None:
         """The grading rule as an assertion, with the trap's own promise first."""
@@ -151,38 +185,37 @@ def red_and_green(
 ) -> Iterator[tuple[Verdict, list[Verdict]]]:
     """Each trap's bug against its own promise, and its fix against all that is required.
 
-    Unless it is `in_full`, the search runs only for the promise that the trap teaches, and only its
-    short scenarios do.
+    Unless it is `in_full`, the fixes run only the teaching examples.
     """
     checks = []
     for trap in traps:
         checks += [] if replay else [trap.check(trap.buggy, trap.promise)]
-        for name in trap.required:
-            check = trap.check(trap.fixed, name)
-            overview = Depth.OVERVIEW if name == trap.promise else Depth.SCENES
-            checks.append(check if in_full else replace(check, depth=overview))
+        checks += [replace(trap.check(trap.fixed, n), quick=not in_full) for n in trap.required]
     verdicts = _judge_once(lab, checks)
     for trap in traps:
         bug = trap.run_bug(lab, replay) if replay else next(verdicts)
         yield bug, [next(verdicts) for _ in trap.required]
 
 
-_Judged = tuple[str, bytes, Promise, Depth]  # it starts with the backend and the source
-_verdicts: dict[_Judged, Verdict] = {}
+_verdicts: dict[Hashable, Verdict] = {}
 
 
 def _judge_once(lab: Lab, checks: list[Check]) -> Iterator[Verdict]:
     """Several traps end at the same fix. Nothing depends on luck, so a promise judges it once."""
-    keys = [(lab.backend.name, c.source.program.source, c.promise, c.depth) for c in checks]
-    new: dict[_Judged, Check] = {}
-    for key, check in zip(keys, checks, strict=True):
-        if key not in _verdicts:
-            new.setdefault(key, check)
+
+    def key(check: Check) -> Hashable:
+        parts = *check.promise.rules, *check.promise.teaching, *check.promise.examples
+        return lab.backend.name, check.source.program.source, parts, check.quick
+
+    new: dict[Hashable, Check] = {}
+    for check in checks:
+        if key(check) not in _verdicts:
+            new.setdefault(key(check), check)
     verdicts = run_checks(lab, list(new.values()))
-    for key in keys:
-        if key not in _verdicts:
-            _verdicts[key] = next(verdicts)
-        yield _verdicts[key]
+    for check in checks:
+        if key(check) not in _verdicts:
+            _verdicts[key(check)] = next(verdicts)
+        yield _verdicts[key(check)]
 
 
 def require_tools(language: Language) -> None:

@@ -3,17 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from string import ascii_uppercase
-from typing import Self, TypeVar, cast
+from typing import Self, TypeVar
 
 from ratetraps.lab.clock import START, Clock
 from ratetraps.lab.details import DetailedTrace
-from ratetraps.lab.errors import CannotJudge
 from ratetraps.lab.redis.backends import Backend
 from ratetraps.lab.redis.faults import Fault
 from ratetraps.lab.redis.proxy import RedisProxy
 from ratetraps.lab.redis.store import Key, Store
-from ratetraps.lab.replay import Pass, Replay
-from ratetraps.lab.scheduler import Prefix, Schedule, schedules
+from ratetraps.lab.scheduler import Schedule, schedules
 from ratetraps.lab.servers.followed import FollowedServer
 from ratetraps.lab.servers.processes import ProcessPool, Program
 from ratetraps.lab.servers.server import Server
@@ -27,18 +25,16 @@ _MAX_TIMERS = 100  # background timers that fire in one wait; the rest fire late
 
 class Lab:
     """A *scene* starts at 0:00 with an empty Redis and no servers. `each` and `every_order` start
-    one for each pass of their loop, and `replay` is the string that names the current one."""
+    one for each pass of their loop."""
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
-        self.orders_tried = 0
         self.servers: list[Server] = []
         self.settings = LoadedSettings()
         self._processes = ProcessPool()
         self._store = Store(backend)
         self._clock = Clock(self._store)
         self._fault: tuple[Fault | None, int] = None, 1
-        self._replay = Replay()
         self._store_is_used, self._recording, self._same_uptime = True, True, False
         self._in_detail = False
         self._detailed_rows: Sequence[Row] | None = None
@@ -61,17 +57,13 @@ class Lab:
 
     # Scenes
 
-    def begin(
-        self, replay: str | list[Pass] = "", *, recording: bool = True, same_uptime: bool = False
-    ) -> None:
-        """Start a run of scenes. With a replay string, its loops make only that one pass.
-        With another file's `scene`, they take that file's cases, and its order as far as it fits.
+    def begin(self, *, recording: bool = True, same_uptime: bool = False) -> None:
+        """Start a fresh scene, and say how it and the later ones run.
 
         Scenes are faster without `recording` a trace. With `same_uptime`, the servers' monotonic
         clocks agree, which shows whether a failure depends on their differing.
         """
-        self._replay, self._recording, self._same_uptime = Replay(replay), recording, same_uptime
-        self.orders_tried = 0
+        self._recording, self._same_uptime = recording, same_uptime
         self.reset()
 
     def reset(self) -> None:
@@ -96,40 +88,13 @@ class Lab:
 
     def each(self, cases: Iterable[T]) -> Iterator[T]:
         """A fresh scene for each case."""
-
-        def passes(wanted: str | None) -> Iterator[tuple[int, T]]:
-            numbered = [pair for pair in enumerate(cases) if wanted in (None, str(pair[0]))]
-            if wanted is not None and self._replay.borrowed:
-                numbered = [(int(wanted), cast(T, self._replay.borrowed_pass.value))]
-            if wanted is not None and not numbered:
-                raise CannotJudge("the replay string does not fit this file")
-            for index, case in numbered:
-                self.reset()
-                yield index, case
-
-        return self._replay.loop(passes)
+        for case in cases:
+            self.reset()
+            yield case
 
     def every_order(self, preemptions: int = 2) -> Iterator[Schedule]:
         """A fresh scene for each schedule: start some requests in it, then call its `run()`."""
-
-        def passes(wanted: str | None) -> Iterator[tuple[Schedule, Schedule]]:
-            replayed, borrowed = [], bool(self._replay.borrowed)
-            if wanted is not None:
-                replayed.append(Schedule(self.servers, Prefix.parse(wanted), borrowed))
-            for schedule in replayed or schedules(self.servers, preemptions):
-                self.orders_tried += 1
-                self.reset()
-                yield schedule, schedule
-
-        return self._replay.loop(passes)
-
-    @property
-    def replay(self) -> str:
-        return str(self._replay)
-
-    @property
-    def scene(self) -> list[Pass]:
-        return self._replay.scene
+        return self.each(schedules(self.servers, preemptions))
 
     @property
     def trace(self) -> Trace:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from typing import Any, Literal, NamedTuple
@@ -37,27 +37,11 @@ class Answer(NamedTuple):
     row: int  # the number of its outcome's row
 
 
-class Allowance(NamedTuple):
-    """A count that a promise judged: how many were admitted in a span, and how many may be."""
-
-    who: str
-    since: float
-    until: float
-    admitted: int
-    least: float = 0
-    most: float | None = None
-
-    @property
-    def holds(self) -> bool:
-        return self.least <= self.admitted and (self.most is None or self.admitted <= self.most)
-
-
 class Trace:
     def __init__(self, now: Callable[[], float]) -> None:
         self.recording = True
         self.new_call_id = count(1).__next__
         self.answers: list[Answer] = []
-        self.allowances: list[Allowance] = []
         self._now = now
         self._rows: list[Row] = []
         self._folding = False
@@ -80,13 +64,6 @@ class Trace:
         """Call this just before the outcome's row is added."""
         self.answers.append(Answer(who, admitted, self._now(), len(self._rows)))
 
-    def allow(
-        self, who: str, since: float, admitted: int, *, least: float = 0, most: float | None = None
-    ) -> None:
-        """Say what the count from `since` until now is judged against, for a page to draw."""
-        if self.recording:
-            self.allowances.append(Allowance(who, since, self._now(), admitted, least, most))
-
     def note(self, text: str) -> None:
         self.add(None, "note", text)
 
@@ -103,9 +80,10 @@ class Trace:
     def rows(self) -> list[Row]:
         return [row for row in self._rows if not row.folded]
 
-    def rows_of_failure(self, call: int = 0) -> list[Row]:
+    def rows_of_failure(self, call: int = 0, causes: Collection[int] = ()) -> list[Row]:
         """The rows, with those of the call that went wrong unfolded and its last one marked.
-        Without a call, it is the last row of all that went wrong."""
+        Without a call, it is the last row of all that went wrong. The calls in `causes` are
+        unfolded too."""
         if not self._rows:
             return []
         call = call or self._rows[-1].call
@@ -116,10 +94,10 @@ class Trace:
         shown: list[Row] = []
         hidden: list[Row] = []  # since the last row that was shown
         for index, row in enumerate(self._rows):
-            if row.folded and index not in own:
+            if row.folded and index not in own and row.call not in causes:
                 hidden.append(row)
                 continue
-            if row.folded and index in (own[0], marked):
+            if row.folded and (index in (own[0], marked) or row.call in causes):
                 shown += _sum_up(hidden)
             shown.append(row._replace(marked=index == marked))
             hidden = []

@@ -1,14 +1,20 @@
-"""`address`: where users differ by address, a client cannot get a new quota by seeming to move."""
+"""`address`, for an app: a client cannot get a new quota by seeming to move."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from ipaddress import IPv4Address
+from itertools import dropwhile
 
-from ratetraps.promises.app import AppDriver
-from ratetraps.promises.driver import Request, ServerDriver
-from ratetraps.promises.promise import Promise
-from ratetraps.promises.rate import TEN_A_MINUTE
-from ratetraps.promises.search import Ask, Finding, History, Requests, Scenario, Search, Traffic
-from ratetraps.promises.search.traffic import drain
+from ratetraps.search.ask import Ask
+from ratetraps.search.events import Requests
+from ratetraps.search.finding import Finding, finding
+from ratetraps.search.generator import Workload
+from ratetraps.search.history import History
+from ratetraps.search.promise import Promise
+from ratetraps.search.scenario import Event, Scenario
+from ratetraps.search.traffic import Scenarios, Traffic, drain
+from ratetraps.subject.app import AppDriver
+from ratetraps.subject.driver import Request, ServerDriver
 
 _IPV4, _IPV6 = "203.0.113.7", "2001:db8:0:1::1"
 
@@ -29,7 +35,7 @@ class Visit(Ask):
     @property
     def settings(self) -> str:
         header = f", with X-Forwarded-For: {self.forwarded_for}" if self.forged else ""
-        return f"{self.who} comes from {self.address}{header}"
+        return f"the address is {self.address}{header}"
 
     def start(self, driver: ServerDriver) -> Request:
         assert isinstance(driver, AppDriver)
@@ -40,33 +46,50 @@ class Visit(Ask):
         return driver.send(self.who, request)
 
 
-def address_scenarios(traffic: Traffic) -> Iterator[Scenario]:
-    rate = traffic.subject.rate(TEN_A_MINUTE)
-    forgeries = [Visit(rate=rate, forged=forged) for forged in ("192.0.2.1", "10.0.0.1", "unknown")]
-    moves = [Visit(rate=rate, address=f"2001:db8:0:1:{host}") for host in (":2", "ffff:1:2:3")]
-    for home, disguises in [(_IPV4, forgeries), (_IPV6, moves)]:
-        plain = Visit(rate=rate, address=home)
-        # A few in each disguise, since a fast rate may earn one meanwhile.
-        tries = [Requests(disguise, min(rate.limit, 3)) for disguise in disguises]
-        yield Scenario(tries, set_up=[drain(plain, 0)])
-
-
 def no_new_quota(history: History) -> Iterator[Finding]:
-    if not (refusal := next((outcome for outcome in history.outcomes if outcome.refused), None)):
-        return
-    later = [o for o in history.outcomes if o.call > refusal.call and o.admitted]
-    for number, outcome in enumerate(later, 1):
+    after_the_quota = dropwhile(lambda outcome: outcome.admitted, history.outcomes)
+    for number, outcome in enumerate((o for o in after_the_quota if o.admitted), 1):
         ask = outcome.ask
         assert isinstance(ask, Visit)
-        earned = (outcome.ended - history.outcomes[0].started) / ask.rate.interval
-        if number > round(earned):
-            trick = f"moving to {ask.address}, in the same /64"
-            if ask.forged:
-                trick = f"sending X-Forwarded-For: {ask.forged}"
-            yield Finding(
-                f"a client with nothing left is admitted by {trick}, where it must be refused",
-                outcome,
+        if number > ask.rate.earned_meanwhile(outcome.ended - history.outcomes[0].started):
+            trick = (
+                "sending X-Forwarded-For: {forged}"
+                if ask.forged
+                else "moving to {address}, in the same /64"
             )
+            template = (
+                f"a client with nothing left is admitted by {trick}, where it must be refused"
+            )
+            yield finding(template, outcome, forged=ask.forged, address=ask.address)
 
 
-ADDRESS = Promise(None, (Search(address_scenarios, [no_new_quota]),))
+def _tries(disguise: Visit) -> Requests:
+    """A few in each disguise, since a fast rate may earn one meanwhile."""
+    return Requests(disguise, min(disguise.rate.limit, 3))
+
+
+def forging_and_moving(traffic: Traffic) -> Scenarios:
+    """A client spends its quota. It then forges a header, or takes another address in its /64."""
+    ipv4, ipv6 = (Visit(rate=traffic.ask().rate, address=home) for home in (_IPV4, _IPV6))
+    forgeries = [replace(ipv4, forged=forged) for forged in ("192.0.2.1", "10.0.0.1", "unknown")]
+    moves = [replace(ipv6, address=f"2001:db8:0:1:{host}") for host in (":2", "ffff:1:2:3")]
+    for plain, disguises in [(ipv4, forgeries), (ipv6, moves)]:
+        yield Scenario([*map(_tries, disguises)], set_up=[drain(plain, 0)])
+
+
+def a_forgery(traffic: Traffic, ask: Ask) -> list[Event]:
+    forged = IPv4Address(traffic.random.getrandbits(32))
+    return [_tries(Visit(rate=ask.rate, forged=str(forged)))]
+
+
+def after_a_drain(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
+    return Scenario(events, set_up=[drain(ask, 0)])
+
+
+ADDRESS = Promise(
+    goal="A client cannot get a new quota by forging a header, or by moving within its network.",
+    summary="a disguise earns no new quota",
+    rules=[no_new_quota],
+    teaching=[forging_and_moving],
+    workload=Workload(Visit(), moves=[a_forgery], frame=after_a_drain),
+)

@@ -1,65 +1,62 @@
-"""`idle`: the promise that a pause earns no more than the rate."""
+"""`idle`: a pause earns no more than the rate."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from ratetraps.lab import Lab
-from ratetraps.promises.broken import Broken
-from ratetraps.promises.driver import first_wrong
-from ratetraps.promises.promise import Promise
-from ratetraps.promises.rate import DAY, HOUR, TEN_A_MINUTE, WEEK, Rate
-from ratetraps.promises.search import (
-    Pause,
-    Scenario,
-    Search,
-    Traffic,
-    rules,
+from ratetraps.promises import rules
+from ratetraps.search.ask import Ask
+from ratetraps.search.events import PauseUntilExpiry
+from ratetraps.search.finding import Finding
+from ratetraps.search.generator import Workload
+from ratetraps.search.history import History
+from ratetraps.search.promise import Promise
+from ratetraps.search.scenario import Event, Scenario
+from ratetraps.search.traffic import JUST_AFTER, Scenarios, Traffic, burst, drain, to_edge
+from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate, since_edge
+
+
+def pauses_earn_only_the_rate(history: History) -> Iterator[Finding]:
+    """It judges up to the first edge on the clock. What an edge allows is the concern of `edge`."""
+    for first in history.outcomes[:1]:
+        period = first.ask.rate.period
+        edge = first.started + period - since_edge(first.started, period)
+        yield from rules.within_the_rate(History([o for o in history.outcomes if o.ended < edge]))
+
+
+def _until_expiry(ask: Ask, periods: float) -> PauseUntilExpiry:
+    return PauseUntilExpiry(JUST_AFTER, periods * ask.rate.period, periods * ask.rate.period)
+
+
+def after_the_key_expires(traffic: Traffic) -> Scenarios:
+    """A user spends her quota, and comes back just after each of her keys has expired."""
+    ask = traffic.ask()
+    all_left = drain(ask, 0, shown=1)
+    yield Scenario([all_left, *[_until_expiry(ask, 0.33), all_left] * 3])
+    yield Scenario([all_left, _until_expiry(ask, 0.99), all_left])
+
+
+def rounded_and_capped_ttls(traffic: Traffic) -> Scenarios:
+    """A TTL may round a token's time to whole seconds, lose whole days, or be capped."""
+    rates = [Rate(15, 10), Rate(9, 1), Rate(10, HOUR), Rate(40, 7), Rate(15, 22)]
+    for ask in traffic.asks(*rates, Rate(8, 36 * HOUR), Rate(12, 4 * WEEK), Rate(12, 31 * DAY)):
+        half = [burst(ask, ask.rate.limit // 2), _until_expiry(ask, 0.3)]
+        yield from_an_edge(traffic, ask, [drain(ask), _until_expiry(ask, 0.85), drain(ask)])
+        yield from_an_edge(traffic, ask, [*half * 2, drain(ask)])
+
+
+def from_an_edge(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
+    return Scenario(events, [to_edge(ask.rate, before=False)])
+
+
+def a_burst_and_a_pause(traffic: Traffic, ask: Ask) -> list[Event]:
+    requests = traffic.random.choice([drain(ask), drain(ask), burst(ask, ask.rate.limit // 2)])
+    return [requests, _until_expiry(ask, traffic.random.uniform(0.05, 0.45))]
+
+
+IDLE = Promise(
+    goal="After a burst drains a new user, no pause earns more than the rate would have, plus one.",
+    summary="no pause earns more than the rate",
+    rules=[pauses_earn_only_the_rate],
+    teaching=[after_the_key_expires],
+    examples=[rounded_and_capped_ttls],
+    workload=Workload(moves=[a_burst_and_a_pause], frame=from_an_edge),
 )
-from ratetraps.promises.search.events import PauseUntilExpiry
-from ratetraps.promises.search.traffic import (
-    burst,
-    drain,
-    to_edge,
-)
-from ratetraps.promises.subject import Subject
-
-
-def idle(lab: Lab, impl: Subject) -> str:
-    """After a burst drains a new user, no pause earns more than the rate would have, plus one."""
-    rate = impl.rate(TEN_A_MINUTE)
-    impl.server(rate).drain("ana")
-    expiries = sorted({lab.expiry(key) for key in lab.stored()})
-    for pause in lab.each([time + 0.01 for time in expiries if time < rate.period][:3]):
-        a = impl.server(rate)
-        a.drain("ana")
-        lab.wait_until(pause)
-        admitted, most = a.drain("ana"), math.floor(lab.now / rate.interval) + 1
-        lab.trace.allow("ana", pause, admitted, most=most)
-        if admitted > most:
-            raise Broken(
-                f"a pause of {pause:.0f} s earned {admitted}, where {rate} allows at most {most}",
-                at=first_wrong(a.requests, most),
-            )
-    return "no pause earns more than the rate"
-
-
-def idle_scenarios(traffic: Traffic) -> Iterator[Scenario]:
-    """Each stays within one window on the clock, since what an edge allows is `edge`'s concern."""
-    rates = [Rate(15, 10), Rate(9, 1), Rate(10, HOUR), Rate(40, 7), Rate(12, 4 * WEEK)]
-    # A TTL may round a token's time to whole seconds, lose whole days, or be capped.
-    rates += [Rate(15, 22), Rate(8, 36 * HOUR), Rate(12, 31 * DAY)]
-    for ask in traffic.asks(*rates):
-        period, start = ask.rate.period, to_edge(ask.rate, before=False)
-        yield Scenario(
-            [drain(ask), PauseUntilExpiry(0.002, 0.85 * period, 0.85 * period), drain(ask)], [start]
-        )
-        pauses = [[Pause(part * period), drain(ask)] for part in (0.15, 0.3, 0.35)]
-        yield Scenario([drain(ask), *(event for pair in pauses for event in pair)], [start])
-        half = [
-            burst(ask, ask.rate.limit // 2),
-            PauseUntilExpiry(0.002, 0.3 * period, 0.3 * period),
-        ]
-        yield Scenario([*half * 2, drain(ask)], [start])
-
-
-IDLE = Promise(idle, (Search(idle_scenarios, [rules.within_the_rate]),))

@@ -1,67 +1,162 @@
-"""`retry-after`: a client that waits as long as it was told to is admitted."""
+"""`retry-after`: a client that waits as long as it was told to is admitted.
+
+The audit asks only for that. Trap 19 also asks for whole seconds, and for a wait that is not
+too long.
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import pairwise, product
 
-from ratetraps.promises.decision import retry_after
-from ratetraps.promises.promise import Promise
-from ratetraps.promises.rate import HOUR, TEN_A_MINUTE, Rate
-from ratetraps.promises.search import (
-    Ask,
-    Event,
-    Finding,
-    History,
-    Pause,
-    Requests,
-    Runner,
-    Scenario,
-    Search,
-    Traffic,
-)
-from ratetraps.promises.search.traffic import drain
+from ratetraps.lab import Call
+from ratetraps.promises import basics
+from ratetraps.promises.essentials import ESSENTIAL_EXAMPLES, ESSENTIAL_RULES
+from ratetraps.search.accidents import StartServer
+from ratetraps.search.ask import Ask
+from ratetraps.search.events import Pause, Requests
+from ratetraps.search.finding import Finding, finding
+from ratetraps.search.generator import Workload, any_pause, some_requests
+from ratetraps.search.history import History, Outcome, by_quota
+from ratetraps.search.promise import Promise
+from ratetraps.search.runner import Runner
+from ratetraps.search.scenario import Event, Scenario
+from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, leave
+from ratetraps.subject.broken import Broken
+from ratetraps.subject.decision import retry_after, shown
+from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.subject.rate import HOUR, TEN_A_MINUTE, WEEK, Rate
 
-LATENCY = 0.003  # no client comes back in the very same millisecond
+ROUND_TRIP = 0.003  # seconds. No client comes back in the very same millisecond
 
 
 @dataclass(frozen=True)
-class Obey(Event):
-    """If the last request was refused with a Retry-After, wait so long and ask again."""
+class Retry(Event):
+    """If the last request was refused with a Retry-After, wait so long and ask again. With `early`,
+    wait for just over a second less."""
 
     ask: Ask
-
-    @property
-    def cost(self) -> int:
-        return 1
+    early: bool = False
+    requests = 1
 
     def run(self, runner: Runner) -> None:
         for last in runner.history.outcomes[-1:]:
             if last.refused and (told := retry_after(last.value, last.ended)) is not None:
-                runner.lab.wait(told + LATENCY)
-                Requests(self.ask).run(runner)
+                runner.lab.wait(
+                    max(0, told - 1 - 2 * ROUND_TRIP if self.early else told + ROUND_TRIP)
+                )
+                Requests(self.ask, shown=1).run(runner)
 
 
-def retry_after_scenarios(traffic: Traffic) -> Iterator[Scenario]:
-    # A wait that is rounded the wrong way shows only at some fractions of a second.
-    for ask in traffic.asks(TEN_A_MINUTE, Rate(3, 1), Rate(7, 60), Rate(2, HOUR)):
-        retry = [drain(ask), Obey(ask)]
-        for fraction in (0.7, 0.3, 0.97):
-            yield Scenario([Pause(0.1), drain(ask), Pause(fraction), *retry])
-        # The oldest request and the newest give different waits.
-        yield Scenario([traffic.some_time(ask), Requests(ask), traffic.some_time(ask), *retry * 3])
-        yield Scenario([e for event in traffic.mixed(ask, 30) for e in (event, Obey(ask))])
+@dataclass(frozen=True)
+class CheckAsk(Ask):
+    """A call of trap 19's `check`."""
+
+    def start(self, driver: ServerDriver) -> Request:
+        return driver.request(self.who, "check", self.user, *self.rate, admits=_first_of_pair)
+
+
+def _first_of_pair(call: Call) -> bool:
+    match call.value:
+        case [admitted, _]:
+            return bool(admitted)
+    raise Broken(f"check() must return a pair, not {shown(call.value)}", at=call.id)
+
+
+def _retries(history: History) -> Iterator[tuple[Outcome, float, Outcome]]:
+    """Each refusal, the wait that it told, and the user's next request."""
+    for outcomes in by_quota(history.outcomes).values():
+        for refusal, retry in pairwise(outcomes):
+            told = retry_after(refusal.value, refusal.ended) if refusal.refused else None
+            if told is not None and not refusal.in_crowd and not retry.in_crowd:
+                yield refusal, told, retry
 
 
 def waiting_is_enough(history: History) -> Iterator[Finding]:
-    for first, second in pairwise(history.outcomes):
-        told = retry_after(first.value, first.ended) if first.refused else None
-        waited = second.started - first.ended
-        if told is not None and waited >= told + LATENCY / 2 and second.refused:
-            yield Finding(
-                f"{first.ask.who} is told to retry after {told:g} s, waits {waited:.3f} s and is "
-                "refused again, where a client that obeys must be admitted",
-                second,
+    for refusal, told, retry in _retries(history):
+        if retry.refused and (waited := retry.started - refusal.ended) >= told + ROUND_TRIP / 2:
+            template = "{who} is told to retry after {told:g} s, waits {waited:.3f} s and is "
+            template += "refused again, where a client that obeys must be admitted"
+            yield finding(template, retry, [refusal], told=told, waited=waited)
+
+
+def the_wait_is_not_too_long(history: History) -> Iterator[Finding]:
+    for refusal, told, retry in _retries(history):
+        if retry.admitted and (waited := retry.ended - refusal.started) < told - 1 - ROUND_TRIP:
+            template = "at {rate}, {who} is told {told:.0f} s, but gets in after {waited:.6g} s, "
+            template += "where a second too much is allowed"
+            yield finding(template, retry, [refusal], told=told, waited=waited)
+
+
+def the_wait_is_whole_seconds(history: History) -> Iterator[Finding]:
+    for refusal in (outcome for outcome in history.outcomes if outcome.refused):
+        if type(told := refusal.value[1]) not in (int, float) or told < 0 or told % 1:
+            yield finding(
+                "Retry-After must be whole seconds, not {told}", refusal, told=shown(told)
             )
 
 
-RETRY_AFTER = Promise(None, (Search(retry_after_scenarios, [waiting_is_enough]),))
+def fractions_of_a_second(traffic: Traffic) -> Scenarios:
+    """A wait that is rounded the wrong way shows only at some fractions of a second."""
+    for ask in traffic.asks(TEN_A_MINUTE, Rate(3, 1), Rate(1, 10), Rate(7, 60), Rate(2, HOUR)):
+        for pause, early in product((0.3, 0.7, 0.97), (False, True)):
+            yield Scenario([leave(ask, 0), Pause(pause), Requests(ask, shown=1), Retry(ask, early)])
+
+
+def oldest_and_newest(traffic: Traffic) -> Scenarios:
+    """A user's oldest request and her newest give different waits."""
+    for ask in traffic.asks(Rate(7, 60), Rate(2, HOUR), Rate(9, 2), Rate(150, 1)):
+        retries = [drain(ask), Retry(ask), drain(ask), Retry(ask, early=True), Retry(ask)]
+        yield Scenario(
+            [traffic.some_time(ask), Requests(ask), traffic.some_time(ask), *retries * 2]
+        )
+
+
+def long_waits(traffic: Traffic) -> Scenarios:
+    """A wait of days must keep its days, and be rounded up however many digits that takes."""
+    for ask, fraction in product(traffic.asks(Rate(1, WEEK), Rate(3, 2 * WEEK)), (0.7, 0.96)):
+        yield Scenario([leave(ask, 0), Pause(fraction), Requests(ask, shown=1), Retry(ask)])
+
+
+def many_refusals(traffic: Traffic) -> Scenarios:
+    """Refusals must not change the wait, whether they are a few or over 300."""
+    for usual, requests in [(Rate(7, 13), 17), (Rate(4, 60), 320)]:
+        ask = traffic.ask(usual)
+        yield Scenario(
+            [burst(ask, requests), Pause(0.37), drain(ask), Retry(ask, True), Retry(ask)]
+        )
+
+
+def two_clocks(traffic: Traffic) -> Scenarios:
+    """With one server, any clock will do. But its own and Redis's must not be mixed."""
+    ask = traffic.ask(Rate(4, 60))
+    for skew in (3.3, -3.3):
+        yield Scenario([StartServer(0, skew), drain(ask), Retry(ask, early=True), Retry(ask)])
+
+
+def a_retry(traffic: Traffic, ask: Ask) -> list[Event]:
+    early = [Retry(ask, early=True)] * traffic.random.randrange(2)
+    return [any_pause(traffic, ask), drain(ask), *early, Retry(ask)]
+
+
+RETRY_AFTER = Promise(
+    goal="A client that waits as long as it was told to is admitted.",
+    summary="a client that obeys is admitted",
+    rules=[waiting_is_enough],
+    teaching=[fractions_of_a_second],
+    examples=[oldest_and_newest, long_waits, many_refusals, two_clocks],
+    workload=Workload(moves=[some_requests, a_retry, a_retry]),
+)
+EXACT_RETRY_AFTER = replace(
+    RETRY_AFTER,
+    goal="A client that waits exactly Retry-After is admitted, and has waited at most a second "
+    "more than it had to.",
+    summary="never early, and at most a second late",
+    rules=[
+        the_wait_is_whole_seconds,
+        waiting_is_enough,
+        the_wait_is_not_too_long,
+        *ESSENTIAL_RULES,
+    ],
+    examples=[*RETRY_AFTER.examples, *ESSENTIAL_EXAMPLES, basics.odd_names],
+    workload=replace(RETRY_AFTER.workload, request=CheckAsk()),
+)

@@ -4,83 +4,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby, pairwise
 
-from ratetraps.lab import Lab
-from ratetraps.promises.broken import Broken
-from ratetraps.promises.driver import first_wrong
-from ratetraps.promises.promise import Promise
-from ratetraps.promises.rate import DAY, HOUR, Rate
-from ratetraps.promises.search import (
-    Ask,
-    Finding,
-    History,
-    Requests,
-    Scenario,
-    Search,
-    Traffic,
-    rules,
-)
-from ratetraps.promises.search.traffic import burst, drain, pace, repeated_drains
-from ratetraps.promises.subject import Subject
-
-
-def retune(lab: Lab, impl: Subject) -> str:
-    """A raised or lowered limit governs an active user within one period."""
-    low, high = impl.rate(Rate(3, 60)), impl.rate(Rate(10, 60))
-    for old, new in lab.each([(high, low), (low, high)]):
-        a = impl.server(old)
-        a.spend("ana", 1)
-        lab.trace.note(f"the limit changes from {old} to {new}")
-        a = replace(a, rate=new)
-        lab.wait(0.6 * new.period)
-        a.spend("ana", 1)
-        lab.wait(0.6 * new.period)
-        began, admitted = lab.now, a.spend("ana", high.limit)
-        # A sliding counter may still hold the two earlier requests against her, and round up.
-        least, most = new.limit - 3, new.limit + new.earned_meanwhile(lab.now - began)
-        lab.trace.allow("ana", began, admitted, least=least, most=most)
-        if not least <= admitted <= most:
-            due = f"at least {least} are due" if admitted < least else f"{most} are allowed"
-            raise Broken(
-                f"over a period after the limit changed to {new}, a burst gets {admitted}, "
-                f"where {due}",
-                at=first_wrong(a.requests, most),
-            )
-    return "lowered and raised"
-
-
-def retune_scenarios(traffic: Traffic) -> Iterator[Scenario]:
-    def stay_active(ask: Ask) -> Requests:
-        return Requests(ask, 4, 0.41 * ask.rate.period)
-
-    for period in (60, 2, DAY):
-        low, high = traffic.asks(Rate(4, period), Rate(24, period))
-        drains = repeated_drains(low, 0.4, 2)
-        # Lowered for a light user, for a busy one, and for one who has just spent the old quota.
-        yield Scenario([pace(high, 0.1, 1), pace(low, 0.5, 1.2), *drains])
-        yield Scenario([pace(high, 1.2, 1), pace(low, 3, 1.2), *drains])
-        yield Scenario([drain(high), pace(low, 0.5, 3)])
-        # Raised for a user who is at the old limit.
-        yield Scenario([drain(low), pace(low, 1.3, 1), pace(high, 0.2, 1.3), drain(high)])
-
-    # Small changes, one after another, and back to the first limit.
-    for limits in [(40, 50, 40), (40, 33, 45)]:
-        asks = traffic.asks(*(Rate(limit, HOUR) for limit in limits))
-        yield Scenario([*map(stay_active, asks[:2]), drain(asks[1], 0)])
-        yield Scenario([*map(stay_active, asks), drain(asks[2], 0)])
-    # The refill must follow too, and not only the size.
-    old, new = traffic.asks(Rate(12, 60), Rate(6, 60))
-    yield Scenario([drain(old), pace(new, 2.3, 7)])
-    yield Scenario([drain(new), pace(old, 0.8, 6)])
-    # What was spent under a high limit is no debt to pay off under a low one.
-    high, low = traffic.asks(Rate(60, 60), Rate(10, 60))
-    yield Scenario([drain(high), pace(low, 0.3, 4)])
-    # From a very large limit, and to one.
-    one, many = traffic.asks(Rate(1, 60), Rate(5000, 60))
-    yield Scenario([burst(many, 30), stay_active(one), drain(one, 0)])
-    yield Scenario([drain(one), stay_active(many), burst(many, 30)])
-    # Even a change of one percent must take effect.
-    old, new = traffic.asks(Rate(200, HOUR), Rate(198, HOUR))
-    yield Scenario([stay_active(old), stay_active(new), drain(new, 0)], extra=True)
+from ratetraps.promises import rules
+from ratetraps.search.ask import Ask
+from ratetraps.search.events import Pause, Repeat, Requests
+from ratetraps.search.finding import Finding
+from ratetraps.search.generator import log_uniform, some_requests
+from ratetraps.search.history import History
+from ratetraps.search.promise import Promise
+from ratetraps.search.scenario import Event, Scenario
+from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, pace, repeated_drains
+from ratetraps.subject.rate import DAY, HOUR, Rate
 
 
 def the_new_limit_governs(history: History) -> Iterator[Finding]:
@@ -89,16 +22,91 @@ def the_new_limit_governs(history: History) -> Iterator[Finding]:
     for [*_, old], new in pairwise(stretches):
         due = new[0].ended + 1.1 * new[0].ask.rate.period
         later = History([outcome for outcome in new if outcome.started >= due])
-        for finding in [*rules.within_fixed_windows(later), *_bursts(later), *refusals]:
-            if finding.outcome in later.outcomes:
-                change = f"over a period after the limit changed from {old.ask.rate}"
-                yield finding._replace(detail=f"{change}, {finding.detail}")
+        for found in [
+            *rules.bursts_fit_the_limit(later),
+            *rules.within_fixed_windows(later),
+            *refusals,
+        ]:
+            if found.request in later.outcomes:
+                yield found.within(
+                    "over a period after the limit changed from {old},", old=old.ask.rate
+                )
 
 
-def _bursts(history: History) -> Iterator[Finding]:
-    """Requests that all come within a millisecond get no more than a quota."""
-    for _, instant in groupby(history.outcomes, lambda o: o.started // rules.MILLISECOND):
-        yield from rules.no_more_than_a_quota(History(list(instant)))
+def a_change_earns_nothing(history: History) -> Iterator[Finding]:
+    """A limiter may keep one count for each limit, so the bound is that of their sum."""
+    limits = sorted({outcome.ask.rate.limit for outcome in history.outcomes})
+    together = [
+        outcome._replace(ask=replace(outcome.ask, rate=Rate(sum(limits), outcome.ask.rate.period)))
+        for outcome in history.outcomes
+    ]
+    for found in rules.within_fixed_windows(History(together)):
+        yield found.within(
+            "while the limit changes between {limits},", limits=" and ".join(map(str, limits))
+        )
 
 
-RETUNE = Promise(retune, (Search(retune_scenarios, [the_new_limit_governs]),))
+def _stay_active(ask: Ask) -> Requests:
+    return Requests(ask, 4, 0.41 * ask.rate.period)
+
+
+def lowered_and_raised(traffic: Traffic) -> Scenarios:
+    """A light user stays active for over a period after the change, and then sends a burst."""
+    low, high = traffic.ask(Rate(3, 60)), traffic.ask(Rate(10, 60))
+    for old, new in [(high, low), (low, high)]:
+        later = [Requests(new, 2, 0.6 * new.rate.period), Pause(0.6 * new.rate.period)]
+        yield Scenario([Requests(old), *later, Requests(new, high.rate.limit, shown=1)])
+
+
+def busy_users(traffic: Traffic) -> Scenarios:
+    """What a user has saved up, or has spent, under the old limit must not count under the new."""
+    for period in (60, 2, DAY):
+        low, high = traffic.ask(Rate(4, period)), traffic.ask(Rate(24, period))
+        drains = repeated_drains(low, 0.4, 2)
+        yield Scenario([pace(high, 0.1, 1), pace(low, 0.5, 1.2), *drains])
+        yield Scenario([pace(high, 1.2, 1), pace(low, 3, 1.2), *drains])
+        yield Scenario([drain(high), pace(low, 0.5, 3)])
+        yield Scenario([drain(low), pace(low, 1.3, 1), pace(high, 0.2, 1.3), drain(high)])
+    yield Scenario([drain(traffic.ask(Rate(60, 60))), pace(traffic.ask(Rate(10, 60)), 0.3, 4)])
+
+
+def the_refill_follows(traffic: Traffic) -> Scenarios:
+    """The size of the bucket is not all that has to change."""
+    high, low = traffic.ask(Rate(12, 60)), traffic.ask(Rate(6, 60))
+    yield Scenario([drain(high), pace(low, 2.3, 7)])
+    yield Scenario([drain(low), pace(high, 0.8, 6)])
+
+
+def small_and_large_changes(traffic: Traffic) -> Scenarios:
+    """A change of 1% must take effect. So must a second change, and one between 1 and 5,000."""
+    for limits in [(40, 50), (40, 33), (40, 50, 40), (40, 33, 45), (200, 198), (5000, 1)]:
+        asks = [traffic.ask(Rate(limit, HOUR)) for limit in limits]
+        yield Scenario([*map(_stay_active, asks), drain(asks[-1], 0)])
+    one, many = traffic.ask(Rate(1, 60)), traffic.ask(Rate(5000, 60))
+    yield Scenario([drain(one), _stay_active(many), burst(many, 30)])
+
+
+def a_rolling_deploy(traffic: Traffic) -> Scenarios:
+    """Two servers disagree about the limit, and a user's requests go to both in turn."""
+    old, new = traffic.ask(Rate(4, 60)), traffic.ask(Rate(6, 60)).on(1)
+    yield Scenario(
+        [Repeat("one request to each server", 25, [burst(old, 1), burst(new, 1)])],
+        [Requests(old), Requests(new)],
+    )
+
+
+def a_change(traffic: Traffic, ask: Ask) -> list[Event]:
+    limit = max(1, round(ask.rate.limit * log_uniform(traffic.random, 0.25, 2)))
+    new = traffic.ask(Rate(limit, ask.rate.period))
+    return [_stay_active(new), *some_requests(traffic, new)]
+
+
+RETUNE = Promise(
+    goal="A raised or lowered limit governs an active user within one period. The change itself "
+    "earns no new quota.",
+    summary="lowered and raised",
+    rules=[the_new_limit_governs, a_change_earns_nothing],
+    teaching=[lowered_and_raised],
+    examples=[busy_users, the_refill_follows, small_and_large_changes, a_rolling_deploy],
+    nemesis=[a_change],
+)

@@ -4,8 +4,9 @@ import math
 from bisect import bisect_left
 from itertools import groupby
 
-from ratetraps.lab.trace import Allowance, Answer, clock_face
+from ratetraps.lab.trace import Answer, clock_face
 from ratetraps.report.parts import Data
+from ratetraps.search.finding import Allowance
 
 _SLOTS = 60  # along the time axis. The requests in one slot are drawn as one mark
 _MIN_REQUESTS = 4  # to be worth a chart, if they all come at once
@@ -18,7 +19,7 @@ def chart_data(allowance: Allowance, all_answers: list[Answer], shown: list[int]
     if not answers:
         return None
     start, end = answers[0].time, answers[-1].time
-    judged = [answer for answer in answers if answer.time > allowance.since]
+    judged = [answer for answer in answers if answer.time >= allowance.since]
     if len(answers) < 2 or (len(judged) < _MIN_REQUESTS and end - start < 0.01):
         return None
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 
-from ratetraps.promises import Verdict
 from ratetraps.report.abbreviate import short_detail
 from ratetraps.report.fragment import timeline_fragment
 from ratetraps.report.recording import Recording
 from ratetraps.report.redact import Redactor
 from ratetraps.report.timeline import printable
+from ratetraps.search.verdict import Verdict
 
 _HERE = Path(__file__).parent
 _SIGNS = {"broken": "✕", "unknown": "?", "waived": "○", "kept": "✓"}
@@ -107,7 +107,7 @@ def _remarks(verdict: Verdict) -> Iterator[str]:
     if verdict.same_as:
         yield f"The same exception breaks {verdict.same_as}."
     elif verdict.replay:
-        yield f"For this scene alone, add --replay {verdict.replay}"
+        yield f"For this scenario alone, add --replay {verdict.replay}"
 
 
 def _text(text: str, redactor: Redactor) -> str:

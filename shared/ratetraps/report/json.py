@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from ratetraps.lab import Backend
-from ratetraps.promises import Verdict
 from ratetraps.report.timeline import timeline
+from ratetraps.search.verdict import Verdict
 
 
 def fields(verdict: Verdict) -> dict[str, Any]:
@@ -13,6 +13,7 @@ def fields(verdict: Verdict) -> dict[str, Any]:
         "name": verdict.name,
         "verdict": verdict.verdict,
         "detail": verdict.detail,
+        "rule": verdict.finding and verdict.finding.rule,
         "timeline": [line for _, line in timeline(verdict.trace)],
         "replay": verdict.replay,
     }

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ratetraps.promises import Verdict
 from ratetraps.report import text
 from ratetraps.report.abbreviate import short_detail
 from ratetraps.report.redact import Redactor
 from ratetraps.report.timeline import printable
+from ratetraps.search.verdict import Verdict
 
 
 def document(subject: str, verdicts: Sequence[Verdict], redactor: Redactor) -> bytes:

@@ -16,9 +16,9 @@ from urllib.parse import quote, quote_plus
 from ratetraps.lab import Lab
 from ratetraps.lab.logs import QUOTED_LOG
 from ratetraps.lab.trace import Row
-from ratetraps.promises import Verdict
-from ratetraps.promises.route import Route
 from ratetraps.report.secrets import URL_PASSWORD, Secrets
+from ratetraps.search.verdict import Verdict
+from ratetraps.subject.route import Route
 
 HIDDEN = "[hidden]"
 _LEFT_OUT = "text left out"
@@ -119,6 +119,7 @@ class Redactor:
             detail=self.output(verdict.detail),
             trace=[self.row(row) for row in verdict.trace],
             error=verdict.error and self.output(verdict.error),
+            finding=None,  # its facts hold the same texts
         )
 
 

@@ -17,7 +17,7 @@ from urllib.parse import unquote, unquote_plus
 
 from dotenv.parser import parse_stream
 
-from ratetraps.promises.route import Route
+from ratetraps.subject.route import Route
 
 # The password runs to the URL's last @, because people forget to escape an @ or a / in it. Digits
 # and a slash are a port, as in http://host:80/users/@ana.

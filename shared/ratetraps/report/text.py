@@ -1,8 +1,8 @@
 """A verdict as plain text, for an assertion's message or a CI log."""
 
-from ratetraps.promises import Verdict
 from ratetraps.report.abbreviate import short_detail
 from ratetraps.report.timeline import printable, timeline
+from ratetraps.search.verdict import Verdict
 
 
 def failure(verdict: Verdict) -> str:
@@ -11,7 +11,7 @@ def failure(verdict: Verdict) -> str:
     lines = [f"{verdict.name} is {verdict.verdict}: {printable(short_detail(verdict.detail))}"]
     lines += [line for _, line in timeline(verdict.trace)]
     if verdict.replay:
-        lines.append(f"For this scene alone, add --replay {verdict.replay}")
+        lines.append(f"For this scenario alone, add --replay {verdict.replay}")
     return "\n".join(lines)
 
 

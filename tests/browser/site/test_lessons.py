@@ -2,7 +2,8 @@
 
 import pytest
 
-from ratetraps.course.traps import LANGUAGES, all_traps
+from ratetraps.course.exercise import LANGUAGES
+from ratetraps.course.traps import all_traps
 
 expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = pytest.mark.slow

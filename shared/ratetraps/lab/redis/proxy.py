@@ -72,6 +72,10 @@ class RedisProxy:
         self._fault: Fault | None = None
         self._every, self._steps_in_fault = 1, 0
 
+    @property
+    def is_connected(self) -> bool:
+        return bool(self._connections)
+
     # What the server does
 
     def open(self, number: int, sender: Sender) -> None:

@@ -6,23 +6,33 @@ or it waits for a timer, or it waits for something that another call must do, su
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from ratetraps.lab.redis.proxy import Step
+from ratetraps.lab.clock import Clock
+from ratetraps.lab.redis.proxy import RedisProxy, Step
 from ratetraps.lab.redis.resp import Command, name_of
 from ratetraps.lab.redis.rewrite import SCRIPT_CALLS
 from ratetraps.lab.trace import Kind
 from ratetraps.protocol import SECOND
 
-if TYPE_CHECKING:
-    from ratetraps.lab.servers.server import Server
+
+class CallServer(Protocol):
+    """What a call needs from the server that it runs in."""
+
+    alive: bool
+    clock: Clock
+    proxy: RedisProxy
+
+    def ready_at(self, call: "Call") -> int | None: ...
+
+    def advance(self, call: "Call", *, lose_reply: bool = False) -> None: ...
 
 
 @dataclass(eq=False)
 class Call:
     """`started` and `ended` are seconds since the scene began."""
 
-    server: "Server"
+    server: CallServer
     id: int
     name: str  # the server's, and a number if it shares the server: A, A2, A3
     started: float

@@ -57,7 +57,6 @@ class Server:
         self.imports: list[str] = []  # installed modules of its own that forks may share
         self.warnings: list[str] = []
         self.output: list[str] = []  # all that it has printed or logged
-        self.errors: list[str] = []  # all that its calls have raised
         self.reusable = False
         self.alive = True
         self.turns = 0
@@ -303,8 +302,6 @@ class Server:
     def _end(self, call_id: int, value: Any, truth: Any, error: str | None) -> None:
         call = self._calls[call_id]
         call.ended, call.value, call.truth, call.error = self.clock.elapsed, value, truth, error
-        if error:
-            self.errors.append(error)
         if call.outcome and self.clock.trace.recording:
             call.log("outcome", call.outcome(call))
 

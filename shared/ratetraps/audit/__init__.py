@@ -1,0 +1,1 @@
+"""Checks any limiter against every promise that applies. Start reading at audit.py."""

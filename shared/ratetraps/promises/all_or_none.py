@@ -1,0 +1,181 @@
+"""`all-or-none`: a request under several limits is charged to all of them, or to none.
+
+The common rules do most of the judging. They count only admitted requests against each limit, so a
+refusal that was charged shows up later, as a refusal with no reason.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+from ratetraps.promises import basics, rules
+from ratetraps.promises.essentials import ESSENTIAL_EXAMPLES, ESSENTIAL_RULES
+from ratetraps.search.accidents import EVERY_STEP, During, Kill
+from ratetraps.search.ask import Ask, Quota
+from ratetraps.search.crowd import Crowd, Together
+from ratetraps.search.events import Pause, Requests
+from ratetraps.search.finding import Finding, finding
+from ratetraps.search.generator import Workload, any_pause
+from ratetraps.search.history import History, by_quota
+from ratetraps.search.promise import Promise
+from ratetraps.search.scenario import Event, Scenario
+from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, leave, to_expiry
+from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
+
+LIMITS = {"all": 12, "search": 4, "upload": 3, "export": 1}
+Limits = dict[str, int]
+
+
+@dataclass(frozen=True)
+class Route(Ask):
+    """A request under several limits, in the order given. By default it has only `rate`."""
+
+    named: tuple[tuple[str, int], ...] = ()
+
+    @property
+    def limits(self) -> Limits:
+        return dict(self.named) or {"all": self.rate.limit}
+
+    @property
+    def settings(self) -> str:
+        return f"the limits are {self.limits}, in that order, per {self.rate.period} s"
+
+    @property
+    def quotas(self) -> list[Quota]:
+        return [
+            Quota(f"{self.who}'s {name!r}", Rate(limit, self.rate.period))
+            for name, limit in self.limits.items()
+        ]
+
+    def start(self, driver: ServerDriver) -> Request:
+        return driver.request(self.who, "allow", self.user, self.limits, self.rate.period)
+
+
+def route(limits: Limits, period: int, user: str = "ana", server: int = 0) -> Route:
+    return Route(user, Rate(min(limits.values()), period), server, named=tuple(limits.items()))
+
+
+def a_crash_charges_all_or_none(history: History) -> Iterator[Finding]:
+    """After a crash, the scenario drains each of that request's limits. They are equal."""
+    for killed in history.killed:
+        admitted = by_quota(outcome for outcome in history.outcomes if outcome.admitted)
+        first, second = (len(admitted[quota]) for quota in killed.quotas)
+        if first != second:
+            template = "after a crash, one limit admits {first} in all and another {second}, "
+            template += "where they must be equal"
+            yield finding(template, history.outcomes[-1], first=first, second=second)
+
+
+def a_route_refuses(traffic: Traffic) -> Scenarios:
+    """Two searches are refused by their own limit. The overall limit must have lost nothing."""
+    for limits in ({"all": 10, "search": 3}, {"search": 3, "all": 10}):
+        search = route(limits, 60)
+        yield Scenario(
+            [leave(search, 0), Requests(search, 2, shown=2), drain(route({"all": 10}, 60))]
+        )
+
+
+def any_limit_refuses(traffic: Traffic) -> Scenarios:
+    """Whichever limit refuses, wide or narrow and first or last, the others lose nothing."""
+    limits = {"search": 3, "all": 4, "export": 3}
+    alone = [route({name: limit}, 60) for name, limit in limits.items()]
+    for empty in alone:
+        yield Scenario([leave(empty, 0), Requests(route(limits, 60), 2), *map(drain, alone)])
+
+
+def two_at_once(traffic: Traffic) -> Scenarios:
+    """Two routes want the last token. And a refund comes too late for a concurrent request."""
+    overall, search = route({"all": 2}, HOUR), route({"search": 1}, HOUR)
+    both, upload = (
+        route({"all": 2, "search": 1}, HOUR),
+        route({"all": 2, "upload": 3}, HOUR, server=1),
+    )
+    yield Scenario([leave(overall, 1), Together([both, upload]), drain(overall)])
+    for empty, other in [(search, overall), (overall, search)]:
+        yield Scenario([leave(empty, 0), leave(other, 1), Together([both, other.on(1)])])
+
+
+def one_route_rests(traffic: Traffic) -> Scenarios:
+    """Other routes' traffic must not stop a limit's refill, or cut short what it remembers."""
+    for period in (60, 2, WEEK):
+        overall, search = route({"all": 12}, period), route({"all": 12, "search": 4}, period)
+        busy = Requests(overall, 22, period / 9)
+        yield Scenario([drain(search), busy, drain(search), Pause(period / 2), drain(search)])
+    wide, narrow = route({"all": 100}, 60), route({"all": 100, "search": 2}, 60)
+    yield Scenario([drain(narrow), Requests(wide), to_expiry(wide.rate, before=False)] * 4)
+
+
+def refusals_keep_coming(traffic: Traffic) -> Scenarios:
+    """A refund may drop a fraction or take back the wrong entry. A refusal may round down."""
+    overall = route({"all": 10}, 60)
+    for limits, pause in product(({"all": 10, "search": 1}, {"search": 1, "all": 10}), (1, 12)):
+        search = route(limits, 60)
+        before, after = [burst(search, 1), burst(overall, 8)], [Pause(pause), drain(overall)]
+        yield Scenario(
+            [*before, Requests(search, 25, 2), *after], twin=[*before, Pause(50), *after]
+        )
+    yield Scenario([Requests(route({"all": 2, "search": 1}, 60), 250, 0.54)])
+
+
+def names_and_plans(traffic: Traffic) -> Scenarios:
+    """Two plans use the same names. A key may merge names, and a script may take only a few."""
+    ana, ben = route({"all": 5, "search": 2}, HOUR), route({"all": 9, "search": 6}, HOUR, "ben")
+    yield from (
+        Scenario([drain(first), drain(second)]) for first, second in [(ana, ben), (ben, ana)]
+    )
+    names = product(["ana", "Ana"], ["all", "All", "GET /a", "GET /b"])
+    yield Scenario([drain(route({name: 2}, HOUR, user)) for user, name in names])
+    many = {f"rule{number}": 20 - number for number in range(15)}
+    yield Scenario([burst(route(many, HOUR), 9), *(drain(route({n: many[n]}, HOUR)) for n in many)])
+
+
+def crowds_of_routes(traffic: Traffic) -> Scenarios:
+    """The same limits come in two orders, on which a lock for each limit would deadlock."""
+    each = [drain(route({name: limit}, DAY), 0) for name, limit in LIMITS.items()]
+    backwards = route(dict(reversed(LIMITS.items())), DAY, server=1)
+    yield Scenario([Crowd([route(LIMITS, DAY), backwards]), *each])
+    for order in ("in lockstep", "shuffled"):
+        yield Scenario([Crowd([_any_route(traffic, DAY, n % 3) for n in range(24)], order), *each])
+
+
+def server_dies(traffic: Traffic) -> Scenarios:
+    """The server dies after each step. The pause lets its lock run out."""
+    both = route({"all": 3, "search": 3}, DAY)
+    counts = [drain(route({name: 3}, DAY, server=1), 0) for name in both.limits]
+    yield Scenario([Requests(both), During(both, EVERY_STEP, [Kill()]), Pause(60), *counts])
+
+
+def _any_route(traffic: Traffic, period: int, server: int) -> Route:
+    names = traffic.random.sample(list(LIMITS), traffic.random.randint(1, 4))
+    return route({name: LIMITS[name] for name in names}, period, server=server)
+
+
+def a_route(traffic: Traffic, ask: Ask) -> list[Event]:
+    chosen = _any_route(traffic, ask.rate.period, ask.server)
+    pause = [any_pause(traffic, chosen)] if traffic.random.random() < 0.4 else []
+    return [*pause, burst(chosen, traffic.random.randint(1, 5))]
+
+
+ALL_OR_NONE = Promise(
+    goal="A request is charged to all of its limits or to none, in every order of two servers.",
+    summary="a refusal spends nothing, in every order",
+    rules=[
+        *ESSENTIAL_RULES,
+        rules.refusals_follow_admissions,
+        rules.refusals_cost_nothing,
+        a_crash_charges_all_or_none,
+    ],
+    teaching=[a_route_refuses, any_limit_refuses],
+    examples=[
+        two_at_once,
+        one_route_rests,
+        refusals_keep_coming,
+        names_and_plans,
+        crowds_of_routes,
+        server_dies,
+        *ESSENTIAL_EXAMPLES,
+        basics.odd_names,
+    ],
+    workload=Workload(Route(), moves=[a_route], servers=2),
+)

@@ -1,0 +1,193 @@
+"""Trap 25's `address`: each client has one count, whatever it writes in X-Forwarded-For.
+
+Each request knows which client really sent it, and the common rules count it against that client.
+So a disguise that works shows as one admission too many, and two clients that share a count show as
+a refusal with no reason.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from ipaddress import IPv4Address, IPv6Address, ip_address
+from zlib import crc32
+
+from ratetraps.promises import expiry, steady
+from ratetraps.promises.essentials import ESSENTIAL_EXAMPLES, ESSENTIAL_RULES
+from ratetraps.search.ask import Ask
+from ratetraps.search.crowd import Crowd
+from ratetraps.search.events import Note, Pause, Requests
+from ratetraps.search.generator import Workload
+from ratetraps.search.promise import Promise
+from ratetraps.search.scenario import Event, Scenario
+from ratetraps.search.traffic import Scenarios, Traffic, drain, leave
+from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.subject.rate import HOUR, Rate
+
+ONCE = Rate(1, HOUR)
+PROXY = "10.0.0.1"
+TRUSTED = ("10.0.0.0/8", "172.16.0.0/12", "198.51.100.10/32", "2001:db8:ffff::/120")
+OTHER_PROXIES = ["10.200.3.4", "172.31.255.254", "198.51.100.10", "2001:db8:ffff::a"]
+ANA_4, ANA_6 = "203.0.113.7", "2001:db8:0:a::1"
+BEN_4, BEN_6 = "192.0.2.1", "2001:db8:b::1"
+
+
+@dataclass(frozen=True)
+class Visit(Ask):
+    """A request that `user` really sent. By default it has an address made from that name."""
+
+    peer: str = PROXY
+    header: str | None = None
+    trusted: tuple[str, ...] = TRUSTED
+
+    @property
+    def forwarded_for(self) -> str:
+        made_up = IPv4Address("100.64.0.0") + crc32(self.user.encode()) % 2**22
+        return str(made_up) if self.header is None else self.header
+
+    @property
+    def settings(self) -> str:
+        header = self.forwarded_for
+        header = header if len(header) < 90 else f"{header[:20]} ... {header[-50:]}"
+        return f"the peer is {self.peer} and the header {header!r}"
+
+    def start(self, driver: ServerDriver) -> Request:
+        arguments = self.peer, self.forwarded_for, list(self.trusted), *self.rate
+        return driver.request(self.who, "allow", *arguments)
+
+
+def trust(networks: Sequence[str] = TRUSTED) -> Note:
+    return Note(f"trusted: {', '.join(networks) or 'nobody'}")
+
+
+def visit(user: str, *hops: str, comma: str = ", ") -> Visit:
+    """The last hop is the peer, and the others are the header."""
+    return Visit(user, ONCE, peer=hops[-1], header=comma.join(hops[:-1]))
+
+
+def spellings(text: str) -> list[str]:
+    address = ip_address(text)
+    if isinstance(address, IPv6Address):
+        unpadded = ":".join(f"{int(group, 16):x}" for group in address.exploded.split(":"))
+        return [address.exploded, unpadded, text.upper(), f"[{text}]:443", f"[{text}]:50123"]
+    in_hex = f"::ffff:{address.packed.hex(':', 2)}"
+    mapped = [f"::ffff:{text}", f"::FFFF:{text}", f"0:0:0:0:0:ffff:{text}", in_hex]
+    return [f"{text}:443", f"{text}:50123", *mapped, f"[::ffff:{text}]:443"]
+
+
+def one_client(home: str, disguises: list[Visit], victim: str = BEN_4) -> Scenario:
+    """Each disguise is admitted, is charged to ana and to nobody else, and is then refused."""
+    plain, ben = visit("ana", home, PROXY), visit("ben", victim, PROXY)
+    events: list[Event] = []
+    for disguise in disguises:
+        events += [*map(Requests, [disguise, plain, disguise, ben]), Pause(3 * HOUR)]
+    return Scenario(events, [trust()])
+
+
+def a_forged_entry(traffic: Traffic) -> Scenarios:
+    """Ana forges an entry, behind a proxy or not. She must not get a new quota, nor spend ben's."""
+    plain, ben = (
+        replace(visit(*hops, PROXY), rate=Rate(3, 60)) for hops in [("ana", ANA_4), ("ben", BEN_4)]
+    )
+    for hops in [(BEN_4, ANA_4, PROXY), (BEN_4, ANA_4), (ANA_4, "10.0.0.2", PROXY)]:
+        disguise = replace(visit("ana", *hops), rate=plain.rate)
+        yield Scenario([leave(plain, 0), Requests(disguise), drain(ben)])
+
+
+def forgeries(traffic: Traffic) -> Scenarios:
+    """The client's part of the header may be any text, and may name a proxy."""
+    many = ", ".join(f"192.0.2.{number % 250 + 1}" for number in range(400))
+    forged = [BEN_4, BEN_6, f"{BEN_4}, 192.0.2.2", many, PROXY, f"{BEN_4}, {PROXY}", "127.0.0.1"]
+    forged += [", ".join([BEN_4, *OTHER_PROXIES * 9]), f"{ANA_4}, {BEN_4}"]
+    garbage = ["unknown", " ", ",", '"', "[", "[::1", "999.1.1.1", "1.2.3.4:x", "é", "a b;c=%s"]
+    yield one_client(ANA_4, [visit("ana", text, ANA_4, PROXY) for text in forged + garbage])
+    yield one_client(ANA_4, [visit("ana", text, ANA_4) for text in ["", *forged[:7], "unknown"]])
+    over_ipv6 = [visit("ana", BEN_6, ANA_6, PROXY), visit("ana", BEN_6, ANA_6), visit("ana", ANA_6)]
+    yield one_client(ANA_6, over_ipv6, BEN_6)
+
+
+def chains_of_proxies(traffic: Traffic) -> Scenarios:
+    """Any number of trusted proxies may stand between the client and the server."""
+    chains = [[proxy] for proxy in OTHER_PROXIES] + [[proxy, PROXY] for proxy in OTHER_PROXIES]
+    chains += [traffic.random.choices(OTHER_PROXIES, k=length) for length in (3, 4, 12)]
+    visits = [visit("ana", *[BEN_4] * (n % 2), ANA_4, *chain) for n, chain in enumerate(chains)]
+    visits += [visit("ana", BEN_4, ANA_4, PROXY, PROXY, comma=c) for c in (",", " ,  ", ",\t")]
+    yield one_client(ANA_4, visits)
+
+
+def clients_like_proxies(traffic: Traffic) -> Scenarios:
+    """A private address, or one just outside a trusted network, is a client like any other."""
+    outside = ["192.168.1.5", "127.0.0.1", "11.0.0.0", "100.0.0.1", "110.0.0.1", "172.32.0.0"]
+    outside += ["172.15.255.255", "198.51.100.1", "198.51.100.11", "198.51.100.100", "::1"]
+    outside += ["2001:db8:ffff::100", "fd00::1", "2001:db8:7::a00:1", "2001:db8:8::ffff:10.0.0.1"]
+    asks = [(visit(home, BEN_4, home), visit(home, BEN_6, home, PROXY)) for home in outside]
+    yield Scenario([Requests(ask) for pair in asks for ask in pair], [trust()])
+
+
+def one_address_in_many_forms(traffic: Traffic) -> Scenarios:
+    """A port, a mapping into IPv6, another spelling or another host in the /64 changes nothing."""
+    same_64 = ["2001:db8:0:a::", "2001:db8:0:a::443", "2001:db8:0:a:ffff:ffff:ffff:ffff"]
+    same_64 += ["2001:db8::a:1:2:3:4", "2001:db8:0:a:8000::", f"2001:db8:0:a:0:ffff:{BEN_4}"]
+    for home, forms in [(ANA_4, spellings(ANA_4)), (ANA_6, spellings(ANA_6) + same_64)]:
+        routes = [[form, *proxies] for form in forms for proxies in ([PROXY], [])]
+        yield one_client(home, [visit("ana", *hops) for hops in routes])
+    # Here the :: reaches into the first 64 bits.
+    short = ["2001:db8::2", "2001:db8::1:0:0:1", "2001:db8:0:0:1::", "2001:db8::"]
+    yield one_client("2001:db8::1", [visit("ana", form, PROXY) for form in short])
+
+    # A proxy's own address has as many forms.
+    forms = [*spellings(PROXY), *spellings(OTHER_PROXIES[-1])]
+    yield one_client(ANA_4, [visit("ana", BEN_4, ANA_4, form, form) for form in forms])
+
+
+def clients_apart(traffic: Traffic) -> Scenarios:
+    """Addresses that differ in one digit or one group are different clients, also in a crowd."""
+    ipv4 = [ANA_4, "203.0.113.6", "203.0.113.70", "203.0.11.37", "203.0.112.7", "202.0.113.7"]
+    ipv6 = ["2001:db8::1", "2001:db8:0:1::1", "2001:db8:1::1", "2001:db9::1", "3001:db8::1"]
+    ipv6 += ["2001:db8:1:11::1", "2001:db8:11:1::1", "2001:db8:0:10::1", "2001:db8::2:3:4:5:6"]
+    ipv6 += [f"2001:db8:0:3:0:ffff:{ANA_4}", "2001:db8:0:8000::1"]
+    forms = [
+        {home: home for home in ipv4 + ipv6},
+        {home: f"::ffff:{home}" for home in ipv4} | {home: f"[{home}]:443" for home in ipv6},
+        {home: spellings(home)[-2] for home in ipv4},
+    ]
+    for written in forms:
+        for proxies in ([PROXY], []):
+            asks = [visit(home, form, *proxies) for home, form in written.items()]
+            yield Scenario([*map(Requests, asks)], [trust()])
+
+    # Requests that start inside a trusted network.
+    inside = [visit(PROXY, PROXY), visit("10.0.0.2", "10.0.0.2")]
+    inside += [visit(home, home, "10.0.0.2", PROXY) for home in ("10.0.0.3", "10.0.0.4")]
+    inside += [visit("10.0.0.2", "10.0.0.2", PROXY), visit("10.0.0.3", "10.0.0.3")]
+    yield Scenario([*map(Requests, inside * 2)], [trust()])
+
+    # Who is trusted is an argument, and may differ from one call to the next.
+    events: list[Event] = [trust(), Requests(visit("ana", ANA_4, PROXY))]
+    for networks in [("192.168.0.0/16",), ()]:
+        direct = replace(visit(PROXY, BEN_4, PROXY), trusted=networks)
+        events += [trust(networks), Requests(direct), Requests(replace(direct, header=BEN_6))]
+    yield Scenario(events)
+
+    ana = [visit("ana", f"192.0.2.{n}", ANA_4, PROXY).on(n % 2) for n in range(8)]
+    yield Scenario([Crowd([*ana, visit("ben", BEN_4, PROXY)])], [trust()])
+
+
+CLIENT_ADDRESS = Promise(
+    goal="Each client has one count of its own, which expires, whatever it writes in "
+    "X-Forwarded-For. A client is an IPv4 address, also when mapped into IPv6, or an IPv6 /64, in "
+    "any spelling and with any port. Only the proxies in the `trusted` networks append true "
+    "addresses.",
+    summary="a forged header changes nothing",
+    rules=[*ESSENTIAL_RULES, expiry.nothing_is_left],
+    teaching=[a_forged_entry],
+    examples=[
+        forgeries,
+        chains_of_proxies,
+        clients_like_proxies,
+        one_address_in_many_forms,
+        clients_apart,
+        *ESSENTIAL_EXAMPLES,
+        steady.an_even_pace,
+        expiry.one_request_or_many,
+    ],
+    workload=Workload(Visit(), servers=2),
+)

@@ -1,0 +1,163 @@
+"""`dark-launch`: a new limit only warns, and changes no outcome.
+
+The dark limit is a second limiter, which sees the admitted requests and warns where it would
+refuse. So the common rules judge it too, on the history that it would have had.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from ratetraps.promises import basics, rules
+from ratetraps.promises.essentials import ESSENTIAL_EXAMPLES, ESSENTIAL_RULES
+from ratetraps.search.ask import Ask
+from ratetraps.search.crowd import Crowd, Together
+from ratetraps.search.events import Pause, Requests
+from ratetraps.search.finding import Finding, finding
+from ratetraps.search.generator import Workload, any_rate
+from ratetraps.search.history import History, Outcome
+from ratetraps.search.promise import Promise
+from ratetraps.search.scenario import Event, Scenario
+from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, pace, rest, spread
+from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
+
+NO_LIMIT = 1_000_000
+# A warning must hold the name, so none of these would be changed by quoting or escaping.
+NAMES = ["ana", "Ana", "ana:eu", "a*", "{ben}", "100%s", "ana%40example.com"]
+NAMES += ["tenant-7d0e5a52-3c41-4f7b-9a86-2b1f6c9e4d30/team-payments/ana"]
+
+
+@dataclass(frozen=True)
+class Dark(Ask):
+    dark_limit: int = NO_LIMIT
+    may_finish_late = 0.05  # it may answer first, and then try the dark limit and warn
+
+    @property
+    def settings(self) -> str:
+        return f"{super().settings}, and the dark limit is {self.dark_limit}"
+
+    def start(self, driver: ServerDriver) -> Request:
+        return driver.request(self.who, "allow", self.user, *self.rate, self.dark_limit)
+
+
+def dark(limit: int, dark_limit: int, period: int, user: str = "ana") -> Dark:
+    return Dark(user, Rate(limit, period), dark_limit=dark_limit)
+
+
+def _with_own_warnings(history: History) -> Iterator[Outcome]:
+    """In a crowd, the lab cannot tell which request a late warning is about. So there each warning
+    goes to the last admitted request that it names, and that has no warning yet."""
+    for _, group in groupby(history.outcomes, lambda outcome: outcome.in_crowd or outcome.call):
+        outcomes = list(group)
+        crowd = [outcome._replace(warnings=[]) for outcome in outcomes]
+        for text in (text for outcome in outcomes for text in outcome.warnings):
+            named = [o for o in crowd if o.admitted and not o.warnings and o.ask.user in text]
+            (named or crowd)[-1].warnings.append(text)
+        yield from crowd
+
+
+def no_outcome_changes(history: History) -> Iterator[Finding]:
+    """The twin is the same traffic with no dark limit."""
+    for outcome, plain in zip(
+        history.outcomes, history.twin.outcomes if history.twin else [], strict=False
+    ):
+        assert isinstance(outcome.ask, Dark)
+        if outcome.ask.rate == plain.ask.rate and outcome.admitted != plain.admitted:
+            does = "admitted" if outcome.admitted else "refused"
+            template = "at {rate}, {who} is " + does + " only because of a dark limit of {dark}"
+            yield finding(template, outcome, dark=outcome.ask.dark_limit)
+
+
+def one_warning_names_the_user(history: History) -> Iterator[Finding]:
+    for outcome in _with_own_warnings(history):
+        if outcome.refused and outcome.warnings:
+            yield finding(
+                "a request that is refused anyway gets a warning, where none is due", outcome
+            )
+        elif outcome.warnings[1:] or any(outcome.ask.user not in text for text in outcome.warnings):
+            template = "one warning must name {who}, but the warnings are {warnings}"
+            yield finding(template, outcome, warnings=outcome.warnings)
+
+
+def warnings_follow_the_dark_limit(history: History) -> Iterator[Finding]:
+    """A twin that has another rate enforces the dark limit, which makes the comparison exact."""
+    enforced = History()
+    for outcome in (outcome for outcome in _with_own_warnings(history) if outcome.admitted):
+        assert isinstance(outcome.ask, Dark)
+        ask = replace(outcome.ask, rate=Rate(outcome.ask.dark_limit, outcome.ask.rate.period))
+        warned = bool(outcome.warnings)
+        enforced.outcomes.append(outcome._replace(ask=ask, admitted=not warned, refused=warned))
+    if history.twin and history.twin.outcomes[0].ask.rate != history.outcomes[0].ask.rate:
+        enforced.twin = history.twin
+    for rule in (*rules.QUOTA_RULES, rules.refusals_follow_admissions, rules.as_many_as_the_twin):
+        for found in rule(enforced):
+            yield found.within("going by the warnings, under the dark limit")
+
+
+def _bursts(ask: Dark) -> list[Event]:
+    """No pause earns a whole number of tokens."""
+    ana, sixtieth = Requests(ask, 7, servers=2, shown=5), ask.rate.period / 60
+    return [
+        ana,
+        Requests(replace(ask, user="ben"), 3),
+        Pause(23 * sixtieth),
+        ana,
+        Pause(66 * sixtieth),
+        ana,
+    ]
+
+
+def with_and_without(traffic: Traffic) -> Scenarios:
+    """What is due depends on the algorithm. So the answer itself also runs with no dark limit, and
+    with the dark limit as its real one."""
+    for limit, period in [(2, 60), (1, HOUR), (4, 60), (6, 60)]:
+        yield Scenario(_bursts(dark(4, limit, period)), twin=_bursts(dark(4, NO_LIMIT, period)))
+        yield Scenario(
+            _bursts(dark(50, limit, period)), twin=_bursts(dark(limit, NO_LIMIT, period))
+        )
+
+
+def overload(traffic: Traffic) -> Scenarios:
+    """The dark limit must refill at its own rate, and must not pay for refused requests."""
+    for ask in (dark(12, 9, 60), dark(8, 2, 1), dark(6, 6, HOUR), dark(5, 7, 13), dark(9, 4, WEEK)):
+        yield Scenario([drain(ask), pace(ask, 2.5, 2.5), rest(ask), drain(ask)])
+        yield Scenario(
+            [burst(ask, ask.dark_limit + 1), Pause(0.6 * ask.rate.period), pace(ask, 0.9, 4)]
+        )
+
+
+def every_warning_is_whole(traffic: Traffic) -> Scenarios:
+    """A log may cut a name short, take it for a format, or drop warnings after a thousand."""
+    yield Scenario([drain(dark(2, 1, HOUR, name)) for name in NAMES])
+    yield Scenario([drain(dark(1100, 15, HOUR))])
+
+
+def at_once(traffic: Traffic) -> Scenarios:
+    """The dark count must be exact for two requests in every order, and in a crowd."""
+    ask, roomy = dark(4, 2, HOUR), dark(50, 39, DAY)
+    yield Scenario([Requests(ask), Together([ask, ask.on(1)])])
+    yield Scenario([Crowd(spread(dark(16, 7, DAY), 24, 3))])
+    yield Scenario([Crowd([roomy, *[roomy.on(1)] * 39], "one loses every conflict")])
+    yield Scenario([Crowd([dark(4, limit, DAY, f"user{limit}") for limit in (1, 2, 3)] * 4)])
+
+
+def any_limits(traffic: Traffic, size: int) -> Ask:
+    limit, period = any_rate(traffic, size).rate
+    return dark(limit, traffic.random.randint(1, limit + 2), period)
+
+
+DARK_LAUNCH = Promise(
+    goal="The dark limit changes no outcome, and warns of exactly those admitted requests that "
+    "enforcing it would refuse.",
+    summary="the same outcomes, and an exact log",
+    rules=[
+        no_outcome_changes,
+        one_warning_names_the_user,
+        warnings_follow_the_dark_limit,
+        *ESSENTIAL_RULES,
+    ],
+    teaching=[with_and_without],
+    examples=[overload, at_once, every_warning_is_whole, *ESSENTIAL_EXAMPLES, basics.odd_names],
+    workload=Workload(Dark(), any_limits, servers=2),
+)

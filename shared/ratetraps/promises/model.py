@@ -1,0 +1,136 @@
+"""`model`: a limiter on one server decides as a named algorithm does.
+
+The other promises accept any sound algorithm. This one is for the build track, where the learner
+has chosen one. algorithm_models.py has the models.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ratetraps.promises import algorithm_models as models
+from ratetraps.promises.algorithm_models import Model, State
+from ratetraps.search.ask import Ask
+from ratetraps.search.events import Pause, PauseUntilEdge, PauseUntilExpiry, Requests
+from ratetraps.search.finding import Finding, finding
+from ratetraps.search.generator import Workload
+from ratetraps.search.history import History, Outcome, by_quota
+from ratetraps.search.promise import Promise
+from ratetraps.search.scenario import Event, Scenario
+from ratetraps.search.traffic import Scenarios, Traffic, drain
+from ratetraps.subject.rate import HOUR, TEN_A_MINUTE, Rate
+
+_ONE_MOMENT = 0.0005  # seconds. Requests that start within this of the first come at one moment
+
+
+@dataclass(frozen=True)
+class FitsModel:
+    """The rule that each user's decisions fit the model, in one of its variants.
+
+    The variant that fits a faulty limiter longest is often an odd one. So where a model has
+    `usual` variants, the finding is told in terms of those.
+    """
+
+    name: str
+    model: Model
+    usual: Model | None = None
+    __name__ = "fits_the_model"
+
+    def __call__(self, history: History) -> Iterator[Finding]:
+        for (_, rate), outcomes in by_quota(history.outcomes).items():
+            began = outcomes[0].started
+            if all(_first_misfit(variant, outcomes) for variant in self.model(rate, began)):
+                misfits = [
+                    _first_misfit(v, outcomes) for v in (self.usual or self.model)(rate, began)
+                ]
+                # The variant that fitted for longest is the one that the learner meant.
+                outcome, state = max(filter(None, misfits), key=lambda misfit: misfit[0].call)
+                did, due = ("admitted", "refuses") if outcome.admitted else ("refused", "admits")
+                template = "at {rate}, {who} is {did} at {time}, where a {name} {due}: {reason}"
+                yield finding(
+                    template, outcome, did=did, name=self.name, due=due, reason=state.reason()
+                )
+
+
+def _first_misfit(variant: State, outcomes: Sequence[Outcome]) -> tuple[Outcome, State] | None:
+    """The first decision that leaves no state, and a state that rules it out."""
+    states, now = [variant], -1.0
+    for outcome in outcomes:
+        if outcome.started - now > _ONE_MOMENT:
+            now = outcome.started
+            states = [*dict.fromkeys(new for old in states for new in old.at(now))]
+        fitting = [after for state in states if (after := state.after(outcome.admitted))]
+        if not fitting:
+            return outcome, states[0]
+        states = fitting
+    return None
+
+
+def two_users(traffic: Traffic) -> Scenarios:
+    """The plainest case. No burst falls exactly on a boundary, which would split it."""
+    ana, ben = traffic.ask(), traffic.ask(user="ben")
+    yield Scenario([Pause(5), drain(ana, 0), drain(ben, 0), Pause(200), drain(ana, 0)])
+
+
+def three_windows(traffic: Traffic) -> Scenarios:
+    """The four algorithms differ in what comes back when, under overload, and after light use."""
+    for ask in traffic.asks(TEN_A_MINUTE, Rate(4, 2), Rate(7, HOUR)):
+        (limit, period), interval = ask.rate, ask.rate.interval
+        events: list[Event] = [Pause(0.25 * period), Requests(ask, limit // 2)]
+        for periods in (0.33, 0.34, 0.21, 0.24, 0.31, 0.62, 0.83):
+            events += [Pause(periods * period), drain(ask, 0)]
+        yield Scenario(events)
+        yield Scenario(
+            [Pause(0.1 * period), drain(ask, 0), Requests(ask, 9 * limit, interval / 3.07)]
+        )
+        even = Requests(ask, 2 * limit, 1.37 * interval)
+        yield Scenario([Pause(0.4 * period), even, Pause(0.06 * period), drain(ask, 0)])
+
+
+def small_errors(traffic: Traffic) -> Scenarios:
+    """A wrong period shows around its end. A refill that is a little off needs a high limit."""
+    for ask in traffic.asks(Rate(2, 60), Rate(1, 10)):
+        around = [Pause(ask.rate.period - 0.1), drain(ask, 0), Pause(0.2), drain(ask, 0)]
+        yield Scenario([Pause(3.5), drain(ask, 0), *around * 3])
+    ask = traffic.ask(Rate(60, 600))
+    steps = [(Pause(periods * 600), drain(ask, 0)) for periods in (0.71, 0.32, 0.43, 0.41, 0.57)]
+    yield Scenario([Pause(55), drain(ask, 0), *(event for step in steps for event in step)])
+
+
+def some_traffic(traffic: Traffic, ask: Ask) -> list[Event]:
+    (limit, period), random = ask.rate, traffic.random
+    pauses = [
+        traffic.some_time(ask),
+        traffic.some_time(ask),
+        Pause(random.uniform(1, 2.4) * period),
+        Pause(random.uniform(0.3, 2) * ask.rate.interval),
+        PauseUntilEdge(period, random.uniform(-0.06, 0.06) * period),
+        PauseUntilExpiry(random.uniform(0.02, 0.06) * period, 2.1 * period, 0.77 * period),
+    ]
+    requests = [
+        drain(ask, 0),
+        drain(ask, 0),
+        Requests(ask, random.randint(1, limit)),
+        Requests(ask, limit + 2, random.uniform(0.2, 1.2) * ask.rate.interval),
+    ]
+    return [random.choice(pauses), random.choice(requests)]
+
+
+def _decides_as(name: str, model: Model, usual: Model | None = None) -> Promise:
+    return Promise(
+        goal=f"On one server, each user's requests are decided as by a {name}.",
+        summary=f"decides as a {name} does",
+        rules=[FitsModel(name, model, usual)],
+        teaching=[two_users, three_windows],
+        examples=[small_errors],
+        workload=Workload(moves=[some_traffic]),
+    )
+
+
+MODELS = {
+    "fixed-window": _decides_as("fixed window", models.fixed_window),
+    "token-bucket": _decides_as("token bucket", models.token_bucket),
+    "sliding-log": _decides_as("sliding log", models.sliding_log),
+    "sliding-counter": _decides_as(
+        "sliding counter", models.sliding_counter, models.usual_sliding_counter
+    ),
+}

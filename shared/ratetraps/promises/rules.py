@@ -1,0 +1,308 @@
+"""Rules that every sound rate limiter obeys, whatever its algorithm. Each is a pure function.
+
+Below, the limit is L in P seconds, and a request counts as its cost. A request is decided at some
+moment between its start and its end, so each rule takes the moment that favours the limiter.
+"""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, groupby
+
+from ratetraps.lab.trace import clock_face
+from ratetraps.search.ask import Quota
+from ratetraps.search.finding import Allowance, Finding, finding
+from ratetraps.search.history import History, Outcome, by_quota, spent
+from ratetraps.subject.broken import count
+from ratetraps.subject.driver import LATENCY
+from ratetraps.subject.rate import Rate, since_edge
+
+MILLISECOND = 0.001  # a limiter may round its clock to these
+MAX_WAIT_SECONDS = 5  # for one request, as for a lock, while Redis is well
+_SAME_BURST = (
+    0.05  # seconds. A message counts the admissions up to this long after the first excess
+)
+
+# Admissions that break a bound: the index of the first, that of the last, and the most allowed.
+Excess = tuple[int, int, int]
+
+
+def every_request_is_answered(history: History) -> Iterator[Finding]:
+    """Where a promise lacks this rule, a request that never ends rules out a verdict."""
+    if (stop := history.stop) and stop.kind == "no answer":
+        context = "while Redis {fault.value}, " if stop.fault else ""
+        template = context + "a request must get an answer, and gets none: {reason}"
+        yield finding(template, reason=stop.text, fault=stop.fault)
+
+
+# Not too many
+
+
+def within_the_rate(history: History) -> Iterator[Finding]:
+    """Any interval of length T has at most L + T * L / P + 1 admitted."""
+    for quota, admitted, totals in _admissions(history.outcomes):
+        rate, first, excesses = quota.rate, 0, []
+        for last, outcome in enumerate(admitted):
+            # Start again from here if the user has since earned back all that they spent.
+            earned = (outcome.started - admitted[first].started) / rate.interval
+            if earned >= totals[last] - totals[first]:
+                first = last
+            seconds = outcome.ended - admitted[first].started + MILLISECOND
+            most = rate.limit + math.floor(seconds / rate.interval) + 1
+            if totals[last + 1] - totals[first] > most:
+                excesses.append((first, last, most))
+        yield from _too_many(history, quota, admitted, excesses)
+
+
+def within_fixed_windows(history: History) -> Iterator[Finding]:
+    """The looser bound that a fixed window keeps too: L * (floor(T / P) + 2)."""
+    for quota, admitted, totals in _admissions(history.outcomes):
+        (limit, period), excesses = quota.rate, []
+        for last, outcome in enumerate(admitted):
+            for bound in range(2 * limit, totals[last + 1], limit):
+                first = bisect_left(totals, totals[last + 1] - bound) - 1  # the latest to exceed it
+                seconds = outcome.ended - admitted[first].started + _coarse_clock(quota.rate)
+                if bound >= (most := limit * (math.floor(seconds / period) + 2)):
+                    excesses.append((first, last, most))
+                    break
+        yield from _too_many(history, quota, admitted, excesses)
+
+
+def no_more_than_a_quota(history: History) -> Iterator[Finding]:
+    """A new or rested user's burst gets no more than L, and what the rate earns while it lasts."""
+    for quota, outcomes in by_quota(history.outcomes).items():
+        rate = quota.rate
+        for visit in visits(outcomes, rate):
+            began, admitted, excesses = visit[0].started, [], []
+            total, overlong = 0, 0.0
+            for outcome in _opening_burst(visit, rate):
+                # A limiter that sleeps until there is room would otherwise never have to refuse.
+                overlong += max(0, outcome.duration - MAX_WAIT_SECONDS)
+                # A clock in whole seconds earns a second's worth all at once.
+                seconds = max(outcome.ended - began + MILLISECOND, int(outcome.ended) - int(began))
+                most = rate.limit + rate.earned_meanwhile(seconds - overlong)
+                if outcome.admitted:
+                    admitted.append(outcome)
+                    if (total := total + outcome.ask.cost) > most:
+                        excesses.append((0, len(admitted) - 1, most))
+            yield from _too_many(history, quota, admitted, excesses)
+
+
+def bursts_fit_the_limit(history: History) -> Iterator[Finding]:
+    """Whatever came before, requests within one millisecond get no more than a quota."""
+    for _, instant in groupby(history.outcomes, lambda outcome: outcome.started // MILLISECOND):
+        yield from no_more_than_a_quota(History(list(instant)))
+
+
+def _opening_burst(visit: list[Outcome], rate: Rate) -> Iterator[Outcome]:
+    """The requests that come back to back, or within a moment. It stops where a window may end."""
+    began = ended = visit[0].started
+    for outcome in visit:
+        is_burst = (
+            outcome.started - ended <= 2 * LATENCY or outcome.ended - began <= rate.period / 500
+        )
+        if not is_burst or outcome.ended - began > rate.period - since_edge(began, rate.period):
+            return
+        ended = outcome.ended
+        yield outcome
+
+
+def _admissions(outcomes: list[Outcome]) -> Iterator[tuple[Quota, list[Outcome], list[int]]]:
+    """Each quota's admitted requests, and the total cost before each of them and after the last."""
+    for quota, own in by_quota(outcomes).items():
+        admitted = [outcome for outcome in own if outcome.admitted]
+        yield quota, admitted, [0, *accumulate(outcome.ask.cost for outcome in admitted)]
+
+
+def _too_many(
+    history: History, quota: Quota, admitted: list[Outcome], excesses: list[Excess]
+) -> Iterator[Finding]:
+    """It marks the first admission too many, and counts all of that burst."""
+    if not excesses:
+        return
+    wrong = admitted[excesses[0][1]]
+    in_burst = [e for e in excesses if admitted[e[1]].started < wrong.ended + _SAME_BURST]
+    first, last, most = in_burst[-1]
+    counted = admitted[first : last + 1]
+    total, began, ended = spent(counted), counted[0].started, counted[-1].ended
+    allowance = Allowance(wrong.ask.who, began, ended, len(counted), most=most)
+    template = "{admitted} admitted {span}, where {rate} allows at most {most}"
+    crowd = [outcome for outcome in counted if outcome.in_crowd]
+    at_once = [o for o in crowd if o.started <= wrong.ended and wrong.started <= o.ended]
+    left = most - (total - len(at_once))
+    if total != len(counted):
+        template = f"costs of {template}"
+    elif 0 < left < len(at_once):
+        template = "{at_once} requests admitted with {tokens} left"
+        since = min(outcome.started for outcome in at_once)
+        allowance = Allowance(wrong.ask.who, since, ended, len(at_once), left, left)
+    start, end = clock_face(began), clock_face(ended)
+    facts = {"admitted": total, "most": most, "rate": quota.rate, "owner": quota.owner}
+    facts |= {"span": f"at {start}" if start == end else f"from {start} to {end}"}
+    facts |= {"at_once": len(at_once), "tokens": count(left, "token")}
+    found = finding(template, wrong, counted, allowance, **facts)
+    yield found.within("for {owner},") if len(by_quota(history.outcomes)) > 1 else found
+
+
+# A refusal needs a reason. Of a request's quotas, one with a reason is enough.
+
+
+def a_whole_quota(history: History) -> Iterator[Finding]:
+    """A new or rested user is not refused before L has been spent."""
+    used: dict[tuple[Quota, int], int] = {}  # at each refusal, by its call
+    for quota, outcomes in by_quota(history.outcomes).items():
+        for visit in visits(outcomes, quota.rate):
+            charged = sorted((o.started, o.ask.cost) for o in visit if not o.refused)
+            totals = [0, *accumulate(cost for _, cost in charged)]
+            for refusal in (outcome for outcome in visit if outcome.refused):
+                used[quota, refusal.call] = totals[bisect_right(charged, (refusal.ended, math.inf))]
+    for outcome in history.outcomes:
+        if outcome.refused:
+            counts = {quota: used[quota, outcome.call] for quota in outcome.ask.quotas}
+            if all(n + outcome.ask.cost <= quota.rate.limit for quota, n in counts.items()):
+                yield _unjustified(outcome, counts, "since the quota was full is")
+
+
+def refusals_follow_admissions(history: History) -> Iterator[Finding]:
+    """At a refusal, some sound algorithm could hold about L against the user."""
+    return _without_reason(history, lambda outcome: not outcome.refused)
+
+
+def refusals_follow_requests(history: History) -> Iterator[Finding]:
+    """The same, for a limiter that may count refused requests too."""
+    return _without_reason(history, lambda outcome: True)
+
+
+def _without_reason(history: History, counts: Callable[[Outcome], bool]) -> Iterator[Finding]:
+    # By owner, so that what was spent under an earlier limit counts too.
+    counted: dict[str, list[Outcome]] = {}
+    for outcome in filter(counts, history.outcomes):
+        for quota in outcome.ask.quotas:
+            counted.setdefault(quota.owner, []).append(outcome)
+    for outcome in history.outcomes:
+        if outcome.refused:
+            quotas = outcome.ask.quotas
+            held = {q: _most_held(counted.get(q.owner, []), outcome, q.rate) for q in quotas}
+            if not any(_is_full(n + outcome.ask.cost - 1, q.rate) for q, n in held.items()):
+                rounded = {quota: math.ceil(n) for quota, n in held.items()}
+                yield _unjustified(outcome, rounded, "of late is at most")
+
+
+def _most_held(counted: list[Outcome], refusal: Outcome, rate: Rate) -> float:
+    """The most that a sound algorithm could count against the user at a refusal.
+
+    A bucket, a log or a window counts no more than the last period's requests. We allow 1.1
+    periods, for a window that is made of small ones. A sliding counter counts its current window
+    and a part of the one before, and that window may have begun at any time in the last period.
+    """
+    period, slack = rate.period, _coarse_clock(rate)
+
+    def first_within(seconds: float) -> int:
+        return bisect_left(counted, refusal.started - seconds, key=lambda o: o.ended)
+
+    end = bisect_left(counted, refusal.ended, key=lambda o: o.ended)
+    while end < len(counted) and counted[end].started <= refusal.ended:
+        end += 1
+    if _is_full(at_least := end - first_within(1.1 * period) - 1, rate):  # a short cut
+        return at_least
+    recent = [o for o in counted[first_within(2.1 * period) : end] if o is not refusal]
+    aged = sorted((max(0, refusal.started - outcome.ended), outcome.ask.cost) for outcome in recent)
+    totals = [0, *accumulate(cost for _, cost in aged)]
+
+    def within(seconds: float) -> int:
+        return totals[bisect_right(aged, (seconds, math.inf))]
+
+    most: float = within(1.1 * period)
+    for window_age in {0, *(age % period for age, _ in aged)}:
+        current = within(window_age)
+        previous = within(window_age + period + MILLISECOND) - current
+        most = max(most, current + previous * min(1, 1 - (window_age - slack) / period))
+    return most
+
+
+def _is_full(held: float, rate: Rate) -> bool:
+    """One request is allowed for rounding, unless that is much of the limit."""
+    return held > rate.limit - (2 if rate.limit >= 3 else 1)
+
+
+def _coarse_clock(rate: Rate) -> float:
+    """How far off a clock in whole seconds may be, where that is small beside the period."""
+    return min(1, rate.period / 10)
+
+
+def visits(outcomes: list[Outcome], rate: Rate) -> list[list[Outcome]]:
+    """Split a user's requests at each rest that is long enough to restore the whole quota."""
+    visits: list[list[Outcome]] = []
+    for outcome in outcomes:
+        if not visits or outcome.started - visits[-1][-1].ended >= rate.full_rest:
+            visits.append([])
+        visits[-1].append(outcome)
+    return visits
+
+
+def _unjustified(refusal: Outcome, counts: dict[Quota, int], when: str) -> Finding:
+    parts = [f"{n} of {quota.rate}" for quota, n in counts.items()]
+    if len(counts) > 1:
+        parts = [f"{part} ({quota.owner})" for part, quota in zip(parts, counts, strict=True)]
+    who = "{who}" if refusal.ask.cost == 1 else "a cost of {cost}"
+    template = who + " is refused at {time}, and must be admitted: the count {when} {used}"
+    facts = {"cost": refusal.ask.cost, "counts": counts, "when": when, "used": " and ".join(parts)}
+    return finding(template, refusal, (), must_be_admitted(refusal), **facts)
+
+
+def must_be_admitted(refusal: Outcome) -> Allowance:
+    return Allowance(refusal.ask.who, refusal.ended, refusal.ended, 0, least=1)
+
+
+# Rules that compare a history with that of its scenario's twin
+
+
+def as_many_as_the_twin(history: History) -> Iterator[Finding]:
+    """The twin is the same traffic on one server, one request at a time."""
+    return differences_from_twin(history, tolerance=0)
+
+
+def refusals_cost_nothing(history: History) -> Iterator[Finding]:
+    """The twin is the same traffic without some of the refused requests."""
+    if history.twin and len(history.twin.outcomes) < len(history.outcomes):
+        got, due = spent(history.outcomes), spent(history.twin.outcomes)
+        if got < due - 1:
+            template = "{who} gets {got} in all, where the same traffic without the refused "
+            template += "requests gets {due}: a refusal must cost nothing"
+            yield finding(template, history.outcomes[-1], got=got, due=due)
+
+
+def differences_from_twin(history: History, tolerance: int) -> Iterator[Finding]:
+    """After each burst, the running total is that of the twin. A limiter may rightly earn more or
+    less while it sleeps."""
+    if not history.twin:
+        return
+    got = due = 0
+    both = [*history.outcomes, *history.twin.outcomes]
+    slack = tolerance + both[0].ask.rate.earned_meanwhile(sum(o.duration for o in both))
+    for own, plain in zip(_bursts(history.outcomes), _bursts(history.twin.outcomes), strict=False):
+        got, due = got + spent(own), due + spent(plain)
+        if abs(got - due) > slack:
+            wrong = [outcome for outcome in own if outcome.admitted == (got > due)] or own
+            template = "{who} gets {got} admitted by {time}, where the same requests get {due} "
+            template += "on one server, one at a time"
+            allowance = Allowance(own[0].ask.who, 0, own[-1].ended, got, due - slack, due + slack)
+            yield finding(template, wrong[-1], own, allowance, got=got, due=due)
+            return
+
+
+def _bursts(outcomes: Sequence[Outcome]) -> list[list[Outcome]]:
+    """Split at each pause of over a hundredth of a period."""
+    bursts: list[list[Outcome]] = []
+    for outcome in outcomes:
+        if not bursts or outcome.started - bursts[-1][-1].ended > outcome.ask.rate.period / 100:
+            bursts.append([])
+        bursts[-1].append(outcome)
+    return bursts
+
+
+QUOTA_RULES = (no_more_than_a_quota, a_whole_quota, within_fixed_windows)
+# A fixed window obeys these too, even one that counts the requests that it refuses.
+WINDOW_RULES = (*QUOTA_RULES, refusals_follow_requests)
+# What a circumstance, such as a second server, must not change.
+COUNTING_RULES = (*QUOTA_RULES, within_the_rate, refusals_follow_admissions)

@@ -1,0 +1,48 @@
+"""`shared`: several servers with one Redis admit what one server would."""
+
+from ratetraps.promises import rules
+from ratetraps.search.accidents import StartServer
+from ratetraps.search.events import Pause, Requests
+from ratetraps.search.generator import Workload
+from ratetraps.search.promise import Promise
+from ratetraps.search.scenario import Scenario, on_one_healthy_server, with_control_as_twin
+from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, drain, rest
+from ratetraps.subject.rate import HOUR, TEN_A_MINUTE, Rate
+
+
+def four_servers(traffic: Traffic) -> Scenarios:
+    """As in a deploy, each server joins after others have counted. Later all take turns."""
+    # At the second rate, the last server is two periods older than the others.
+    for usual, age in [(TEN_A_MINUTE, 0), (Rate(3, HOUR), 2)]:
+        ask = traffic.ask(usual)
+        limit, period = ask.rate
+        older = [StartServer(3), Pause(age * period)] if age else []
+        joins = [Requests(ask.on(number), limit, shown=1) for number in range(4)]
+        later = [Pause(period + 2.5 * ask.rate.interval), drain(ask, 0, servers=4)]
+        yield with_control_as_twin(*older, *joins, *later)
+
+
+def batches(traffic: Traffic) -> Scenarios:
+    """A server may take tokens or write its count in batches, of 1% of the limit or more."""
+    ask = traffic.ask(Rate(210, HOUR))
+    yield Scenario([Requests(ask, 4, servers=4), drain(ask.on(3), 0)])
+    ask = traffic.ask(Rate(24, HOUR))
+    yield Scenario([Requests(ask, 3, servers=3), rest(ask), drain(ask, 0, servers=4)])
+
+
+def keys_and_ids_of_a_process(traffic: Traffic) -> Scenarios:
+    """Forked workers may repeat each other's ids, and each process may hash a name its own way."""
+    ask, forks = traffic.ask(Rate(6, HOUR)), [StartServer(n, forked=True) for n in range(3)]
+    yield Scenario([*forks, drain(ask, 0, servers=3)])
+    yield Scenario([drain(traffic.ask(Rate(1, HOUR), name), 0, servers=2) for _, name in ODD_NAMES])
+
+
+SHARED = Promise(
+    goal="Four servers together admit what one would.",
+    summary="4 servers admit what 1 does",
+    rules=[*rules.COUNTING_RULES, rules.as_many_as_the_twin],
+    teaching=[four_servers],
+    examples=[batches, keys_and_ids_of_a_process],
+    workload=Workload(servers=3),
+    control=on_one_healthy_server,
+)

@@ -1,0 +1,90 @@
+"""`stall`: Redis is silent. It has the rules of `outage`, and one more."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ratetraps.lab import Fault
+from ratetraps.promises import rules
+from ratetraps.promises.outage import DEADLINE_SECONDS, OUTAGE, SLOW, flapping, onsets, then_recover
+from ratetraps.search.accidents import SetFault, StartServer
+from ratetraps.search.ask import NEW_USER, Ask
+from ratetraps.search.crowd import Crowd
+from ratetraps.search.events import Repeat, Requests
+from ratetraps.search.finding import Finding, finding
+from ratetraps.search.history import History
+from ratetraps.search.scenario import Event, Scenario
+from ratetraps.search.traffic import Scenarios, Traffic, drain
+from ratetraps.subject.rate import DAY, HOUR, Rate
+
+MAX_SLOWDOWN = 20
+
+
+def requests_wait_side_by_side(history: History) -> Iterator[Finding]:
+    """With a tiny timeout, a queue may still fit the deadline. The twin has one request alone."""
+    if not history.twin:
+        return
+    alone = history.twin.outcomes[-1].duration
+    for outcome in history.outcomes:
+        if outcome.duration > MAX_SLOWDOWN * max(alone, rules.MILLISECOND):
+            template = "while Redis stops answering, requests queue: one waits {waited:.3g} s in a "
+            template += "crowd and {alone:.3g} s alone, where {most} times as long is allowed"
+            yield finding(
+                template, outcome, waited=outcome.duration, alone=alone, most=MAX_SLOWDOWN
+            )
+
+
+def redis_is_silent(traffic: Traffic) -> Scenarios:
+    """One request, and then six in one process, which must not wait for each other."""
+    yield from onsets(traffic, Fault.STALLED)
+    ask = traffic.ask()
+    yield Scenario(
+        [Requests(ask), SetFault(Fault.STALLED), Crowd([ask] * min(ask.rate.limit - 1, 6))]
+    )
+
+
+def crowds(traffic: Traffic) -> Scenarios:
+    """50 requests exhaust a pool. A server that has made no request yet has to connect first."""
+    many, others = traffic.ask(Rate(50, HOUR)), traffic.ask(SLOW, NEW_USER)
+    both = [Crowd([many] * min(many.rate.limit - 1, 20)), Crowd([others] * 50)]
+    yield Scenario([Requests(many), SetFault(Fault.STALLED), *both])
+    yield Scenario([SetFault(Fault.UNREACHABLE), Requests(others, 2), *both], [StartServer(0)])
+    set_up = [Requests(others), SetFault(Fault.STALLED)]
+    yield Scenario([Crowd([others] * 50)], set_up, twin=[*set_up, Requests(others)])
+
+
+def rare_paths(traffic: Traffic) -> Scenarios:
+    """Other code may run in an old process, late in a stall, or for a user who was refused."""
+    ana, others, stall = traffic.ask(SLOW), traffic.ask(SLOW, NEW_USER), SetFault(Fault.STALLED)
+    yield Scenario([Requests(others, 3, DAY), stall, Requests(others, 2)])
+    yield Scenario([Requests(others), stall, Requests(others, 12, 10), Crowd([others] * 20)])
+    yield Scenario([drain(ana, 0), stall, Crowd([ana] * 20)])
+
+
+def many_timeouts(traffic: Traffic) -> Scenarios:
+    """Each timeout may make the next one longer, or leak a place in a pool of up to 1,024."""
+    others = traffic.ask(SLOW, NEW_USER)
+    for fault in [Fault.STALLED, Fault.UNREACHABLE]:
+        during = [Requests(others, 8, 0.2), Requests(others, 6, 45)]
+        yield then_recover(traffic, [Requests(others), SetFault(fault), *during])
+    yield then_recover(traffic, [flapping(others, Fault.STALLED, 6, 7)])
+    yield then_recover(traffic, [SetFault(Fault.STALLED), Requests(others, 110, 0.1)], gap=1)
+    # A client such as ioredis resends all that got no reply, and the lab holds only so many at
+    # once. So Redis comes back for a moment after each 150.
+    stall = [SetFault(Fault.STALLED), Requests(others, 150, 0.1), SetFault(None), Requests(others)]
+    yield then_recover(traffic, [Repeat("150 requests meet a silent Redis", 7, stall)])
+
+
+def silence(traffic: Traffic, ask: Ask) -> list[Event]:
+    return [SetFault(traffic.random.choice([None, Fault.STALLED, Fault.UNREACHABLE]))]
+
+
+STALL = replace(
+    OUTAGE,
+    goal="When Redis stops answering, a request is admitted within half a second, even if many "
+    "share its process.",
+    summary=f"admits within {DEADLINE_SECONDS} s if Redis is silent",
+    rules=[*OUTAGE.rules, requests_wait_side_by_side],
+    teaching=[redis_is_silent],
+    examples=[crowds, rare_paths, many_timeouts],
+    nemesis=[silence],
+)

@@ -1,0 +1,57 @@
+"""What one request asks of a limiter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple, Self
+
+from ratetraps.subject.driver import Request, ServerDriver, user_words
+from ratetraps.subject.rate import TEN_A_MINUTE, Rate
+
+NEW_USER = "each new user"  # stands for a different user in each request
+
+
+class Quota(NamedTuple):
+    """One count that a limiter must keep."""
+
+    owner: str
+    rate: Rate
+
+
+@dataclass(frozen=True)
+class Ask:
+    """A call of `allow`. A promise that needs another signature makes a subclass."""
+
+    user: str = "ana"
+    rate: Rate = TEN_A_MINUTE
+    server: int = 0
+    cost: int = 1
+    decides: ClassVar[bool] = True  # false for a call such as a release
+    # Seconds for which the limiter may go on working on the request after it has answered.
+    may_finish_late: ClassVar[float] = 0
+
+    @property
+    def who(self) -> str:
+        return self.user if self.user == NEW_USER else user_words(self.user)
+
+    @property
+    def settings(self) -> str:
+        """The timeline shows these whenever they change."""
+        return f"the limit is {self.rate}"
+
+    @property
+    def quotas(self) -> list[Quota]:
+        return [Quota(self.who, self.rate)]
+
+    def on(self, server: int) -> Self:
+        return replace(self, server=server)
+
+    def resolve(self, number: int, accepted: Sequence["Ask"]) -> Self | None:
+        """Fill in what depends on the run so far. With None, the request is not made.
+
+        `number` is new for each request. `accepted` has the earlier requests that were not
+        refused, on servers that are still alive.
+        """
+        return replace(self, user=f"user{number}") if self.user == NEW_USER else self
+
+    def start(self, driver: ServerDriver) -> Request:
+        return driver.start(self.user, self.rate)

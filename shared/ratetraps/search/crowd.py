@@ -1,0 +1,239 @@
+"""Requests that run at the same time.
+
+Two or three run in every order (`Together`). For more, that is out of reach. So each of the other
+events picks one order that is hard on a limiter.
+"""
+
+import random
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ratetraps.lab import Call, Lab
+from ratetraps.lab.redis.resp import name_of
+from ratetraps.lab.redis.rewrite import SCRIPT_CALLS
+from ratetraps.lab.scheduler import Prefix, Schedule
+from ratetraps.lab.servers.server import soonest
+from ratetraps.protocol import SECOND
+from ratetraps.search.ask import Ask
+from ratetraps.search.events import Requests
+from ratetraps.search.runner import Runner, Started
+from ratetraps.search.scenario import Event
+from ratetraps.subject.broken import count
+
+# A real crowd does not stay in a hostile order for long. After this, each runs as soon as it can.
+HOSTILE_SECONDS = 0.5
+_SHOWN_WHOLE = 6  # the timeline sums up a larger crowd
+_WRITES = {"MULTI", "SET", "SETNX", "HSETNX", *SCRIPT_CALLS}  # steps that may meet a conflict
+
+Order = Literal["in lockstep", "one loses every conflict", "shuffled"]
+
+
+@dataclass(frozen=True)
+class Concurrent(Event):
+    asks: Sequence[Ask]
+
+    @property
+    def requests(self) -> int:
+        return len(self.asks)
+
+    def control(self) -> Sequence[Event]:
+        return [Requests(ask.on(0)) for ask in self.asks]
+
+
+@dataclass(frozen=True)
+class Together(Concurrent):
+    """The scenario runs once for each order of the requests' steps, up to so many pre-emptions.
+    The first request may have a head start of `lead` steps, and then of `apart` seconds."""
+
+    preemptions: int = 2
+    lead: int = 0
+    apart: float = 0
+
+    def run(self, runner: Runner) -> None:
+        runner.prepare(*self.asks)
+        early = self.asks[: 1 if self.lead or self.apart else 0]
+        started = _start_at_once(runner, early) if early else []
+        for first in started:
+            first.driver.advance(self.lead)
+            runner.lab.wait(self.apart)
+        started += _start_at_once(runner, self.asks[len(early) :])
+        schedule = Schedule(runner.lab.servers, runner.choose(Prefix(0, (), ())), runner.borrowed)
+        try:
+            schedule.run()
+        finally:
+            runner.choices[-1] = Prefix.parse(str(schedule))
+        runner.offer(*(o for o in schedule.alternatives if o.preemptions <= self.preemptions))
+        runner.record_crowd(started)
+
+
+@dataclass(frozen=True)
+class Crowd(Concurrent):
+    """Requests that all arrive in the same microsecond."""
+
+    order: Order = "in lockstep"
+
+    def run(self, runner: Runner) -> None:
+        runner.prepare(*self.asks)
+        lab, where = runner.lab, count(len({ask.server for ask in self.asks}), "server")
+        lab.trace.note(f"{len(self.asks)} requests in one microsecond, on {where}: {self.order}")
+        with lab.trace.folded(len(self.asks) > _SHOWN_WHOLE):
+            started = _start_at_once(runner, self.asks)
+            until = lab.now + HOSTILE_SECONDS
+            for call in _ORDERS[self.order](lab, [one.call for one in started]):
+                call.advance()
+                if lab.now > until:
+                    break
+            _finish_all(lab)
+        answers = [o.admitted for o in runner.record_crowd(started) if o.ask.decides]
+        if len(self.asks) > _SHOWN_WHOLE:
+            lab.trace.add(None, "summary", f"{sum(answers)} of {len(answers)} admitted in all")
+
+    def simpler(self) -> Iterator[Event]:
+        size = len(self.asks)
+        for fewer in dict.fromkeys([2, size // 2, size * 3 // 4, size - 1]):
+            if 1 < fewer < size:
+                yield replace(self, asks=self.asks[:fewer])
+
+
+@dataclass(frozen=True)
+class Overlap(Concurrent):
+    """The requests start `gap` seconds apart, and each stops after its first write. The oldest goes
+    on only when `depth` are under way. So the key is never free of unfinished requests."""
+
+    gap: float
+    depth: int
+
+    def run(self, runner: Runner) -> None:
+        runner.prepare(*self.asks)
+        lab, started, running = runner.lab, list[Started](), deque[Call]()
+        lab.trace.note(f"{len(self.asks)} requests, {self.gap:g} s apart, {self.depth} at a time")
+        with lab.trace.folded():
+            for ask in self.asks:
+                lab.wait(self.gap)
+                if len(running) == self.depth:
+                    oldest = running.popleft()
+                    while oldest.busy:
+                        (oldest if oldest.awake else soonest(_busy(lab))).advance()
+                started += _start_at_once(runner, [ask])
+                _run_through_a_write(started[-1].call)
+                running.append(started[-1].call)
+            _finish_all(lab)
+        runner.record_crowd(started)
+
+    def control(self) -> Sequence[Event]:
+        return [Requests(ask.on(0), gap=self.gap) for ask in self.asks]
+
+
+@dataclass(frozen=True)
+class Overtaken(Event):
+    """One request. Just before each of its writes, a rival on another server writes first: it
+    commits, or takes the lock. That goes on for so many rivals or seconds, whichever ends first."""
+
+    ask: Ask
+    rivals: int
+    seconds: float
+    gap: float = 0.0028  # seconds from one rival to the next. About 1,050 fit into 3 s
+
+    def run(self, runner: Runner) -> None:
+        lab, other = runner.lab, self.ask.on(self.ask.server + 1)
+        runner.prepare(self.ask, other)
+        [first], rivals, until = _start_at_once(runner, [self.ask]), 0, lab.now + self.seconds
+        call = first.call
+        while call.busy and rivals < self.rivals and lab.now < until:
+            call.turns = call.parked_until = 0  # or the lab would take its retries for a fault
+            if not _writes_next(call):
+                call.advance()
+                continue
+            lab.wait(self.gap)
+            # This clock stands still while a step is held, but a deadline for retries must run.
+            first.driver.server.monotonic += round(self.gap * SECOND)
+            with lab.trace.folded():
+                [rival] = _start_at_once(runner, [other])
+                _run_through_a_write(rival.call)
+            rival.driver.sum_up(f"another of {other.who}'s requests writes first")
+            call.advance()
+            with lab.trace.folded():
+                while rival.call.awake:
+                    rival.call.advance()
+            if rival.call.busy:  # it waits for a lock that the first request holds
+                _finish_all(lab)
+            runner.record(rival, in_crowd=True)
+            rivals += 1
+        runner.record(first, in_crowd=True)
+        if rivals > 2 and not runner.done:  # it had to try again, so see that it was counted
+            Requests(self.ask, 2 * self.ask.rate.limit, until_refused=True).run(runner)
+
+    def control(self) -> Sequence[Event]:
+        return [Requests(self.ask, self.rivals + 1, self.gap), Requests(self.ask, 2)]
+
+
+def _start_at_once(runner: Runner, asks: Sequence[Ask]) -> list[Started]:
+    with runner.lab.at_once():
+        return [started for ask in asks if (started := runner.start(ask))]
+
+
+def _busy(lab: Lab) -> list[Call]:
+    return [call for server in lab.servers for call in server.calls]
+
+
+def _finish_all(lab: Lab) -> None:
+    while calls := _busy(lab):
+        soonest(calls).advance()
+
+
+def _writes_next(call: Call) -> bool:
+    return bool(call.next_step) and name_of(call.next_step[0]) in _WRITES
+
+
+def _run_through_a_write(call: Call) -> None:
+    """It stops sooner if the call has to wait. A pause before the first step is no such wait."""
+    while call.awake or (call.busy and call.ready_at and not call.steps):
+        is_write = _writes_next(call)
+        call.advance()
+        if is_write:
+            return
+
+
+# Each order of a crowd gives the call that takes the next turn.
+
+
+def _in_lockstep(lab: Lab, _: list[Call]) -> Iterator[Call]:
+    """Each takes one step in a round, so all read before any writes. When all are asleep, those
+    that are due within a millisecond wake together."""
+    while calls := _busy(lab):
+        if any(call.awake for call in calls):
+            yield from (call for call in calls if call.awake)
+            continue
+        first = soonest(calls)
+        until = (first.ready_at or 0) + 1000
+        yield first
+        for call in calls:
+            if call.busy and not call.awake and (call.ready_at or until) < until:
+                yield call
+
+
+def _one_loses(_: Lab, calls: list[Call]) -> Iterator[Call]:
+    """Whenever the first request is about to commit, another one runs ahead of it."""
+    loser, rivals = calls[0], calls[1:]
+    while rivals and loser.busy and loser.ready_at is not None:
+        if _writes_next(loser):
+            rival = rivals.pop(0)
+            while rival.awake:
+                yield rival
+        if loser.busy and loser.ready_at is not None:
+            yield loser
+
+
+def _shuffled(lab: Lab, calls: list[Call]) -> Iterator[Call]:
+    choose = random.Random(len(calls)).choice
+    while calls := _busy(lab):
+        yield choose([call for call in calls if call.awake] or [soonest(calls)])
+
+
+_ORDERS: dict[Order, Callable[[Lab, list[Call]], Iterator[Call]]] = {
+    "in lockstep": _in_lockstep,
+    "one loses every conflict": _one_loses,
+    "shuffled": _shuffled,
+}

@@ -1,0 +1,166 @@
+"""The events of a plain run: requests one after another, pauses, and looks at Redis."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from ratetraps.lab.trace import words
+from ratetraps.search.ask import NEW_USER, Ask
+from ratetraps.search.runner import Runner
+from ratetraps.search.scenario import Event, on_one_healthy_server, run_all
+from ratetraps.subject.broken import count
+from ratetraps.subject.rate import since_edge
+
+
+@dataclass(frozen=True)
+class Requests(Event):
+    """Requests one after another, each `gap` seconds after the last."""
+
+    ask: Ask
+    count: int = 1
+    gap: float = 0
+    until_refused: bool = False
+    servers: int = 1  # they go to this many in turn
+    shown: int = 0  # the timeline shows this many in full, and sums up the others
+    quota_left: float = 1  # about what part of it, for an estimate of the number of requests
+
+    @property
+    def requests(self) -> int:
+        until_refused = round(self.quota_left * self.ask.rate.limit) + 1
+        return min(self.count, until_refused) if self.until_refused else self.count
+
+    def run(self, runner: Runner) -> None:
+        asks = [self.ask.on(self.ask.server + number) for number in range(self.servers)]
+        runner.prepare(*asks)
+        began, answers = runner.lab.now, []
+        for number in range(self.count):
+            with runner.lab.trace.folded(number >= self.shown):
+                runner.lab.wait_until(began + (number + 1) * self.gap)
+                if not (started := runner.start(asks[number % self.servers])):
+                    break
+                answers.append(runner.record(started).admitted)
+            if runner.done or (self.until_refused and not answers[-1]):
+                break
+        if len(answers) > self.shown and not runner.done:
+            runner.server(self.ask.server).sum_up(self._summary(answers))
+
+    def _summary(self, answers: list[bool]) -> str:
+        made = count(len(answers), "request")
+        if not self.ask.decides:
+            return f"{made} {'ends' if len(answers) == 1 else 'end'}"
+        text = f"{self.ask.who} makes {made}"
+        if self.ask.user == NEW_USER:
+            text = f"{made}, each from a new user"
+        if self.shown and self.until_refused:
+            ending = "none refused" if answers[-1] else "then refused"
+            return f"... {sum(answers)} admitted in all, {ending}"
+        if self.shown:
+            text = f"... {made} in all"
+        if self.ask.cost > 1:
+            text += f", at a cost of {self.ask.cost}"
+        if len(answers) > 1 and self.gap >= 0.001:
+            text += f", {self.gap:.4g} s apart"
+        if len(answers) > 1 and self.servers > 1:
+            text += f", to {self.servers} servers in turn"
+        return f"{text}: {sum(answers)} admitted"
+
+    def simpler(self) -> Iterator[Event]:
+        if self.gap >= 0.001:
+            yield Pause(self.count * self.gap)
+        for fewer in dict.fromkeys([1, self.count // 2, self.count * 7 // 8]):
+            if 0 < fewer < self.count:
+                yield replace(self, count=fewer)
+        if self.servers > 1:
+            yield replace(self, servers=self.servers // 2)
+
+    def control(self) -> Sequence[Event]:
+        return [replace(self, ask=self.ask.on(0), servers=1)]
+
+
+@dataclass(frozen=True)
+class Repeat(Event):
+    """The same events many times. The timeline shows only the note."""
+
+    note: str
+    times: int
+    events: Sequence[Event]
+
+    @property
+    def requests(self) -> int:
+        return self.times * sum(event.requests for event in self.events)
+
+    def run(self, runner: Runner) -> None:
+        runner.lab.trace.note(f"{count(self.times, 'time')}: {self.note}")
+        with runner.lab.trace.folded():
+            run_all([*self.events] * self.times, runner)
+
+    def simpler(self) -> Iterator[Event]:
+        if self.times > 1:
+            yield replace(self, times=self.times // 2)
+
+    def control(self) -> Sequence[Event]:
+        return [replace(self, events=on_one_healthy_server(self.events))]
+
+
+@dataclass(frozen=True)
+class Pause(Event):
+    seconds: float
+
+    def run(self, runner: Runner) -> None:
+        runner.lab.wait(self.seconds)
+
+
+@dataclass(frozen=True)
+class PauseUntilEdge(Event):
+    """Wait until `offset` seconds after the clock next reads a multiple of `period`."""
+
+    period: int
+    offset: float
+
+    def run(self, runner: Runner) -> None:
+        runner.lab.wait(self.period - since_edge(runner.lab.now - self.offset, self.period))
+
+
+@dataclass(frozen=True)
+class PauseUntilExpiry(Event):
+    """Wait until `offset` seconds after a key next expires. If none does within `most` seconds,
+    wait for `otherwise` instead."""
+
+    offset: float
+    most: float
+    otherwise: float
+
+    def run(self, runner: Runner) -> None:
+        lab = runner.lab
+        times = [lab.expiry(key) + self.offset for key in lab.stored()]
+        soon = [time for time in times if lab.now < time <= lab.now + self.most]
+        lab.wait_until(min(soon, default=lab.now + self.otherwise))
+
+
+@dataclass(frozen=True)
+class Look(Event):
+    """Write down the keys in Redis."""
+
+    shown: bool = True
+
+    def run(self, runner: Runner) -> None:
+        runner.history.looks.append(keys := runner.lab.stored())
+        names = [words([key.name]) + ("" if key.deadline else " with no TTL") for key in keys]
+        if self.shown:
+            more = f", and {len(names) - 3} more" if names[3:] else ""
+            runner.lab.trace.note(f"Redis holds {', '.join(names[:3]) or 'no key'}{more}")
+
+
+@dataclass(frozen=True)
+class Measure(Event):
+    """Write down how many bytes Redis holds."""
+
+    def run(self, runner: Runner) -> None:
+        runner.history.sizes.append(sum(key.size for key in runner.lab.stored()))
+
+
+@dataclass(frozen=True)
+class Note(Event):
+    text: str
+
+    def run(self, runner: Runner) -> None:
+        runner.lab.trace.note(self.text)

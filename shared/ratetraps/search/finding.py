@@ -1,0 +1,53 @@
+"""How a history breaks a rule. A finding is data, and its message is made from that data."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from ratetraps.lab.trace import clock_face
+from ratetraps.search.history import History, Outcome
+
+
+class Allowance(NamedTuple):
+    """A count that a rule judged: how many were admitted in a span, and how many may be."""
+
+    who: str
+    since: float
+    until: float
+    admitted: int
+    least: float = 0
+    most: float | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    template: str  # of the message, with fields for `str.format`
+    request: Outcome | None  # at which it went wrong
+    facts: Mapping[str, Any]  # the numbers and names that fill the template
+    causes: Sequence[Outcome]  # the other requests that show the fault
+    allowance: Allowance | None
+    rule: str = ""  # the judge fills in the name of the rule's function
+
+    def __str__(self) -> str:
+        return self.template.format_map(self.facts)
+
+    def within(self, context: str, **facts: Any) -> "Finding":
+        """The same finding, with some words of context before it."""
+        return replace(self, template=f"{context} {self.template}", facts={**self.facts, **facts})
+
+
+Rule = Callable[[History], Iterable[Finding]]
+
+
+def finding(
+    template: str,
+    request: Outcome | None = None,
+    causes: Sequence[Outcome] = (),
+    allowance: Allowance | None = None,
+    **facts: Any,
+) -> Finding:
+    """With a request, the template may also use its {who}, {rate} and {time}."""
+    if request:
+        ask = request.ask
+        facts = {"who": ask.who, "rate": ask.rate, "time": clock_face(request.ended)} | facts
+    return Finding(template, request, facts, causes, allowance)

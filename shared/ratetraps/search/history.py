@@ -1,0 +1,70 @@
+"""What happened in a scenario. Times are seconds since it began."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from ratetraps.lab import Fault, Key
+from ratetraps.lab.redis.proxy import Step
+from ratetraps.search.ask import Ask, Quota
+
+
+class Outcome(NamedTuple):
+    """One request. It is neither admitted nor refused if it failed, or its server died first."""
+
+    ask: Ask
+    started: float
+    ended: float
+    admitted: bool
+    refused: bool
+    value: Any = None
+    warnings: list[str] = []  # noqa: RUF012
+    steps: list[Step] = []  # noqa: RUF012
+    fault: Fault | None = None  # of Redis, when the request ended
+    call: int = 0  # the lab's id for it. Ids grow in the order in which requests start
+    in_crowd: bool = False  # whether other requests ran at the same time
+
+    @property
+    def duration(self) -> float:
+        return self.ended - self.started
+
+
+class Outage(NamedTuple):
+    fault: Fault
+    began: float
+    ended: float
+    connected: frozenset[int] = frozenset()  # the servers with an open connection when it began
+
+
+class Stop(NamedTuple):
+    """Why a scenario could not go on."""
+
+    kind: Literal["exception", "mistake", "no answer"]
+    text: str
+    fault: Fault | None  # of Redis, at that time
+    request: Outcome | None = None
+
+
+@dataclass
+class History:
+    outcomes: list[Outcome] = field(default_factory=list)  # in the order in which they ended
+    outages: list[Outage] = field(default_factory=list)
+    killed: list[Ask] = field(default_factory=list)  # the requests whose server was killed
+    looks: list[list[Key]] = field(default_factory=list)  # the keys in Redis, at each Look
+    sizes: list[int] = field(default_factory=list)  # the bytes in Redis, at each Measure
+    output: list[str] = field(default_factory=list)  # all that the servers printed or logged
+    stop: Stop | None = None
+    twin: "History | None" = None  # of the scenario's twin, if it has one
+
+
+def by_quota(outcomes: Iterable[Outcome]) -> dict[Quota, list[Outcome]]:
+    groups = defaultdict(list)
+    for outcome in outcomes:
+        for quota in outcome.ask.quotas:
+            groups[quota].append(outcome)
+    return groups
+
+
+def spent(outcomes: Iterable[Outcome]) -> int:
+    return sum(outcome.ask.cost for outcome in outcomes if outcome.admitted)

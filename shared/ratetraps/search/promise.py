@@ -1,0 +1,46 @@
+"""What a promise is made of. promises/ has one file for each."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from random import Random
+
+from ratetraps.search.finding import Rule
+from ratetraps.search.generator import Move, Workload, generate
+from ratetraps.search.scenario import Event, Scenario
+from ratetraps.search.traffic import Traffic
+from ratetraps.subject.file import Subject
+
+# An example is a function. Its name says what it tries, and its docstring says why.
+Example = Callable[[Traffic], Iterable[Scenario]]
+
+
+@dataclass(frozen=True)
+class Promise:
+    goal: str  # for an exercise's header
+    summary: str  # for the verdict, when the promise is kept
+    rules: Sequence[Rule]  # the only judges. If several find something, the first one counts
+    teaching: Sequence[Example]  # short examples that show the usual bug. They run first
+    examples: Sequence[Example] = ()
+    workload: Workload = field(default_factory=Workload)
+    nemesis: Sequence[Move] = ()  # the accidents that the generator may add
+    # With this, a finding counts only if the events that it gives are free of it. So a limiter that
+    # miscounts on one healthy server is not blamed for that again under every other promise.
+    control: Callable[[Sequence[Event]], Sequence[Event]] | None = None
+    reads_script_calls: bool = False  # its rules need Step.scripted, which is slower
+
+    def without(self, names: Collection[str]) -> "Promise":
+        """Leave out the rules and the examples that have these names."""
+        return replace(
+            self,
+            rules=tuple(rule for rule in self.rules if rule.__name__ not in names),
+            teaching=tuple(example for example in self.teaching if example.__name__ not in names),
+            examples=tuple(example for example in self.examples if example.__name__ not in names),
+        )
+
+    def scenarios_of(self, example: Example, subject: Subject) -> Iterable[Scenario]:
+        """An example gives the same scenarios under every seed."""
+        return example(Traffic(Random(example.__name__), subject, self.workload.request))
+
+    def generated(self, subject: Subject, seed: str, number: int) -> Scenario:
+        traffic = Traffic(Random(f"{seed} {number}"), subject, self.workload.request)
+        return generate(traffic, self.workload, self.nemesis, number)

@@ -1,0 +1,148 @@
+"""The state of one run of a scenario. Events act on it, and it writes down the history.
+
+Some events leave a *choice* open: the order of a few requests, or the step at which an accident
+comes. A run follows the choices that it is given, and takes the first option after those. Each
+option that it does not take becomes an alternative, which the judge runs later.
+"""
+
+from collections.abc import Sequence
+from itertools import count
+from typing import NamedTuple, TypeVar
+
+from ratetraps.lab import Call, Fault
+from ratetraps.lab.scheduler import Prefix
+from ratetraps.protocol import SECOND
+from ratetraps.search.ask import Ask
+from ratetraps.search.history import History, Outage, Outcome, Stop
+from ratetraps.subject.broken import Broken, Raised
+from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.subject.file import Subject
+
+Choice = int | Prefix
+Choices = tuple[Choice, ...]
+C = TypeVar("C", int, Prefix)
+
+
+class Started(NamedTuple):
+    """A request that is under way."""
+
+    ask: Ask
+    request: Request
+    driver: ServerDriver
+
+    @property
+    def call(self) -> Call:
+        return self.request.call
+
+
+class Runner:
+    """With `last_call`, it stops once that call has ended, so that a timeline ends there.
+    With `borrowed`, the choices were made for another file, and are followed as far as they fit."""
+
+    def __init__(
+        self, subject: Subject, choices: Choices = (), *, last_call: int = 0, borrowed: bool = False
+    ) -> None:
+        self.subject, self.lab, self.borrowed = subject, subject.lab, borrowed
+        self.history = History()
+        self.choices: list[Choice] = []  # those that have been made
+        self.alternatives: list[Choices] = []
+        self.event_ends: list[int] = []  # the id of the latest call, after each event
+        self.latest_call = 0
+        self.fault: Fault | None = None
+        self.interrupted: Started | None = None  # the request that an accident hits
+        self.old_keys: set[bytes] = set()  # those that were there when that request began
+        self.judging = True  # while it is false, requests are left out of the history
+        self.done = False
+        self.accepted: list[Ask] = []  # see Ask.resolve
+        self.servers: dict[int, ServerDriver] = {}
+        self._planned, self._last_call = choices, last_call
+        self._numbers = count(1)
+        self._usual_settings = ""  # the first that the timeline has noted
+        self._settings: dict[str, str] = {}  # of the users whose settings differ from those
+
+    def choose(self, first: C) -> C:
+        planned = self._planned[len(self.choices) :]
+        choice = planned[0] if planned and isinstance(planned[0], type(first)) else first
+        self.choices.append(choice)
+        return choice
+
+    def offer(self, *others: Choice) -> None:
+        """Name other options for the latest choice."""
+        if len(self._planned) <= len(self.choices):  # or an earlier run has named them
+            self.alternatives += [(*self.choices[:-1], other) for other in others]
+
+    def server(self, number: int) -> ServerDriver:
+        """A server starts when it is first needed, and again after it has died."""
+        if number not in self.servers or not self.servers[number].server.alive:
+            self.servers[number] = self.subject.server()
+        return self.servers[number]
+
+    def set_fault(self, fault: Fault | None, every: int = 1) -> None:
+        outages, now = self.history.outages, self.lab.now
+        if self.fault:
+            outages[-1] = outages[-1]._replace(ended=now)
+        was_failing, self.fault = self.fault, fault
+        if fault:
+            connected = (n for n, s in self.servers.items() if s.server.proxy.is_connected)
+            outages.append(Outage(fault, now, float("inf"), frozenset(connected)))
+            self.lab.break_redis(fault, every)
+        elif was_failing:
+            self.lab.restore_redis()
+
+    def prepare(self, *asks: Ask) -> None:
+        """Start the servers of these requests, and note their settings in the timeline."""
+        for ask in asks:
+            self.server(ask.server)
+            if not ask.decides or not self.lab.trace.recording:
+                continue
+            if not self._usual_settings:
+                self._usual_settings = ask.settings
+                self.lab.trace.note(ask.settings)
+            elif self._settings.get(ask.who, self._usual_settings) != ask.settings:
+                self._settings[ask.who] = ask.settings
+                self.lab.trace.note(f"for {ask.who}, {ask.settings}")
+
+    def start(self, ask: Ask) -> Started | None:
+        if not (resolved := ask.resolve(next(self._numbers), self.accepted)):
+            return None
+        driver = self.server(resolved.server)
+        started = Started(resolved, resolved.start(driver), driver)
+        self.latest_call = started.call.id
+        return started
+
+    def record(self, started: Started, *, in_crowd: bool = False) -> Outcome:
+        """Let a request end, and add it to the history."""
+        (ask, request, driver), call = started, started.call
+        server = driver.server
+        server.finish()
+        due = ask.may_finish_late and server.background_timer
+        if due and due - server.clock.now <= ask.may_finish_late * SECOND:
+            server.advance()
+            server.finish()
+        decision, error = None, None
+        try:
+            decision = None if call.ended is None else request.admitted
+        except Broken as broken:
+            error = broken
+        ended = self.lab.now if call.ended is None else call.ended
+        answer = decision is True, decision is False, call.value, call.warnings, call.steps
+        outcome = Outcome(ask, call.started, ended, *answer, self.fault, call.id, in_crowd)
+        if self.judging:
+            self.history.outcomes.append(outcome)
+            if error:
+                self.stop(error, outcome)
+        if outcome.admitted and server.alive:
+            self.accepted.append(ask)
+        self.done |= call.id == self._last_call
+        return outcome
+
+    def record_crowd(self, crowd: Sequence[Started]) -> list[Outcome]:
+        by_end = sorted(crowd, key=lambda started: started.call.ended or 0)
+        return [self.record(started, in_crowd=True) for started in by_end]
+
+    def stop(self, error: Exception, request: Outcome | None = None) -> None:
+        """End the scenario, since a request has failed or will never be answered."""
+        stop = Stop("no answer", str(error), self.fault, request)
+        if isinstance(error, Broken):
+            stop = stop._replace(kind="exception" if isinstance(error, Raised) else "mistake")
+        self.history.stop, self.done = self.history.stop or stop, True

@@ -1,0 +1,84 @@
+"""A scenario is immutable data: a list of events. See events.py, crowd.py and accidents.py."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ratetraps.lab import DoesNotLoad, Unanswered
+from ratetraps.search.history import History
+from ratetraps.search.runner import Runner
+from ratetraps.subject.broken import Broken
+
+
+@dataclass(frozen=True)
+class Event:
+    @property
+    def requests(self) -> int:
+        """About how many requests it makes."""
+        return 0
+
+    @property
+    def circumstance(self) -> str:
+        """What a failure should mention, because a reader would not assume it."""
+        return ""
+
+    def run(self, runner: Runner) -> None:
+        raise NotImplementedError
+
+    def simpler(self) -> Iterator["Event"]:
+        """What the shrinker may try in its place, the boldest first."""
+        return iter(())
+
+    def control(self) -> Sequence["Event"]:
+        """What stands for it in a control run. See `on_one_healthy_server`."""
+        return [self]
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """The shrinker changes only `events`, so a rule can rely on `set_up` and `ending`.
+
+    The `twin` is other events, which run separately. A rule can compare the two histories. That is
+    exact for any algorithm, where a bound must leave room for all algorithms at once.
+    """
+
+    events: Sequence[Event]
+    set_up: Sequence[Event] = ()
+    ending: Sequence[Event] = ()
+    twin: Sequence[Event] = ()
+
+    def __iter__(self) -> Iterator[Event]:
+        return iter([*self.set_up, *self.events, *self.ending])
+
+    @property
+    def requests(self) -> int:
+        return sum(event.requests for event in [*self, *self.twin])
+
+    def run(self, runner: Runner) -> History:
+        runner.lab.reset()
+        try:
+            for event in self:
+                run_all([event], runner)
+                runner.event_ends.append(runner.latest_call)
+        except (Broken, Unanswered) as error:
+            runner.stop(error)
+        except DoesNotLoad as error:
+            if not runner.fault:
+                raise
+            runner.stop(Broken(f"a new server cannot start: {error}"))
+        runner.history.output = [text for server in runner.lab.servers for text in server.output]
+        return runner.history
+
+
+def on_one_healthy_server(events: Sequence[Event]) -> list[Event]:
+    """The same traffic, one request at a time, on one server with a true clock and no accident."""
+    return [plain for event in events for plain in event.control()]
+
+
+def with_control_as_twin(*events: Event) -> Scenario:
+    return Scenario(events, twin=on_one_healthy_server(events))
+
+
+def run_all(events: Sequence[Event], runner: Runner) -> None:
+    for event in events:
+        if not runner.done:
+            event.run(runner)

@@ -1,0 +1,27 @@
+"""What came of checking one promise."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ratetraps.lab.trace import Row
+from ratetraps.search.finding import Finding
+
+
+@dataclass(frozen=True)
+class Verdict:
+    name: str
+    verdict: Literal["kept", "broken", "unknown"]
+    detail: str
+    trace: list[Row] = field(default_factory=list)
+    replay: str | None = None
+    waived: bool = False
+    error: str | None = None  # the uncaught exception or the 5xx that broke it
+    finding: Finding | None = field(default=None, compare=False)  # if it is broken
+    same_as: str | None = None  # an earlier promise that the same exception broke
+
+
+def exit_status(verdicts: Iterable[Verdict]) -> int:
+    """1 if a promise is broken, else 2 if one could not be judged, else 0. Waived ones aside."""
+    found = {verdict.verdict for verdict in verdicts if not verdict.waived}
+    return 1 if "broken" in found else 2 if "unknown" in found else 0
