@@ -41,6 +41,18 @@ def flat(text):
     return " ".join(text.split())
 
 
+def claim(path):
+    """The promise and the rule that a sample's first words say it breaks. Both are None if it says
+    that it is sound."""
+    pattern = r'(?:"""|// )(?:Sound|Breaks ([\w-]+)(?: \((\w+)\))?):'
+    return re.match(pattern, path.read_text(encoding="utf-8")).groups()
+
+
 def broken_by(path):
-    """The promise that a sample's first words say it breaks, or None if they say it is sound."""
-    return re.match(r'(?:"""|// )(?:Sound|Breaks ([\w-]+)):', path.read_text(encoding="utf-8"))[1]
+    return claim(path)[0]
+
+
+def found(verdict):
+    """What a verdict shows, in the form of a claim."""
+    assert verdict.verdict != "unknown", verdict.detail
+    return (verdict.name, verdict.finding.rule) if verdict.finding else (None, None)

@@ -21,20 +21,22 @@ from ratetraps.lab.supervised import SupervisedProcess
 
 AT_ONCE = 8  # sooner done, and more of a crowd
 THREADED = Path(__file__).parents[1] / "tests/promises/threaded"
-# Each limiter, and the scene or scenario to replay.
-SCENES = {
-    "user_in_a_global": "race:6",
-    "user_in_a_global_async": "race:6",
-    "locks_in_both_orders": "race:6",
-    "lock_around_redis": "stall:search.2",
-    "locked_state": "race:search.3",
-    "to_thread": "race:search.3",
+# Each limiter, and the scenario to replay.
+SCENARIOS = {
+    "user_in_a_global": "race:10",
+    "user_in_a_global_async": "race:10",
+    "locks_in_both_orders": "race:10",
+    "lock_around_redis": "stall:3",
+    "locked_state": "race:20",
+    "to_thread": "race:20",
 }
 
 
 def threads() -> object:
     with Lab(choose_backend("local")) as lab:
-        return [[*Audit(THREADED / f"{name}.py").run(lab, scene)] for name, scene in SCENES.items()]
+        return [
+            [*Audit(THREADED / f"{name}.py").run(lab, replay)] for name, replay in SCENARIOS.items()
+        ]
 
 
 def show(backend: str = "local") -> str:

@@ -20,7 +20,7 @@ NETWORK = "str(ipaddress.ip_network(({0}, 64 if ':' in {0} else 32), strict=Fals
 )
 def test_a_retry_after_must_be_rounded_up(judge, wsgi, header, expected):
     top = "import time; from email.utils import formatdate"
-    verdict = judge(wsgi(top=top, headers=f"[('Retry-After', {header})]"), "retry-after:search.0")
+    verdict = judge(wsgi(top=top, headers=f"[('Retry-After', {header})]"), "retry-after:0")
     assert verdict.verdict == expected, verdict.detail
 
 
@@ -31,7 +31,7 @@ def test_so_must_that_of_a_file_which_returns_a_pair(lab, write, extra, expected
             redis.set(user, 0, ex=period, nx=True)
             return redis.incr(user) <= limit or (False, redis.pttl(user) // 1000 + {extra})
     """)
-    [verdict] = Audit(path).run(lab, "retry-after:search.0")
+    [verdict] = Audit(path).run(lab, "retry-after:0")
     assert verdict.verdict == expected, verdict.detail
 
 

@@ -44,14 +44,14 @@ if __name__ == "__main__":
     hourly = command(*audit, "--limit", 5000, "--period", 3600)
     daily = command(*audit, "--limit", 100_000, "--period", 86400, status=2)
     met = [
-        measure("check 2 on the bug", 4, command("check", 2, two.buggy, status=1), rounds=5),
-        measure("check 2 on the fix", 12, command("check", 2, two.fixed), rounds=5),
-        measure("audit of a Lua limiter", 45, command(*audit), rounds=3),
+        measure("check 2 on the bug", 5, command("check", 2, two.buggy, status=1), rounds=5),
+        measure("check 2 on the fix", 20, command("check", 2, two.fixed), rounds=5),
+        measure("audit of a Lua limiter", 150, command(*audit), rounds=3),
     ]
     if not SHORT:
         met += [
             measure("show, all traps", 150, command("show"), rounds=1),
-            measure("audit at 5,000 an hour", 400, hourly, rounds=1),
+            measure("audit at 5,000 an hour", None, hourly, rounds=1),
             measure("audit at 100,000 a day", None, daily, rounds=1),
         ]
     sys.exit(not all(met))

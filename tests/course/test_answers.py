@@ -1,7 +1,8 @@
 """The grader, against the answers in tests/corpus.
 
 An answer's docstring, or in TypeScript its first comment, starts with "Sound:" or with
-"Breaks PROMISE:", which is what is checked.
+"Breaks PROMISE (RULE):". Both are checked, so an answer with a typo, which would raise, cannot pass
+for the fault that it is about.
 """
 
 import ast
@@ -11,7 +12,7 @@ import pytest
 from ratetraps.course.exercise import LANGUAGES
 from ratetraps.course.traps import all_traps
 from ratetraps.search import shrink
-from support import CORPUS, broken_by
+from support import CORPUS, broken_by, claim, found
 
 TRAPS = [pytest.param(trap, id=trap.name) for trap in all_traps()]
 ANSWERS = [
@@ -28,11 +29,9 @@ def test_answer_gets_the_verdict_that_it_claims(request, monkeypatch, lab, kata,
     monkeypatch.setattr(shrink, "MAX_EFFORT", 1000)  # more would change only the timeline
     if kata.language == "ts":
         request.getfixturevalue("node_packages")
-    promise = broken_by(path)
-    # A replay string with no scene in it runs one whole promise.
-    verdicts = list(kata.grade(lab, path, replay=promise))
-    expected = "broken" if promise else "kept"
-    assert [(v.name, v.detail) for v in verdicts if v.verdict != expected] == []
+    # A replay string with no scenario in it runs one whole promise.
+    for verdict in kata.grade(lab, path, replay=broken_by(path)):
+        assert found(verdict) == claim(path), verdict.detail
 
 
 @pytest.mark.parametrize("kata", TRAPS)

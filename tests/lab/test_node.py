@@ -168,7 +168,7 @@ def test_two_promises_in_one_process_can_race(lab, module):
           return (await redis.incr(key)) <= limit;
         }
     """)
-    assert verdict(lab, path, "race:6").detail == "for ana, 1 request admitted with 0 tokens left"
+    assert verdict(lab, path, "race").finding.rule == "no_more_than_a_quota"
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from ratetraps.search.events import Pause, Requests
 from ratetraps.search.scenario import Scenario
 from ratetraps.search.shrink import shrink
 from ratetraps.search.workers import ParallelLab
-from support import CORPUS, broken_by
+from support import CORPUS, broken_by, claim, found
 
 NEAR_MISSES = sorted(Path(__file__).with_name("near_misses").glob("*.py"))
 SOUND = find_trap("silent_failure").fixed
@@ -33,7 +33,7 @@ def audit(lab, path, promise, **rate):
 @pytest.mark.slow
 def test_a_near_miss_is_found_and_its_row_is_marked(lab, path):
     verdict = audit(lab, path, broken_by(path))
-    assert verdict.verdict == "broken", verdict.detail
+    assert found(verdict) == claim(path), verdict.detail
     assert sum(row.marked for row in verdict.trace) == 1
     assert re.search("where|must|may|with 1 token", verdict.detail), "it says what was allowed"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from ratetraps.audit.audit import Audit
-from support import broken_by
+from support import broken_by, claim, found
 
 FOLDER = Path(__file__).with_name("threaded")
 FILES = [path for path in sorted(FOLDER.glob("*.py")) if path.stem != "bucket"]
@@ -16,8 +16,7 @@ FILES = [path for path in sorted(FOLDER.glob("*.py")) if path.stem != "bucket"]
 def test_a_fault_inside_one_process_is_found_the_same_way_each_time(lab, path):
     [first] = Audit(path).run(lab, replay=broken_by(path))
     [again] = Audit(path).run(lab, replay=first.replay)
-    assert first.verdict == "broken", first.detail
-    assert "Error" not in first.detail
+    assert found(first) == claim(path), first.detail
     assert first == again
     assert any(row.column not in ("A", None) for row in first.trace), "a second request in A"
 
@@ -30,5 +29,5 @@ def test_a_sound_one_keeps_its_promises(lab, path, promise):
 
 
 def test_a_deadlock_is_reported_with_its_line(lab):
-    [verdict] = Audit(FOLDER / "locks_in_both_orders.py").run(lab, replay="race:6")
+    [verdict] = Audit(FOLDER / "locks_in_both_orders.py").run(lab, replay="race")
     assert "locks_in_both_orders.py, line 15: deadlock" in verdict.detail

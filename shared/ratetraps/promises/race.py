@@ -123,9 +123,9 @@ RACE = Promise(
     rules=[*rules.COUNTING_RULES, rules.as_many_as_the_twin, *RACE_RULES],
     teaching=[last_token, hot_key],
     examples=[
-        crowds,
         several_servers,
         one_server,
+        crowds,
         forked_workers,
         far_from_the_limit,
         same_count_written_back,

@@ -105,10 +105,9 @@ def fractions_of_a_second(traffic: Traffic) -> Scenarios:
 def oldest_and_newest(traffic: Traffic) -> Scenarios:
     """A user's oldest request and her newest give different waits."""
     for ask in traffic.asks(Rate(7, 60), Rate(2, HOUR), Rate(9, 2), Rate(150, 1)):
-        retries = [drain(ask), Retry(ask), drain(ask), Retry(ask, early=True), Retry(ask)]
-        yield Scenario(
-            [traffic.some_time(ask), Requests(ask), traffic.some_time(ask), *retries * 2]
-        )
+        start = [traffic.some_time(ask), Requests(ask), traffic.some_time(ask), drain(ask)]
+        yield Scenario([*start, Retry(ask, early=True), Retry(ask)])
+        yield Scenario([*start, *[Retry(ask), drain(ask)] * 3])
 
 
 def long_waits(traffic: Traffic) -> Scenarios:

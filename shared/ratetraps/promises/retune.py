@@ -42,7 +42,8 @@ def a_change_earns_nothing(history: History) -> Iterator[Finding]:
     ]
     for found in rules.within_fixed_windows(History(together)):
         yield found.within(
-            "while the limit changes between {limits},", limits=" and ".join(map(str, limits))
+            "while the limit changes between {limits}, which count as their sum,",
+            limits=" and ".join(map(str, limits)),
         )
 
 

@@ -18,6 +18,7 @@ from ratetraps.subject.driver import LATENCY
 from ratetraps.subject.rate import Rate, since_edge
 
 MILLISECOND = 0.001  # a limiter may round its clock to these
+_STORED_TIME_ERROR = 0.00005  # Lua writes a Unix time with 14 digits, which is up to this far off
 MAX_WAIT_SECONDS = 5  # for one request, as for a lock, while Redis is well
 _SAME_BURST = (
     0.05  # seconds. A message counts the admissions up to this long after the first excess
@@ -80,7 +81,8 @@ def no_more_than_a_quota(history: History) -> Iterator[Finding]:
                 overlong += max(0, outcome.duration - MAX_WAIT_SECONDS)
                 # A clock in whole seconds earns a second's worth all at once.
                 seconds = max(outcome.ended - began + MILLISECOND, int(outcome.ended) - int(began))
-                most = rate.limit + rate.earned_meanwhile(seconds - overlong)
+                seconds += len(admitted) * _STORED_TIME_ERROR - overlong
+                most = rate.limit + rate.earned_meanwhile(seconds)
                 if outcome.admitted:
                     admitted.append(outcome)
                     if (total := total + outcome.ask.cost) > most:

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from ratetraps.promises import rules
 from ratetraps.promises.expiry import storage_stays_flat
+from ratetraps.search.ask import Ask
 from ratetraps.search.events import Measure, Pause, Requests
 from ratetraps.search.finding import Allowance, Finding, finding
 from ratetraps.search.history import History, by_quota, spent

@@ -221,3 +221,6 @@ class Delay(Pause):
         name = _interrupted(runner).driver.server.name
         runner.lab.trace.note(f"{name}'s next command is delayed by {self.seconds:g} s")
         super().run(runner)
+
+    def control(self) -> Sequence[Event]:
+        return [Pause(self.seconds)]

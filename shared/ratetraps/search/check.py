@@ -35,7 +35,7 @@ DEFAULT_BUDGET = 600
 # examples share EXAMPLE_REQUESTS and as many again as the budget, and the verdict counts those
 # that did not fit.
 MAX_REQUESTS = 70_000
-EXAMPLE_REQUESTS = 5_000
+EXAMPLE_REQUESTS = 10_000
 # The first scenario is the plainest form of the promise, so no control run excuses a finding in it.
 _FIRST = "0"
 _UPTIME = "each server's monotonic clock has a zero of its own, as on separate machines"
@@ -122,9 +122,11 @@ class Check:
         """Each scenario to run, with its label. Those that are too large go into `not_run`."""
         subject, (seed, budget) = judge.subject, (self.options.seed, self.options.budget)
         seen: list[Scenario] = []
-        if subject.limit:
+        examples = list(enumerate(self._examples(subject, only_teaching=self.quick)))
+        if subject.limit:  # the smallest go first, so that as many fit as can
             judge.max_requests = MAX_REQUESTS
-        for number, scenario in enumerate(self._examples(subject, only_teaching=self.quick)):
+            examples[1:] = sorted(examples[1:], key=lambda example: example[1].requests)
+        for number, scenario in examples:
             if scenario in seen:  # with one rate for all, some come out the same
                 continue
             seen.append(scenario)

@@ -1,4 +1,5 @@
-"""Breaks reserve: starts are by the server's clock; one 90 s behind fills all 10, reserve 2."""
+"""Breaks reserve (the_reserve_is_kept): starts are by the server's clock; one 90 s behind fills all
+10, reserve 2."""
 
 import time
 

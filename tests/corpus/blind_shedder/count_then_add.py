@@ -1,4 +1,4 @@
-"""Breaks reserve: two servers both see the last ordinary place."""
+"""Breaks reserve (the_reserve_is_kept): two servers both see the last ordinary place."""
 
 
 def admit(redis, request, critical, capacity, reserve):

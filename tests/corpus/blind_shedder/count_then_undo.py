@@ -1,4 +1,5 @@
-"""Breaks reserve: a request on its way to being shed holds the last reserved place."""
+"""Breaks reserve (free_places_are_given): a request on its way to being shed holds the last
+reserved place."""
 
 
 def admit(redis, request, critical, capacity, reserve):

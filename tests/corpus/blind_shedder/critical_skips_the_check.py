@@ -1,4 +1,5 @@
-"""Breaks reserve: ordinary requests still fill the fleet, so no place is really free."""
+"""Breaks reserve (the_reserve_is_kept): ordinary requests still fill the fleet, so no place is
+really free."""
 
 LEASE = 60
 ADMIT = """

@@ -1,4 +1,4 @@
-"""Breaks reserve: a server whose clock is ahead sees an empty fleet."""
+"""Breaks reserve (the_reserve_is_kept): a server whose clock is ahead sees an empty fleet."""
 
 import time
 

@@ -1,4 +1,5 @@
-"""Breaks reserve: a server that has lately seen 100 free places admits without checking."""
+"""Breaks reserve (free_places_are_given): a server that has lately seen 100 free places admits
+without checking."""
 
 import time
 

@@ -1,4 +1,5 @@
-"""Breaks reserve: capacity 10, reserve 2; payments that spill into the common pool never leave."""
+"""Breaks reserve (free_places_are_given): capacity 10, reserve 2; payments that spill into the
+common pool never leave."""
 
 LEASE = 60
 ADMIT = """

@@ -1,4 +1,5 @@
-"""Breaks reserve: a request renews both classes' sets, and prunes only its own."""
+"""Breaks reserve (free_places_are_given): a request renews both classes' sets, and prunes only its
+own."""
 
 LEASE = 60
 ADMIT = """

@@ -1,4 +1,5 @@
-"""Breaks reserve: it sheds for a second after a full fleet, and misses what ends elsewhere."""
+"""Breaks reserve (free_places_are_given): it sheds for a second after a full fleet, and misses what
+ends elsewhere."""
 
 import time
 

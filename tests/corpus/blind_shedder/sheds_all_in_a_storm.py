@@ -1,4 +1,5 @@
-"""Breaks reserve: after shedding 200 in a row it sheds everything, critical requests too."""
+"""Breaks reserve (free_places_are_given): after shedding 200 in a row it sheds everything, critical
+requests too."""
 
 import time
 

@@ -1,4 +1,5 @@
-"""Breaks reserve: the set's TTL is never renewed, so it vanishes with running requests in it."""
+"""Breaks reserve (the_reserve_is_kept): the set's TTL is never renewed, so it vanishes with running
+requests in it."""
 
 from redis import Redis
 

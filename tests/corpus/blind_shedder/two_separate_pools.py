@@ -1,4 +1,5 @@
-"""Breaks reserve: critical requests are shed while ordinary places stand idle."""
+"""Breaks reserve (free_places_are_given): critical requests are shed while ordinary places stand
+idle."""
 
 LEASE = 60
 ADMIT = """

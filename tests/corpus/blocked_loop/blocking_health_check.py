@@ -1,4 +1,5 @@
-"""Breaks stall: after ten seconds of failure, each request runs a blocking health check."""
+"""Breaks stall (answers_in_time): after ten seconds of failure, each request runs a blocking health
+check."""
 
 import logging
 import time

@@ -1,4 +1,4 @@
-"""Breaks stall: a deadline cannot interrupt a call that never awaits."""
+"""Breaks stall (answers_in_time): a deadline cannot interrupt a call that never awaits."""
 
 import asyncio
 import logging

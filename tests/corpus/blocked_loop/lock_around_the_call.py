@@ -1,4 +1,5 @@
-"""Breaks stall: the client is async, but a lock lets only one request wait at a time."""
+"""Breaks stall (answers_in_time): the client is async, but a lock lets only one request wait at a
+time."""
 
 import asyncio
 import logging

@@ -1,4 +1,5 @@
-"""Breaks stall: a refused user's requests queue, with no deadline on the queue."""
+"""Breaks stall (answers_in_time): a refused user's requests queue, with no deadline on the
+queue."""
 
 import asyncio
 import logging

@@ -1,4 +1,5 @@
-"""Breaks outage: its pause after LOADING is a time.sleep, which stops the loop."""
+"""Breaks outage (answers_in_time): its pause after LOADING is a time.sleep, which stops the
+loop."""
 
 import logging
 import time

@@ -1,4 +1,4 @@
-"""Breaks stall: the client is async, but a crowd queues for two connections."""
+"""Breaks stall (answers_in_time): the client is async, but a crowd queues for two connections."""
 
 import logging
 

@@ -1,4 +1,5 @@
-"""Breaks stall: the loop is free, but a crowd queues for the six threads of the default pool."""
+"""Breaks stall (answers_in_time): the loop is free, but a crowd queues for the six threads of the
+default pool."""
 
 import asyncio
 import logging

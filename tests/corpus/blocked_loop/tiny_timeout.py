@@ -1,4 +1,4 @@
-"""Breaks stall: each call still stops the loop, only for less time."""
+"""Breaks stall (requests_wait_side_by_side): each call still stops the loop, only for less time."""
 
 import logging
 

@@ -1,4 +1,5 @@
-"""Breaks skew: on a server that is minutes behind, EXPIREAT deletes the bucket."""
+"""Breaks skew (no_more_than_a_quota): on a server that is minutes behind, EXPIREAT deletes the
+bucket."""
 
 import time
 

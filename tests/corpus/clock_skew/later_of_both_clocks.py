@@ -1,4 +1,5 @@
-"""Breaks skew: Redis's clock corrects a server that is behind, but not one that is ahead."""
+"""Breaks skew (no_more_than_a_quota): Redis's clock corrects a server that is behind, but not one
+that is ahead."""
 
 import time
 

@@ -1,4 +1,5 @@
-"""Breaks skew: the timestamp never goes back, but a fast clock still earns tokens early."""
+"""Breaks skew (no_more_than_a_quota): the timestamp never goes back, but a fast clock still earns
+tokens early."""
 
 import time
 

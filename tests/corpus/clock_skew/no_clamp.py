@@ -1,4 +1,5 @@
-"""Breaks skew: without the clamp, a slow clock takes tokens away and a fast one still adds them."""
+"""Breaks skew (no_more_than_a_quota): without the clamp, a slow clock takes tokens away and a fast
+one still adds them."""
 
 import time
 

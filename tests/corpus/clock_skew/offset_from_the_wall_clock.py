@@ -1,4 +1,5 @@
-"""Breaks skew: the offset is measured once, and is wrong as soon as the wall clock steps."""
+"""Breaks skew (no_more_than_a_quota): the offset is measured once, and is wrong as soon as the wall
+clock steps."""
 
 import time
 from functools import cache

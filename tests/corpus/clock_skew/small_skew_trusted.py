@@ -1,4 +1,5 @@
-"""Breaks skew: clocks within 2 s of Redis are trusted; 1.5 s fast at 100/10 s earns 15 more."""
+"""Breaks skew (no_more_than_a_quota): clocks within 2 s of Redis are trusted; 1.5 s fast at 100/10
+s earns 15 more."""
 
 import time
 

@@ -1,4 +1,5 @@
-"""Breaks skew: a clock within 50 ms of Redis's is used, and earns tokens at each change."""
+"""Breaks skew (no_more_than_a_quota): a clock within 50 ms of Redis's is used, and earns tokens at
+each change."""
 
 import time
 

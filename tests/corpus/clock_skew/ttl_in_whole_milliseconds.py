@@ -1,4 +1,5 @@
-"""Breaks edge: each request costs whole milliseconds, so 150 a second runs at 166."""
+"""Breaks edge (within_the_rate): each request costs whole milliseconds, so 150 a second runs at
+166."""
 
 SPEND = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2]) * 1000

@@ -1,4 +1,5 @@
-"""Breaks share: a refusal blocks for whole seconds; 40 a second at 20/1 s gets about 0.67."""
+"""Breaks share (about_the_limit): a refusal blocks for whole seconds; 40 a second at 20/1 s gets
+about 0.67."""
 
 import uuid
 

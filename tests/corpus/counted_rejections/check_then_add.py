@@ -1,4 +1,5 @@
-"""Breaks race: only admitted requests are logged, but two servers can both see the last place."""
+"""Breaks race (no_more_than_a_quota): only admitted requests are logged, but two servers can both
+see the last place."""
 
 import time
 import uuid

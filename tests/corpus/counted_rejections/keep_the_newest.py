@@ -1,4 +1,5 @@
-"""Breaks share: the log is bounded, but refusals still fill it and lock the user out."""
+"""Breaks share (about_the_limit): the log is bounded, but refusals still fill it and lock the user
+out."""
 
 import uuid
 

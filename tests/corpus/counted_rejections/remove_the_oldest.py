@@ -1,4 +1,5 @@
-"""Breaks share: a refusal takes one entry back out, but the oldest instead of its own."""
+"""Breaks share (about_the_limit): a refusal takes one entry back out, but the oldest instead of its
+own."""
 
 import uuid
 

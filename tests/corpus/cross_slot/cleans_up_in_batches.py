@@ -1,4 +1,4 @@
-"""Breaks cluster: one UNLINK removes the old windows of 100 users."""
+"""Breaks cluster (steps_stay_in_one_slot): one UNLINK removes the old windows of 100 users."""
 
 import threading
 

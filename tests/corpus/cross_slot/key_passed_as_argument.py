@@ -1,4 +1,5 @@
-"""Breaks cluster: hiding the second key in ARGV does not bring it to the same node."""
+"""Breaks cluster (scripts_use_only_their_keys): hiding the second key in ARGV does not bring it to
+the same node."""
 
 COUNT = """
 local limit, period, overlap = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])

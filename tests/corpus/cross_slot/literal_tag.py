@@ -1,4 +1,5 @@
-"""Breaks basics: the f-string makes {{user}} the text {user}, so all users share one count."""
+"""Breaks basics (a_whole_quota): the f-string makes {{user}} the text {user}, so all users share
+one count."""
 
 COUNT = """
 local limit, period, overlap = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])

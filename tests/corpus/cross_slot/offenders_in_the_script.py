@@ -1,4 +1,5 @@
-"""Breaks cluster: at a user's 250th refusal, the script writes to a shared set."""
+"""Breaks cluster (scripts_use_only_their_keys): at a user's 250th refusal, the script writes to a
+shared set."""
 
 from redis import Redis
 

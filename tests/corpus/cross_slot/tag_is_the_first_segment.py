@@ -1,4 +1,5 @@
-"""Breaks cluster: the tag ends at the name's first colon, so org:1 and org:2 share a slot."""
+"""Breaks cluster (users_are_spread): the tag ends at the name's first colon, so org:1 and org:2
+share a slot."""
 
 from redis import Redis
 

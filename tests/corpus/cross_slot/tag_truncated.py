@@ -1,4 +1,5 @@
-"""Breaks cluster: long keys are cut, losing the closing brace; names of 120+ characters cross."""
+"""Breaks cluster (steps_stay_in_one_slot): long keys are cut, losing the closing brace; names of
+120+ characters cross."""
 
 import hashlib
 

@@ -1,4 +1,5 @@
-"""Breaks cluster: the braces take in the window too, so the two keys have different tags."""
+"""Breaks cluster (steps_stay_in_one_slot): the braces take in the window too, so the two keys have
+different tags."""
 
 COUNT = """
 local limit, period, overlap = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])

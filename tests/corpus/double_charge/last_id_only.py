@@ -1,4 +1,5 @@
-"""Breaks lost-reply: another request can replace the remembered id before the resend."""
+"""Breaks lost-reply (charged_at_most_once): another request can replace the remembered id before
+the resend."""
 
 import logging
 import uuid

@@ -1,4 +1,5 @@
-"""Breaks lost-reply: each try makes up a new id, so the receipt of the first is never found."""
+"""Breaks lost-reply (charged_at_most_once): each try makes up a new id, so the receipt of the first
+is never found."""
 
 import logging
 import uuid

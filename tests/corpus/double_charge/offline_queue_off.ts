@@ -1,4 +1,5 @@
-// Breaks lost-reply: commands that had no reply are kept apart from the offline queue.
+// Breaks lost-reply (charged_at_most_once): commands that had no reply are kept apart from the
+// offline queue.
 import { Redis } from "ioredis";
 
 const SPEND = `

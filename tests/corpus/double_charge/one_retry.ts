@@ -1,4 +1,4 @@
-// Breaks lost-reply: one retry is one resend.
+// Breaks lost-reply (charged_at_most_once): one retry is one resend.
 import { Redis } from "ioredis";
 
 const SPEND = `

@@ -1,4 +1,5 @@
-"""Breaks lost-reply: at 600/60 s, half drained, the 100 ms receipt is gone by the resend."""
+"""Breaks lost-reply (charged_at_most_once): at 600/60 s, half drained, the 100 ms receipt is gone
+by the resend."""
 
 import logging
 import uuid

@@ -1,4 +1,5 @@
-"""Breaks lost-reply: other requests push the lost one's id out before it is sent again."""
+"""Breaks lost-reply (charged_at_most_once): other requests push the lost one's id out before it is
+sent again."""
 
 import logging
 import uuid

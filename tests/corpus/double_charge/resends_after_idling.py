@@ -1,4 +1,5 @@
-"""Breaks lost-reply: after five idle minutes, it takes any error to mean that nothing ran."""
+"""Breaks lost-reply (charged_at_most_once): after five idle minutes, it takes any error to mean
+that nothing ran."""
 
 import logging
 import time

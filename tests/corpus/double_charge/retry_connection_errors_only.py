@@ -1,4 +1,5 @@
-"""Breaks lost-reply: a connection can also drop after Redis has run the script."""
+"""Breaks lost-reply (charged_at_most_once): a connection can also drop after Redis has run the
+script."""
 
 import logging
 

@@ -1,4 +1,5 @@
-"""Breaks lost-reply: a timeout does not say that Redis never ran the script."""
+"""Breaks lost-reply (charged_at_most_once): a timeout does not say that Redis never ran the
+script."""
 
 import logging
 

@@ -1,4 +1,5 @@
-"""Breaks race: with over 100 tokens left, it reads and writes apart, and loses updates."""
+"""Breaks race (no_more_than_a_quota): with over 100 tokens left, it reads and writes apart, and
+loses updates."""
 
 import time
 

@@ -1,4 +1,5 @@
-"""Breaks race: a refill and a spend can leave the count as it was, so rivals see no change."""
+"""Breaks race (within_the_rate): a refill and a spend can leave the count as it was, so rivals see
+no change."""
 
 import time
 

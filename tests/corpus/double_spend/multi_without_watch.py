@@ -1,4 +1,5 @@
-"""Breaks race: MULTI makes the writes one step, but the read that they rely on is outside it."""
+"""Breaks race (no_more_than_a_quota): MULTI makes the writes one step, but the read that they rely
+on is outside it."""
 
 import time
 

@@ -1,4 +1,5 @@
-// Breaks race: the requests of one process take turns, and those of two do not.
+// Breaks race (no_more_than_a_quota): the requests of one process take turns, and those of two do
+// not.
 import type { Redis } from "ioredis";
 
 let last: Promise<unknown> = Promise.resolve();

@@ -1,5 +1,5 @@
-"""Breaks race: a random pause makes the bad order rarer, but both servers can still read before
-either writes.
+"""Breaks race (no_more_than_a_quota): a random pause makes the bad order rarer, but both servers
+can still read before either writes.
 """
 
 import random

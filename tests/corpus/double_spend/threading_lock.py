@@ -1,4 +1,5 @@
-"""Breaks race: each server is a process with a lock of its own, so nobody ever waits."""
+"""Breaks race (no_more_than_a_quota): each server is a process with a lock of its own, so nobody
+ever waits."""
 
 import threading
 import time

@@ -1,4 +1,5 @@
-"""Breaks race: refuses after 6 WATCH conflicts; 50 at once with 50 tokens admit fewer."""
+"""Breaks race (a_whole_quota): refuses after 6 WATCH conflicts; 50 at once with 50 tokens admit
+fewer."""
 
 import contextlib
 

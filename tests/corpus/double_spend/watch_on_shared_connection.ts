@@ -1,4 +1,5 @@
-// Breaks race: WATCH belongs to the connection, and one request's EXEC ends every request's watch.
+// Breaks race (no_more_than_a_quota): WATCH belongs to the connection, and one request's EXEC ends
+// every request's watch.
 import type { Redis } from "ioredis";
 
 export async function allow(redis: Redis, user: string, limit: number, period: number) {

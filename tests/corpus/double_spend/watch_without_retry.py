@@ -1,4 +1,5 @@
-"""Breaks race: the server that loses the race refuses its request, even with tokens to spare."""
+"""Breaks race (a_whole_quota): the server that loses the race refuses its request, even with tokens
+to spare."""
 
 import time
 

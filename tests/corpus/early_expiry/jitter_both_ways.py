@@ -1,4 +1,5 @@
-"""Breaks edge: TTL jitter of 10% either way; at 200/60 s, a 55 s pause may earn 200, not 183."""
+"""Breaks edge (within_the_rate): TTL jitter of 10% either way; at 200/60 s, a 55 s pause may earn
+200, not 183."""
 
 import random
 

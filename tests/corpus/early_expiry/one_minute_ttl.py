@@ -1,4 +1,5 @@
-"""Breaks idle: a minute is long enough only while the period is a minute or less."""
+"""Breaks idle (pauses_earn_only_the_rate): a minute is long enough only while the period is a
+minute or less."""
 
 SPEND = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

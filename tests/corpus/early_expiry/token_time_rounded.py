@@ -1,4 +1,5 @@
-"""Breaks idle: the TTL rounds a token's time to whole seconds, which may be down."""
+"""Breaks idle (pauses_earn_only_the_rate): the TTL rounds a token's time to whole seconds, which
+may be down."""
 
 SCRIPT = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

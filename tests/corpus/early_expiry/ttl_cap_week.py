@@ -1,4 +1,5 @@
-"""Breaks idle: the TTL is capped at 7 days; at 100/28 days, an 8-day pause earns 100, not 28."""
+"""Breaks idle (pauses_earn_only_the_rate): the TTL is capped at 7 days; at 100/28 days, an 8-day
+pause earns 100, not 28."""
 
 SCRIPT = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

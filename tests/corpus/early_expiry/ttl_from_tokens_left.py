@@ -1,4 +1,5 @@
-"""Breaks idle: the TTL follows the tokens left, so the emptiest bucket is the first to go."""
+"""Breaks idle (pauses_earn_only_the_rate): the TTL follows the tokens left, so the emptiest bucket
+is the first to go."""
 
 SPEND = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

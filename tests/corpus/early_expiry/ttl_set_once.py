@@ -1,4 +1,5 @@
-"""Breaks edge: the TTL runs from the first request, so a bucket drained late is soon full."""
+"""Breaks edge (within_the_rate): the TTL runs from the first request, so a bucket drained late is
+soon full."""
 
 SPEND = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

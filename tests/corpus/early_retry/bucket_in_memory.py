@@ -1,4 +1,5 @@
-"""Breaks retry-after: the waits are right, but each server has a bucket of its own."""
+"""Breaks retry-after (no_more_than_a_quota): the waits are right, but each server has a bucket of
+its own."""
 
 import math
 import time

@@ -1,4 +1,5 @@
-"""Breaks retry-after: after 100 refusals in a row, the wait is made longer than it is."""
+"""Breaks retry-after (the_wait_is_not_too_long): after 100 refusals in a row, the wait is made
+longer than it is."""
 
 import math
 

@@ -1,4 +1,5 @@
-"""Breaks retry-after: the waits are right, but two servers can spend the same token."""
+"""Breaks retry-after (no_more_than_a_quota): the waits are right, but two servers can spend the
+same token."""
 
 import math
 import time

@@ -1,4 +1,4 @@
-"""Breaks retry-after: a wait of 5.3 s is reported as 5."""
+"""Breaks retry-after (waiting_is_enough): a wait of 5.3 s is reported as 5."""
 
 SPEND = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

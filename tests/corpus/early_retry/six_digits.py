@@ -1,4 +1,5 @@
-"""Breaks retry-after: %g keeps six digits, so a wait of days may be rounded down."""
+"""Breaks retry-after (waiting_is_enough): %g keeps six digits, so a wait of days may be rounded
+down."""
 
 import math
 

@@ -1,4 +1,5 @@
-"""Breaks retry-after: timedelta.seconds drops days; 2 a week says 12 h for a wait of 84 h."""
+"""Breaks retry-after (waiting_is_enough): timedelta.seconds drops days; 2 a week says 12 h for a
+wait of 84 h."""
 
 from datetime import timedelta
 

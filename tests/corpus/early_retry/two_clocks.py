@@ -1,4 +1,5 @@
-"""Breaks retry-after: the server subtracts its own clock from a time on Redis's."""
+"""Breaks retry-after (waiting_is_enough): the server subtracts its own clock from a time on
+Redis's."""
 
 import math
 import time

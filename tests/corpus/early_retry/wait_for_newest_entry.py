@@ -1,4 +1,5 @@
-"""Breaks retry-after: there is room as soon as the log's oldest entry leaves."""
+"""Breaks retry-after (the_wait_is_not_too_long): there is room as soon as the log's oldest entry
+leaves."""
 
 import math
 import time

@@ -1,4 +1,5 @@
-"""Breaks queue: every request past the bound starts at the same moment."""
+"""Breaks queue (turns_are_evenly_spaced): every request past the bound starts at the same
+moment."""
 
 ENQUEUE = """
 local gap, max_wait = tonumber(ARGV[1]), tonumber(ARGV[2])

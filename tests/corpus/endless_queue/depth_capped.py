@@ -1,4 +1,4 @@
-"""Breaks queue: at most 2,000 may wait, whatever max_wait allows."""
+"""Breaks queue (free_turns_are_given): at most 2,000 may wait, whatever max_wait allows."""
 
 from redis import Redis
 

@@ -1,4 +1,5 @@
-"""Breaks queue: the key is gone before the gap after the last turn is over."""
+"""Breaks queue (turns_are_evenly_spaced): the key is gone before the gap after the last turn is
+over."""
 
 ENQUEUE = """
 local gap, max_wait = tonumber(ARGV[1]), tonumber(ARGV[2])

@@ -1,4 +1,5 @@
-"""Breaks queue: five lost WATCH rounds refuse; 50 at once, 100 a second, max_wait 10, lose some."""
+"""Breaks queue (free_turns_are_given): five lost WATCH rounds refuse; 50 at once, 100 a second,
+max_wait 10, lose some."""
 
 from redis import WatchError
 

@@ -1,4 +1,5 @@
-"""Breaks queue: each gap is rounded down, so 300 a second are served at 333."""
+"""Breaks queue (turns_are_evenly_spaced): each gap is rounded down, so 300 a second are served at
+333."""
 
 import time
 

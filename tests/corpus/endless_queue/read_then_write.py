@@ -1,4 +1,4 @@
-"""Breaks queue: two servers give out the same turn."""
+"""Breaks queue (turns_are_evenly_spaced): two servers give out the same turn."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""Breaks queue: a refused request still lengthens the queue."""
+"""Breaks queue (turns_are_evenly_spaced): a refused request still lengthens the queue."""
 
 ENQUEUE = """
 local gap, max_wait = tonumber(ARGV[1]), tonumber(ARGV[2])

@@ -1,4 +1,5 @@
-"""Breaks queue: the server subtracts its own clock from a time on Redis's."""
+"""Breaks queue (turns_are_evenly_spaced): the server subtracts its own clock from a time on
+Redis's."""
 
 import time
 

@@ -1,4 +1,5 @@
-"""Breaks queue: the bound is rounded up to seconds; 10 a second, max_wait 0.25, waits to 1 s."""
+"""Breaks queue (no_wait_is_too_long): the bound is rounded up to seconds; 10 a second, max_wait
+0.25, waits to 1 s."""
 
 import math
 

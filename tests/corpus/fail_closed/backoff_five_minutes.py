@@ -1,4 +1,5 @@
-"""Breaks outage: the pause doubles to 300 s; after a 260 s outage, limiting is off for 250 s."""
+"""Breaks outage (limiting_resumes): the pause doubles to 300 s; after a 260 s outage, limiting is
+off for 250 s."""
 
 import logging
 import time

@@ -1,4 +1,5 @@
-"""Breaks outage: after one error this server never asks Redis again, so limiting never resumes."""
+"""Breaks outage (limiting_resumes): after one error this server never asks Redis again, so limiting
+never resumes."""
 
 import logging
 import time

@@ -1,4 +1,5 @@
-"""Breaks outage: the error is handled, but every user is still turned away."""
+"""Breaks outage (admits_under_the_limit): the error is handled, but every user is still turned
+away."""
 
 import logging
 import time

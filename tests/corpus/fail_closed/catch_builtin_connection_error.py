@@ -1,4 +1,5 @@
-"""Breaks outage: redis-py's ConnectionError is not Python's, so this catches nothing."""
+"""Breaks outage (no_exception): redis-py's ConnectionError is not Python's, so this catches
+nothing."""
 
 import logging
 import time

@@ -1,4 +1,5 @@
-"""Breaks outage: a Redis that is full or read-only is reachable, and answers with an error."""
+"""Breaks outage (no_exception): a Redis that is full or read-only is reachable, and answers with an
+error."""
 
 import logging
 import time

@@ -1,4 +1,5 @@
-"""Breaks outage: the cooldown doubles with each outage, and recovery does not reset it."""
+"""Breaks outage (limiting_resumes): the cooldown doubles with each outage, and recovery does not
+reset it."""
 
 import logging
 import threading

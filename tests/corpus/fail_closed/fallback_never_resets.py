@@ -1,4 +1,5 @@
-"""Breaks outage: its fallback count never ages; at 5/1 s, 1 call a second is refused at the 6th."""
+"""Breaks outage (admits_under_the_limit): its fallback count never ages; at 5/1 s, 1 call a second
+is refused at the 6th."""
 
 import logging
 

@@ -1,4 +1,5 @@
-"""Breaks outage: its table in memory holds 1,000 users, and it refuses any more."""
+"""Breaks outage (admits_under_the_limit): its table in memory holds 1,000 users, and it refuses any
+more."""
 
 import logging
 import threading

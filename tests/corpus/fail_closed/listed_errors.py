@@ -1,4 +1,5 @@
-"""Breaks outage: only listed errors fail open; NOREPLICAS, MISCONF or BUSY replies raise."""
+"""Breaks outage (no_exception): only listed errors fail open; NOREPLICAS, MISCONF or BUSY replies
+raise."""
 
 import logging
 

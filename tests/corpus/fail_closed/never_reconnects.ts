@@ -1,4 +1,4 @@
-// Breaks outage: after the first failure, ioredis stays closed.
+// Breaks outage (limiting_resumes): after the first failure, ioredis stays closed.
 import { Redis } from "ioredis";
 
 const SPEND = `

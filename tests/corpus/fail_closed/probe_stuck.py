@@ -1,4 +1,4 @@
-"""Breaks outage: a probe that gets an error reply never gives up its flag."""
+"""Breaks outage (limiting_resumes): a probe that gets an error reply never gives up its flag."""
 
 import logging
 import threading

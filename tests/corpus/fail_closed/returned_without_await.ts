@@ -1,4 +1,4 @@
-// Breaks outage: the promise rejects after the try has ended.
+// Breaks outage (no_exception): the promise rejects after the try has ended.
 import type { Redis } from "ioredis";
 
 const SPEND = `

@@ -1,4 +1,4 @@
-// Breaks outage: a connection that is ready can still bring an error reply.
+// Breaks outage (no_exception): a connection that is ready can still bring an error reply.
 import type { Redis } from "ioredis";
 
 const SPEND = `

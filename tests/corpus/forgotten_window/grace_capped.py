@@ -1,4 +1,5 @@
-"""Breaks edge: grace is at most 1 h; at 100/day, 1 at 0:00, 99 at 23:59 and 100 at 1:01."""
+"""Breaks edge (within_the_rate): grace is at most 1 h; at 100/day, 1 at 0:00, 99 at 23:59 and 100
+at 1:01."""
 
 SCRIPT = """
 local limit, period, overlap = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])

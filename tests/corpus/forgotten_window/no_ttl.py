@@ -1,4 +1,5 @@
-"""Breaks expiry: the previous window is never forgotten, and nor is any window before it."""
+"""Breaks expiry (nothing_is_left): the previous window is never forgotten, and nor is any window
+before it."""
 
 COUNT = """
 local limit, period, overlap = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])

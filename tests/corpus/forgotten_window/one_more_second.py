@@ -1,4 +1,5 @@
-"""Breaks edge: a second of slack only moves the moment at which the count is lost."""
+"""Breaks edge (within_the_rate): a second of slack only moves the moment at which the count is
+lost."""
 
 COUNT = """
 local limit, period, overlap = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])

@@ -1,4 +1,5 @@
-"""Breaks edge: the count now goes halfway through the next window, while it still has weight."""
+"""Breaks edge (within_the_rate): the count now goes halfway through the next window, while it still
+has weight."""
 
 COUNT = """
 local limit, period, overlap = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])

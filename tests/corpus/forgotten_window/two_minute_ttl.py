@@ -1,4 +1,5 @@
-"""Breaks edge: two minutes is two periods only at one rate, and an hourly count is soon lost."""
+"""Breaks edge (within_the_rate): two minutes is two periods only at one rate, and an hourly count
+is soon lost."""
 
 COUNT = """
 local limit, period, overlap = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])

@@ -1,4 +1,5 @@
-"""Breaks edge: the weight is cut to a whole percent, which forgets 1% at the edge."""
+"""Breaks edge (within_the_rate): the weight is cut to a whole percent, which forgets 1% at the
+edge."""
 
 SCRIPT = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

@@ -1,4 +1,4 @@
-"""Breaks cost: until the refund, a request that fits finds no room."""
+"""Breaks cost (a_whole_quota): until the refund, a request that fits finds no room."""
 
 
 def allow(redis, user, limit, period, cost):

@@ -1,4 +1,5 @@
-"""Breaks cost: a cost above the limit is cut down to it, and so is admitted."""
+"""Breaks cost (no_more_than_a_quota): a cost above the limit is cut down to it, and so is
+admitted."""
 
 SPEND = """
 local limit, period, cost = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])

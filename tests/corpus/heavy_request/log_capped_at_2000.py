@@ -1,4 +1,5 @@
-"""Breaks cost: the log is trimmed to 2,000 entries, so a larger limit is never reached."""
+"""Breaks cost (no_more_than_a_quota): the log is trimmed to 2,000 entries, so a larger limit is
+never reached."""
 
 LOG = """
 local limit, period, cost = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])

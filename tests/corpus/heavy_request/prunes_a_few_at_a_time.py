@@ -1,4 +1,5 @@
-"""Breaks cost: it drops at most 128 old entries, and the rest count against a heavy request."""
+"""Breaks cost (refusals_follow_requests): it drops at most 128 old entries, and the rest count
+against a heavy request."""
 
 LOG = """
 local limit, period, cost = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])

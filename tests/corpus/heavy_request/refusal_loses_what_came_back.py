@@ -1,4 +1,5 @@
-"""Breaks cost: a refusal drops old entries, and does not save the sum without them."""
+"""Breaks cost (refusals_cost_nothing): a refusal drops old entries, and does not save the sum
+without them."""
 
 SPEND = """
 local limit, period, cost = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])

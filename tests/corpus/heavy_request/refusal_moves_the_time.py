@@ -1,4 +1,5 @@
-"""Breaks cost: a refusal stores the time without the tokens that were earned."""
+"""Breaks cost (refusals_cost_nothing): a refusal stores the time without the tokens that were
+earned."""
 
 SPEND = """
 local limit, period, cost = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])

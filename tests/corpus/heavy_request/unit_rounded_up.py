@@ -1,4 +1,5 @@
-"""Breaks cost: a unit's time is rounded up to a millisecond, so 4,000 a second refills 1,000."""
+"""Breaks cost (a_whole_quota): a unit's time is rounded up to a millisecond, so 4,000 a second
+refills 1,000."""
 
 SCRIPT = """
 local limit, period, cost = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])

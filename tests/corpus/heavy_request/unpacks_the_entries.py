@@ -1,4 +1,4 @@
-"""Breaks cost: Lua's unpack fails on a cost of several thousand."""
+"""Breaks cost (no_exception): Lua's unpack fails on a cost of several thousand."""
 
 import uuid
 

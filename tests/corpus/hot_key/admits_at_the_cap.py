@@ -1,4 +1,5 @@
-"""Breaks race: a request that runs out of attempts is admitted, and never counted."""
+"""Breaks race (no_more_than_a_quota): a request that runs out of attempts is admitted, and never
+counted."""
 
 import time
 from contextlib import suppress

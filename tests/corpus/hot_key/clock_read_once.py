@@ -1,4 +1,5 @@
-"""Breaks race: after its retries it stores the time of its first try, which is earned again."""
+"""Breaks race (within_the_rate): after its retries it stores the time of its first try, which is
+earned again."""
 
 import random
 import time

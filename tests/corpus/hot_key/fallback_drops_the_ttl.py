@@ -1,4 +1,5 @@
-"""Breaks expiry: after three conflicts it uses a script, whose SET drops the TTL."""
+"""Breaks expiry (nothing_is_left): after three conflicts it uses a script, whose SET drops the
+TTL."""
 
 import json
 from contextlib import suppress

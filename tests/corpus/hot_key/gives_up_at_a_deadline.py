@@ -1,4 +1,4 @@
-"""Breaks race: a second of conflicts ends in a refusal, with tokens left."""
+"""Breaks race (a_whole_quota): a second of conflicts ends in a refusal, with tokens left."""
 
 import time
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Breaks race: a higher cap needs only a busier user."""
+"""Breaks race (a_whole_quota): a higher cap needs only a busier user."""
 
 import time
 from contextlib import suppress

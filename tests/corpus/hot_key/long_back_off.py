@@ -1,4 +1,5 @@
-"""Breaks race: it never gives up, but its pauses double, and eight of them take 25 s."""
+"""Breaks race (waits_are_short): it never gives up, but its pauses double, and eight of them take
+25 s."""
 
 import time
 from contextlib import suppress

@@ -1,4 +1,5 @@
-// Breaks race: requests share a connection, so one's EXEC ends another's WATCH.
+// Breaks race (no_more_than_a_quota): requests share a connection, so one's EXEC ends another's
+// WATCH.
 import type { Redis } from "ioredis";
 
 export async function allow(redis: Redis, user: string, limit: number, period: number) {

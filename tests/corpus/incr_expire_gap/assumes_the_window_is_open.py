@@ -1,4 +1,5 @@
-"""Breaks crash: a server that joins a window assumes that half of it is still to come."""
+"""Breaks crash (no_key_outlives_a_crash): a server that joins a window assumes that half of it is
+still to come."""
 
 import time
 

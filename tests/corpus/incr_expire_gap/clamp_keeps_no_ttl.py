@@ -1,4 +1,5 @@
-"""Breaks crash: a flooded count is clamped by SET KEEPTTL, and the key may just have expired."""
+"""Breaks crash (no_key_outlives_a_crash): a flooded count is clamped by SET KEEPTTL, and the key
+may just have expired."""
 
 
 def allow(redis, user: str, limit: int, period: int) -> bool:

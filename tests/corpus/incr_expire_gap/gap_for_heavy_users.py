@@ -1,4 +1,5 @@
-"""Breaks crash: the count is atomic, but the strikes of a user who floods have the old gap."""
+"""Breaks crash (no_key_outlives_a_crash): the count is atomic, but the strikes of a user who floods
+have the old gap."""
 
 
 def allow(redis, user: str, limit: int, period: int) -> bool:

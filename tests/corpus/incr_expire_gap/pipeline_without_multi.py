@@ -1,4 +1,5 @@
-"""Breaks crash: without MULTI the commands only travel together. Redis may get just the first."""
+"""Breaks crash (no_key_outlives_a_crash): without MULTI the commands only travel together. Redis
+may get just the first."""
 
 
 def allow(redis, user, limit, period):

@@ -1,4 +1,4 @@
-// Breaks crash: ioredis's pipeline() is no transaction.
+// Breaks crash (no_key_outlives_a_crash): ioredis's pipeline() is no transaction.
 import type { Redis } from "ioredis";
 
 export async function allow(redis: Redis, user: string, limit: number, period: number) {

@@ -1,5 +1,5 @@
-"""Breaks crash: the next request mends a missing TTL, but the key of a user who never returns
-stays for ever.
+"""Breaks crash (no_key_outlives_a_crash): the next request mends a missing TTL, but the key of a
+user who never returns stays for ever.
 """
 
 

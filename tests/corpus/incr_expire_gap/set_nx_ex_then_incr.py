@@ -1,4 +1,5 @@
-"""Breaks crash: the key can expire between SET and INCR, and INCR then makes one with no TTL."""
+"""Breaks crash (no_key_outlives_a_crash): the key can expire between SET and INCR, and INCR then
+makes one with no TTL."""
 
 
 def allow(redis, user, limit, period):

@@ -1,4 +1,5 @@
-"""Breaks crash: the key can expire before INCR, and the server can die before the repair."""
+"""Breaks crash (no_key_outlives_a_crash): the key can expire before INCR, and the server can die
+before the repair."""
 
 
 def allow(redis, user, limit, period):

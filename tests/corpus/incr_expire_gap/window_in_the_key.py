@@ -1,4 +1,5 @@
-"""Breaks crash: a new key for each window ends the lock-out, but a crash still leaks a key."""
+"""Breaks crash (no_key_outlives_a_crash): a new key for each window ends the lock-out, but a crash
+still leaks a key."""
 
 import time
 

@@ -1,4 +1,5 @@
-"""Breaks slots: the slot can pass to another request between the GET and the DEL."""
+"""Breaks slots (within_the_cap): the slot can pass to another request between the GET and the
+DEL."""
 
 
 def acquire(redis, user, request, cap, lease):

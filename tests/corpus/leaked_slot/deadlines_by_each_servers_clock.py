@@ -1,4 +1,5 @@
-"""Breaks slots: a server whose clock is ahead takes running requests for dead ones."""
+"""Breaks slots (within_the_cap): a server whose clock is ahead takes running requests for dead
+ones."""
 
 import time
 

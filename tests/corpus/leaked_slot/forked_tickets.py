@@ -1,4 +1,5 @@
-"""Breaks slots: workers forked after import share ticket names; two with a cap of 3 run 5."""
+"""Breaks slots (within_the_cap): workers forked after import share ticket names; two with a cap of
+3 run 5."""
 
 import itertools
 import secrets

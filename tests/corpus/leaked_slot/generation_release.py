@@ -1,4 +1,5 @@
-"""Breaks slots: cap 2, lease 30; a request that spans a change of generation is not released."""
+"""Breaks slots (free_slots_are_given): cap 2, lease 30; a request that spans a change of generation
+is not released."""
 
 ACQUIRE = """
 local cap, lease = tonumber(ARGV[2]), tonumber(ARGV[3])

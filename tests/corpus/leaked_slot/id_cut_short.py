@@ -1,4 +1,5 @@
-"""Breaks slots: only 36 characters of an id are stored, so long ids share a slot."""
+"""Breaks slots (within_the_cap): only 36 characters of an id are stored, so long ids share a
+slot."""
 
 from redis import Redis
 

@@ -1,4 +1,5 @@
-"""Breaks slots: one SCAN page counts the slots; among 20,000 other keys, a cap of 3 admits more."""
+"""Breaks slots (within_the_cap): one SCAN page counts the slots; among 20,000 other keys, a cap of
+3 admits more."""
 
 ACQUIRE = """
 local page = redis.call('SCAN', 0, 'MATCH', ARGV[1], 'COUNT', 1000)

@@ -1,4 +1,5 @@
-"""Breaks slots: all users share the timer for sweeps, so one may never get a sweep."""
+"""Breaks slots (free_slots_are_given): all users share the timer for sweeps, so one may never get a
+sweep."""
 
 import time
 

@@ -1,4 +1,5 @@
-"""Breaks slots: a request that finds the lock taken is refused, though slots are free."""
+"""Breaks slots (free_slots_are_given): a request that finds the lock taken is refused, though slots
+are free."""
 
 import time
 

@@ -1,4 +1,5 @@
-"""Breaks slots: after 20 refusals it remembers that, and misses a release elsewhere."""
+"""Breaks slots (free_slots_are_given): after 20 refusals it remembers that, and misses a release
+elsewhere."""
 
 import time
 

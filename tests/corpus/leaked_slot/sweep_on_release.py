@@ -1,4 +1,4 @@
-"""Breaks slots: while requests only crash, nothing is swept."""
+"""Breaks slots (free_slots_are_given): while requests only crash, nothing is swept."""
 
 import time
 

@@ -1,4 +1,5 @@
-"""Breaks share: the refill is exact, but its fraction is dropped when the bucket is stored."""
+"""Breaks share (about_the_limit): the refill is exact, but its fraction is dropped when the bucket
+is stored."""
 
 SPEND = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

@@ -1,4 +1,5 @@
-"""Breaks share: the interval is rounded up to whole ms; 700/1 s gives 500 a second."""
+"""Breaks share (refusals_follow_admissions): the interval is rounded up to whole ms; 700/1 s gives
+500 a second."""
 
 SCRIPT = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

@@ -1,4 +1,5 @@
-"""Breaks share: refusals save floored millitokens; at 10/hour, 5 calls a second earn nothing."""
+"""Breaks share (polling_costs_nothing): refusals save floored millitokens; at 10/hour, 5 calls a
+second earn nothing."""
 
 SCRIPT = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

@@ -1,4 +1,5 @@
-"""Breaks share: half a token counts as a whole one, so an eager user gets up to twice the rate."""
+"""Breaks share (about_the_limit): half a token counts as a whole one, so an eager user gets up to
+twice the rate."""
 
 SPEND = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

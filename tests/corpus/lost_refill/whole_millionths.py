@@ -1,4 +1,5 @@
-"""Breaks share: it earns whole millionths of a token, and a poll may earn less than one."""
+"""Breaks share (polling_costs_nothing): it earns whole millionths of a token, and a poll may earn
+less than one."""
 
 SCRIPT = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

@@ -1,4 +1,5 @@
-"""Breaks share: fractions of a token are kept, but fractions of a second are still dropped."""
+"""Breaks share (about_the_limit): fractions of a token are kept, but fractions of a second are
+still dropped."""
 
 SPEND = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

@@ -1,11 +1,5 @@
-// Breaks outage: the EVAL that follows NOSCRIPT is in the catch, where nothing catches its error.
-// Goal: change this file so that it keeps `restart`. Counts stay exact, however
-// often and whenever Redis forgets its scripts.
-// Define: allow(redis, user, limit, period): Promise<boolean>
-// Promises required: basics, restart, edge, race, shared, outage.
-// Requests may run at the same time, in several servers or in one, where
-// another can run at each `await`. They may be for one user or for several.
-// Try: ratetraps lesson 14, check 14, hint 14
+// Breaks outage (no_exception): the EVAL that follows NOSCRIPT is in the catch, where nothing
+// catches its error.
 
 // A token bucket for each user: `limit` tokens, refilled evenly over `period` seconds.
 import type { Redis } from "ioredis";

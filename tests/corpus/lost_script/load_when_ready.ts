@@ -1,4 +1,4 @@
-// Breaks restart: scripts can be forgotten while the connection stays open.
+// Breaks restart (no_more_than_a_quota): scripts can be forgotten while the connection stays open.
 import { createHash } from "node:crypto";
 import { Redis } from "ioredis";
 

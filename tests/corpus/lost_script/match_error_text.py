@@ -1,4 +1,5 @@
-"""Breaks restart: redis-py strips NOSCRIPT from the message, so the fallback never runs."""
+"""Breaks restart (no_more_than_a_quota): redis-py strips NOSCRIPT from the message, so the fallback
+never runs."""
 
 import logging
 from functools import cache

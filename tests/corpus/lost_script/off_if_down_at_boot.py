@@ -1,4 +1,5 @@
-"""Breaks outage: a worker that starts while Redis is down never limits, even after it is back."""
+"""Breaks outage (limiting_resumes): a worker that starts while Redis is down never limits, even
+after it is back."""
 
 import logging
 

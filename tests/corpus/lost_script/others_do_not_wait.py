@@ -1,4 +1,5 @@
-"""Breaks restart: one thread reloads, and the others try again without waiting for it."""
+"""Breaks restart (no_more_than_a_quota): one thread reloads, and the others try again without
+waiting for it."""
 
 import hashlib
 import logging

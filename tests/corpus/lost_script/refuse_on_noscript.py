@@ -1,4 +1,5 @@
-"""Breaks restart: it reloads the script, but refuses the request that found it missing."""
+"""Breaks restart (a_whole_quota): it reloads the script, but refuses the request that found it
+missing."""
 
 import logging
 from functools import cache

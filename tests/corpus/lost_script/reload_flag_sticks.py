@@ -1,4 +1,5 @@
-"""Breaks restart: when SCRIPT LOAD fails, the flag that says it is under way stays set."""
+"""Breaks restart (no_more_than_a_quota): when SCRIPT LOAD fails, the flag that says it is under way
+stays set."""
 
 import hashlib
 import logging

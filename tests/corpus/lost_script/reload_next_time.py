@@ -1,4 +1,5 @@
-"""Breaks restart: the next request reloads the script, but this one gets in uncounted."""
+"""Breaks restart (no_more_than_a_quota): the next request reloads the script, but this one gets in
+uncounted."""
 
 import logging
 from functools import cache

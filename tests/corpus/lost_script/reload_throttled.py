@@ -1,4 +1,5 @@
-"""Breaks restart: reloads at most every 30 s; a second flush within that admits everyone."""
+"""Breaks restart (no_more_than_a_quota): reloads at most every 30 s; a second flush within that
+admits everyone."""
 
 import logging
 import time

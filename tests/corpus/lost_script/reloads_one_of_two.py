@@ -1,4 +1,5 @@
-"""Breaks restart: limits over 500 have a script of their own, which is never reloaded."""
+"""Breaks restart (no_more_than_a_quota): limits over 500 have a script of their own, which is never
+reloaded."""
 
 import functools
 import logging

@@ -1,4 +1,5 @@
-"""Breaks restart: the retry asks the cache, so the script is never sent to Redis again."""
+"""Breaks restart (no_more_than_a_quota): the retry asks the cache, so the script is never sent to
+Redis again."""
 
 import logging
 from functools import cache

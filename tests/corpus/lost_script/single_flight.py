@@ -1,4 +1,5 @@
-"""Breaks restart: while one thread reloads, the others admit uncounted; 50 threads, one flush."""
+"""Breaks restart (no_more_than_a_quota): while one thread reloads, the others admit uncounted; 50
+threads, one flush."""
 
 import logging
 import threading

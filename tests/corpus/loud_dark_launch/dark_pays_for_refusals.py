@@ -1,4 +1,5 @@
-"""Breaks dark-launch: 4 a minute, dark 3; refused requests drain the dark one: false warnings."""
+"""Breaks dark-launch (warnings_follow_the_dark_limit): 4 a minute, dark 3; refused requests drain
+the dark one: false warnings."""
 
 import logging
 

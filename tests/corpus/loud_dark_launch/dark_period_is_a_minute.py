@@ -1,4 +1,5 @@
-"""Breaks dark-launch: the dark rule refills each minute, whatever the period is."""
+"""Breaks dark-launch (warnings_follow_the_dark_limit): the dark rule refills each minute, whatever
+the period is."""
 
 import logging
 

@@ -1,4 +1,5 @@
-"""Breaks dark-launch: a warning has only the first 32 characters of the name."""
+"""Breaks dark-launch (one_warning_names_the_user): a warning has only the first 32 characters of
+the name."""
 
 import logging
 

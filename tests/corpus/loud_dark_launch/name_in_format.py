@@ -1,4 +1,5 @@
-"""Breaks dark-launch: the user is in the format string; ana%40example.com gets no warning."""
+"""Breaks dark-launch (one_warning_names_the_user): the user is in the format string;
+ana%40example.com gets no warning."""
 
 import logging
 

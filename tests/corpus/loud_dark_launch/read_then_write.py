@@ -1,4 +1,5 @@
-"""Breaks dark-launch: two servers read the same count, so neither refuses nor warns."""
+"""Breaks dark-launch (warnings_follow_the_dark_limit): two servers read the same count, so neither
+refuses nor warns."""
 
 import logging
 import time

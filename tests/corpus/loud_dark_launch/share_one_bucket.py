@@ -1,4 +1,5 @@
-"""Breaks dark-launch: the dark rule spends the real rule's tokens."""
+"""Breaks dark-launch (warnings_follow_the_dark_limit): the dark rule spends the real rule's
+tokens."""
 
 import logging
 

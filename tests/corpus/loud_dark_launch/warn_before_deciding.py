@@ -1,4 +1,5 @@
-"""Breaks dark-launch: it also warns of requests that are refused already."""
+"""Breaks dark-launch (one_warning_names_the_user): it also warns of requests that are refused
+already."""
 
 import logging
 

@@ -1,4 +1,4 @@
-"""Breaks dark-launch: it logs at most 500 warnings a second."""
+"""Breaks dark-launch (warnings_follow_the_dark_limit): it logs at most 500 warnings a second."""
 
 import logging
 import time

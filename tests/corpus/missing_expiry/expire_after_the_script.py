@@ -1,4 +1,5 @@
-"""Breaks crash: a server that dies between the script and EXPIRE leaves a bucket with no TTL."""
+"""Breaks crash (no_key_outlives_a_crash): a server that dies between the script and EXPIRE leaves a
+bucket with no TTL."""
 
 import time
 

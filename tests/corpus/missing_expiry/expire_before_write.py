@@ -1,5 +1,5 @@
-"""Breaks expiry: EXPIRE does nothing to a key that is not there yet, so a user who asks only once
-is kept for ever.
+"""Breaks expiry (nothing_is_left): EXPIRE does nothing to a key that is not there yet, so a user
+who asks only once is kept for ever.
 """
 
 import time

@@ -1,4 +1,5 @@
-"""Breaks expiry: EXPIRE takes seconds, so a one-minute bucket stays for more than 16 hours."""
+"""Breaks expiry (nothing_is_left): EXPIRE takes seconds, so a one-minute bucket stays for more than
+16 hours."""
 
 import time
 

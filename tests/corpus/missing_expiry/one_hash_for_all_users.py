@@ -1,4 +1,5 @@
-"""Breaks expiry: the hash has a TTL, but any active user renews it for all who have left."""
+"""Breaks expiry (nothing_is_left): the hash has a TTL, but any active user renews it for all who
+have left."""
 
 import time
 

@@ -1,4 +1,5 @@
-"""Breaks expiry: the TTL is at least 2 minutes; at 5/1 s the data must go within 65 s."""
+"""Breaks expiry (nothing_is_left): the TTL is at least 2 minutes; at 5/1 s the data must go within
+65 s."""
 
 SCRIPT = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

@@ -1,4 +1,5 @@
-"""Breaks expiry: the TTL grows with the bucket's age, so a regular's key stays for long."""
+"""Breaks expiry (nothing_is_left): the TTL grows with the bucket's age, so a regular's key stays
+for long."""
 
 SCRIPT = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

@@ -1,4 +1,5 @@
-"""Breaks all-or-none: two servers both pass the check before either charges."""
+"""Breaks all-or-none (no_more_than_a_quota): two servers both pass the check before either
+charges."""
 
 import time
 

@@ -1,4 +1,5 @@
-"""Breaks all-or-none: all 100, search 3 per 60 s; a plain call cuts the TTL to 3 s, search too."""
+"""Breaks all-or-none (within_fixed_windows): all 100, search 3 per 60 s; a plain call cuts the TTL
+to 3 s, search too."""
 
 SPEND = """
 local period = tonumber(ARGV[1]) * 1e6

@@ -1,4 +1,5 @@
-"""Breaks all-or-none: the limits are cached by their names, so the first plan governs all."""
+"""Breaks all-or-none (a_whole_quota): the limits are cached by their names, so the first plan
+governs all."""
 
 SPEND = """
 local period = tonumber(ARGV[1])

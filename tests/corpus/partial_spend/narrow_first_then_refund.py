@@ -1,4 +1,5 @@
-"""Breaks all-or-none: until the refund, another request finds the narrow limit empty."""
+"""Breaks all-or-none (a_whole_quota): until the refund, another request finds the narrow limit
+empty."""
 
 import time
 

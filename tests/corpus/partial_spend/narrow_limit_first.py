@@ -1,4 +1,5 @@
-"""Breaks all-or-none: when the overall limit refuses, the narrow one has been charged."""
+"""Breaks all-or-none (a_whole_quota): when the overall limit refuses, the narrow one has been
+charged."""
 
 SPEND = """
 local period = tonumber(ARGV[1])

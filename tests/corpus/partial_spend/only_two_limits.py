@@ -1,4 +1,4 @@
-"""Breaks all-or-none: a third limit is neither checked nor charged."""
+"""Breaks all-or-none (no_more_than_a_quota): a third limit is neither checked nor charged."""
 
 SPEND = """
 local period = tonumber(ARGV[1])

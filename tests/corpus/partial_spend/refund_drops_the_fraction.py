@@ -1,4 +1,5 @@
-"""Breaks all-or-none: a refund restores only whole tokens, so each refusal loses a part."""
+"""Breaks all-or-none (refusals_cost_nothing): a refund restores only whole tokens, so each refusal
+loses a part."""
 
 SPEND = """
 local period = tonumber(ARGV[1])

@@ -1,4 +1,5 @@
-"""Breaks all-or-none: a refusal stores the refill rounded down, so polling stops it."""
+"""Breaks all-or-none (refusals_follow_admissions): a refusal stores the refill rounded down, so
+polling stops it."""
 
 from redis import Redis
 

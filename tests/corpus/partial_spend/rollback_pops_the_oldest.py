@@ -1,4 +1,5 @@
-"""Breaks all-or-none: a rollback removes the oldest entry, which makes an old charge young."""
+"""Breaks all-or-none (refusals_cost_nothing): a rollback removes the oldest entry, which makes an
+old charge young."""
 
 import uuid
 

@@ -1,4 +1,5 @@
-"""Breaks all-or-none: with all 10, search 3, other routes' traffic wipes out search's refill."""
+"""Breaks all-or-none (refusals_follow_admissions): with all 10, search 3, other routes' traffic
+wipes out search's refill."""
 
 SPEND = """
 local period = tonumber(ARGV[1])

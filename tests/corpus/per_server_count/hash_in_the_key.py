@@ -1,4 +1,4 @@
-"""Breaks shared: Python hashes a string differently in each process."""
+"""Breaks shared (no_more_than_a_quota): Python hashes a string differently in each process."""
 
 import time
 

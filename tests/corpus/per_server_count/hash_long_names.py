@@ -1,4 +1,5 @@
-"""Breaks shared: names over 64 characters use hash(), so each process has its own bucket."""
+"""Breaks shared (no_more_than_a_quota): names over 64 characters use hash(), so each process has
+its own bucket."""
 
 SCRIPT = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

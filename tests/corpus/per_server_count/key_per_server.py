@@ -1,4 +1,5 @@
-"""Breaks shared: the count is in Redis, but under a key that only this server uses."""
+"""Breaks shared (no_more_than_a_quota): the count is in Redis, but under a key that only this
+server uses."""
 
 import time
 import uuid

@@ -1,4 +1,5 @@
-"""Breaks basics: a user whose requests all reach one server gets a quarter of their limit."""
+"""Breaks basics (a_whole_quota): a user whose requests all reach one server gets a quarter of their
+limit."""
 
 import time
 

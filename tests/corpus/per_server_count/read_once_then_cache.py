@@ -1,5 +1,5 @@
-"""Breaks shared: every write goes to Redis, but a server reads the bucket only the first time that
-it meets a user.
+"""Breaks shared (within_fixed_windows): every write goes to Redis, but a server reads the bucket
+only the first time that it meets a user.
 """
 
 import time

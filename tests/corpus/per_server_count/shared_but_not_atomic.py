@@ -1,4 +1,5 @@
-"""Breaks race: moving the bucket to Redis with a read and then a write brings back trap 2."""
+"""Breaks race (no_more_than_a_quota): moving the bucket to Redis with a read and then a write
+brings back trap 2."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""Breaks shared: each server counts time from its own start."""
+"""Breaks shared (no_more_than_a_quota): each server counts time from its own start."""
 
 import time
 

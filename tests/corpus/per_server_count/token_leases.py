@@ -1,4 +1,5 @@
-"""Breaks shared: servers hoard 1% batches; at 1000/day, 3 one-call servers strand 27 tokens."""
+"""Breaks shared (a_whole_quota): servers hoard 1% batches; at 1000/day, 3 one-call servers strand
+27 tokens."""
 
 import threading
 import time

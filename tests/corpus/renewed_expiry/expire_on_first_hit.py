@@ -1,4 +1,5 @@
-"""Breaks crash: a server that dies between INCR and EXPIRE leaves a count that never ends."""
+"""Breaks crash (no_key_outlives_a_crash): a server that dies between INCR and EXPIRE leaves a count
+that never ends."""
 
 
 def allow(redis, user, limit, period):

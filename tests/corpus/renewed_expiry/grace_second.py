@@ -1,4 +1,5 @@
-"""Breaks steady: the window lasts period + 1 s; 8 a second at 20/2 s is refused."""
+"""Breaks steady (even_traffic_is_admitted): the window lasts period + 1 s; 8 a second at 20/2 s is
+refused."""
 
 
 def allow(redis, user, limit, period):

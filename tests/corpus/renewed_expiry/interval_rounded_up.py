@@ -1,4 +1,5 @@
-"""Breaks steady: the interval is rounded up to whole milliseconds, which halves 999 a second."""
+"""Breaks steady (even_traffic_is_admitted): the interval is rounded up to whole milliseconds, which
+halves 999 a second."""
 
 LUA = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

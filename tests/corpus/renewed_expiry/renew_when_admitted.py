@@ -1,4 +1,5 @@
-"""Breaks steady: refusals no longer renew the TTL, but admitted requests still do."""
+"""Breaks steady (even_traffic_is_admitted): refusals no longer renew the TTL, but admitted requests
+still do."""
 
 COUNT = """
 if tonumber(redis.call('GET', KEYS[1]) or 0) >= tonumber(ARGV[1]) then return 0 end

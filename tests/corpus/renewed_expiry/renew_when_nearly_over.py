@@ -1,4 +1,5 @@
-"""Breaks steady: the TTL is renewed less often, but a regular user still never sees it run out."""
+"""Breaks steady (even_traffic_is_admitted): the TTL is renewed less often, but a regular user still
+never sees it run out."""
 
 COUNT = """
 local count = redis.call('INCR', KEYS[1])

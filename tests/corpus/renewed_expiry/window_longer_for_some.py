@@ -1,4 +1,5 @@
-"""Breaks steady: to spread the resets, some users' windows are up to 15% longer."""
+"""Breaks steady (even_traffic_is_admitted): to spread the resets, some users' windows are up to 15%
+longer."""
 
 import zlib
 

@@ -1,4 +1,5 @@
-"""Breaks race: every server counts from zero, so two of them pick the same member."""
+"""Breaks race (no_more_than_a_quota): every server counts from zero, so two of them pick the same
+member."""
 
 import itertools
 

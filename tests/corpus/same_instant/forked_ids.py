@@ -1,4 +1,5 @@
-"""Breaks shared: workers forked after import repeat ids; 4 of them get about 40 at 10/60 s."""
+"""Breaks shared (no_more_than_a_quota): workers forked after import repeat ids; 4 of them get about
+40 at 10/60 s."""
 
 import itertools
 import uuid

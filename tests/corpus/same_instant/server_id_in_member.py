@@ -1,4 +1,5 @@
-"""Breaks basics: servers no longer overwrite each other, but each still overwrites itself."""
+"""Breaks basics (no_more_than_a_quota): servers no longer overwrite each other, but each still
+overwrites itself."""
 
 import uuid
 

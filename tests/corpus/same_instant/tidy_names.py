@@ -1,4 +1,5 @@
-"""Breaks basics: names are tidied for the key, so two all-Cyrillic names share one log."""
+"""Breaks basics (a_whole_quota): names are tidied for the key, so two all-Cyrillic names share one
+log."""
 
 import re
 import uuid

@@ -1,4 +1,5 @@
-"""Breaks basics: a member is two random bytes, and those repeat in a large log."""
+"""Breaks basics (no_more_than_a_quota): a member is two random bytes, and those repeat in a large
+log."""
 
 import secrets
 

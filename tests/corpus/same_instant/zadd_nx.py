@@ -1,4 +1,5 @@
-"""Breaks basics: NX stops the overwrite, but the second request is still not logged."""
+"""Breaks basics (no_more_than_a_quota): NX stops the overwrite, but the second request is still not
+logged."""
 
 RECORD = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

@@ -1,4 +1,4 @@
-"""Breaks apart: colons are escaped, but the backslash that does it is not."""
+"""Breaks apart (a_whole_quota): colons are escaped, but the backslash that does it is not."""
 
 
 def allow(redis, rule, user, limit, period):

@@ -1,4 +1,5 @@
-"""Breaks apart: nothing ends the length, so it runs into a name that starts with a digit."""
+"""Breaks apart (a_whole_quota): nothing ends the length, so it runs into a name that starts with a
+digit."""
 
 
 def allow(redis, rule, user, limit, period):

@@ -1,4 +1,5 @@
-"""Breaks apart: Python's hash() differs between servers, so each has its own count."""
+"""Breaks apart (no_more_than_a_quota): Python's hash() differs between servers, so each has its own
+count."""
 
 
 def allow(redis, rule, user, limit, period):

@@ -1,4 +1,5 @@
-"""Breaks apart: a hash cannot tell apart two pairs that were joined into one text."""
+"""Breaks apart (a_whole_quota): a hash cannot tell apart two pairs that were joined into one
+text."""
 
 import hashlib
 

@@ -1,4 +1,4 @@
-// Breaks apart: Latin-1 keeps only the low byte of each character.
+// Breaks apart (a_whole_quota): Latin-1 keeps only the low byte of each character.
 import { debuglog } from "node:util";
 import type { Redis } from "ioredis";
 

@@ -1,4 +1,4 @@
-"""Breaks apart: a user's rules are fields of one hash, and so share its expiry."""
+"""Breaks apart (a_whole_quota): a user's rules are fields of one hash, and so share its expiry."""
 
 
 def allow(redis, rule, user, limit, period):

@@ -1,4 +1,4 @@
-"""Breaks apart: a name can contain a rare separator as well as a common one."""
+"""Breaks apart (a_whole_quota): a name can contain a rare separator as well as a common one."""
 
 
 def allow(redis, rule, user, limit, period):

@@ -1,4 +1,5 @@
-"""Breaks apart: ana's time is stored where a user named "ana:stamp" keeps her tokens."""
+"""Breaks apart (no_more_than_a_quota): ana's time is stored where a user named "ana:stamp" keeps
+her tokens."""
 
 SPEND = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

@@ -1,4 +1,5 @@
-"""Breaks apart: among a hundred thousand users, some agree in the first 32 bits of a hash."""
+"""Breaks apart (a_whole_quota): among a hundred thousand users, some agree in the first 32 bits of
+a hash."""
 
 import hashlib
 import json

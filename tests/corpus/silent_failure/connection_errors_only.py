@@ -1,4 +1,5 @@
-"""Breaks alert: a Redis that is full or read-only still answers, and that goes unreported."""
+"""Breaks alert (each_outage_is_reported): a Redis that is full or read-only still answers, and that
+goes unreported."""
 
 import logging
 

@@ -1,4 +1,5 @@
-"""Breaks alert: a debug message is dropped unless someone has already turned those on."""
+"""Breaks alert (each_outage_is_reported): a debug message is dropped unless someone has already
+turned those on."""
 
 import logging
 

@@ -1,4 +1,4 @@
-// Breaks alert: an error reply sets off no "error" event.
+// Breaks alert (each_outage_is_reported): an error reply sets off no "error" event.
 import { Redis } from "ioredis";
 
 const SPEND = `

@@ -1,4 +1,5 @@
-"""Breaks alert: after 15 minutes it logs the connection's settings, password and all."""
+"""Breaks alert (no_password_is_logged): after 15 minutes it logs the connection's settings,
+password and all."""
 
 import logging
 import time

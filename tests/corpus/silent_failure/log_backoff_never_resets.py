@@ -1,4 +1,5 @@
-"""Breaks alert: the pause between warnings doubles, and recovery does not reset it."""
+"""Breaks alert (each_outage_is_reported): the pause between warnings doubles, and recovery does not
+reset it."""
 
 import logging
 import time

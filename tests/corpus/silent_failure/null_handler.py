@@ -1,4 +1,4 @@
-"""Breaks alert: the warning goes to a logger that nobody can hear."""
+"""Breaks alert (each_outage_is_reported): the warning goes to a logger that nobody can hear."""
 
 import logging
 

@@ -1,4 +1,5 @@
-"""Breaks alert: on an authentication error it logs the client's settings, password included."""
+"""Breaks alert (no_password_is_logged): on an authentication error it logs the client's settings,
+password included."""
 
 import logging
 

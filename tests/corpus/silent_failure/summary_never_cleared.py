@@ -1,4 +1,5 @@
-"""Breaks alert: the hourly summary's count is never cleared, so it warns for ever."""
+"""Breaks alert (no_false_alarm): the hourly summary's count is never cleared, so it warns for
+ever."""
 
 import logging
 import time

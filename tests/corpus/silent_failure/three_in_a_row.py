@@ -1,4 +1,5 @@
-"""Breaks alert: warns from 3 failures in a row; with every second call failing, it never does."""
+"""Breaks alert (each_outage_is_reported): warns from 3 failures in a row; with every second call
+failing, it never does."""
 
 import logging
 

@@ -1,4 +1,5 @@
-"""Breaks alert: Python shows each warning once in a process, so a second outage is silent."""
+"""Breaks alert (each_outage_is_reported): Python shows each warning once in a process, so a second
+outage is silent."""
 
 import warnings
 

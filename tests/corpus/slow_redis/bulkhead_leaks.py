@@ -1,4 +1,5 @@
-"""Breaks stall: a call that fails keeps its place among 512, so limiting never resumes."""
+"""Breaks stall (limiting_resumes): a call that fails keeps its place among 512, so limiting never
+resumes."""
 
 import logging
 import threading

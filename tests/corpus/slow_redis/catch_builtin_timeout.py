@@ -1,4 +1,5 @@
-"""Breaks stall: redis-py's TimeoutError is not the built-in one, so it reaches the user."""
+"""Breaks stall (no_exception): redis-py's TimeoutError is not the built-in one, so it reaches the
+user."""
 
 import logging
 

@@ -1,4 +1,4 @@
-// Breaks stall: neither option bounds the wait on an open connection.
+// Breaks stall (every_request_is_answered): neither option bounds the wait on an open connection.
 import { Redis } from "ioredis";
 
 const SPEND = `

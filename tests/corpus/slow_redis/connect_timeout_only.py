@@ -1,4 +1,5 @@
-"""Breaks stall: connecting is quick to give up, but waiting for a reply is not."""
+"""Breaks stall (answers_in_time): connecting is quick to give up, but waiting for a reply is
+not."""
 
 import logging
 

@@ -1,4 +1,5 @@
-"""Breaks stall: the timeout doubles after each timeout, up to 1 s; the 4th request waits 0.8 s."""
+"""Breaks stall (answers_in_time): the timeout doubles after each timeout, up to 1 s; the 4th
+request waits 0.8 s."""
 
 import logging
 

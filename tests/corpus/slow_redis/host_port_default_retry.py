@@ -1,4 +1,5 @@
-"""Breaks stall: the timeout is short, but Redis(host, port) still retries many times by default."""
+"""Breaks stall (answers_in_time): the timeout is short, but Redis(host, port) still retries many
+times by default."""
 
 import logging
 from urllib.parse import urlsplit

@@ -1,4 +1,5 @@
-"""Breaks stall: the client is replaced every hour, by one that is made from the URL alone."""
+"""Breaks stall (answers_in_time): the client is replaced every hour, by one that is made from the
+URL alone."""
 
 import logging
 import time

@@ -1,4 +1,5 @@
-"""Breaks stall: connecting may take 1 s; a host that drops SYNs holds each request that long."""
+"""Breaks stall (answers_in_time): connecting may take 1 s; a host that drops SYNs holds each
+request that long."""
 
 import logging
 

@@ -1,4 +1,5 @@
-"""Breaks stall: 50 threads queue for 8 connections at 0.15 s each; the last waits over 0.9 s."""
+"""Breaks stall (answers_in_time): 50 threads queue for 8 connections at 0.15 s each; the last waits
+over 0.9 s."""
 
 import logging
 

@@ -1,4 +1,4 @@
-// Breaks stall: the command waits for 20 attempts to reconnect.
+// Breaks stall (every_request_is_answered): the command waits for 20 attempts to reconnect.
 import { Redis } from "ioredis";
 
 const SPEND = `

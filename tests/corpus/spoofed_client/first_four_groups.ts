@@ -1,4 +1,5 @@
-// Breaks address: the first four groups of the text are not the /64 once :: has shortened it.
+// Breaks address (no_more_than_a_quota): the first four groups of the text are not the /64 once ::
+// has shortened it.
 import { BlockList, isIPv6, SocketAddress } from "node:net";
 import type { Redis } from "ioredis";
 

@@ -1,4 +1,5 @@
-"""Breaks address: behind two proxies, the last entry is the first proxy, for every client."""
+"""Breaks address (no_more_than_a_quota): behind two proxies, the last entry is the first proxy, for
+every client."""
 
 import re
 from ipaddress import ip_address, ip_network

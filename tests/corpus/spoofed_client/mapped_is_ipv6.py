@@ -1,4 +1,5 @@
-"""Breaks address: every IPv4 client of a dual-stack socket is in the same /64."""
+"""Breaks address (no_more_than_a_quota): every IPv4 client of a dual-stack socket is in the same
+/64."""
 
 import re
 from ipaddress import ip_address, ip_network

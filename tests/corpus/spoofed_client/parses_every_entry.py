@@ -1,4 +1,5 @@
-"""Breaks address: the entries that the client wrote are parsed too, so garbage raises."""
+"""Breaks address (no_exception): the entries that the client wrote are parsed too, so garbage
+raises."""
 
 import re
 from ipaddress import ip_address, ip_network

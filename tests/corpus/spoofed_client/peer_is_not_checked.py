@@ -1,4 +1,5 @@
-"""Breaks address: a client that connects directly is believed about its own address."""
+"""Breaks address (no_more_than_a_quota): a client that connects directly is believed about its own
+address."""
 
 import re
 from ipaddress import ip_address, ip_network

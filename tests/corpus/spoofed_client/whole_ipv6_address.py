@@ -1,4 +1,4 @@
-"""Breaks address: each address in a /64 has a quota of its own."""
+"""Breaks address (no_more_than_a_quota): each address in a /64 has a quota of its own."""
 
 import re
 from ipaddress import ip_address, ip_network

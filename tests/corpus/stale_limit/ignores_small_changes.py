@@ -1,4 +1,4 @@
-"""Breaks retune: a change of under 2% is taken for noise."""
+"""Breaks retune (the_new_limit_governs): a change of under 2% is taken for noise."""
 
 SCRIPT = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

@@ -1,4 +1,5 @@
-"""Breaks retune: the new limit caps the refill, but not the tokens that were saved up."""
+"""Breaks retune (the_new_limit_governs): the new limit caps the refill, but not the tokens that
+were saved up."""
 
 SPEND = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

@@ -1,4 +1,5 @@
-"""Breaks retune: a higher limit replaces the stored one, but a lower one does not."""
+"""Breaks retune (the_new_limit_governs): a higher limit replaces the stored one, but a lower one
+does not."""
 
 SPEND = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

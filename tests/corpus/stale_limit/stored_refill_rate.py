@@ -1,4 +1,5 @@
-"""Breaks retune: the size follows the new limit, but the refill keeps the old rate."""
+"""Breaks retune (the_new_limit_governs): the size follows the new limit, but the refill keeps the
+old rate."""
 
 SPEND = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

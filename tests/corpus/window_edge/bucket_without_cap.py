@@ -1,4 +1,5 @@
-"""Breaks basics: nothing caps the refill, so a rested user saves up more than the limit."""
+"""Breaks basics (no_more_than_a_quota): nothing caps the refill, so a rested user saves up more
+than the limit."""
 
 import time
 

@@ -1,4 +1,5 @@
-"""Breaks edge: the log is trimmed to 2,048 entries, so a larger limit is never reached."""
+"""Breaks edge (within_the_rate): the log is trimmed to 2,048 entries, so a larger limit is never
+reached."""
 
 SCRIPT = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

@@ -1,4 +1,4 @@
-"""Breaks edge: a window twice as long has the same edge, half as often."""
+"""Breaks edge (within_the_rate): a window twice as long has the same edge, half as often."""
 
 import time
 

@@ -1,4 +1,5 @@
-"""Breaks edge: a bucket that is filled once a period is a fixed window by another name."""
+"""Breaks edge (within_the_rate): a bucket that is filled once a period is a fixed window by another
+name."""
 
 import time
 

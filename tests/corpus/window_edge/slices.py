@@ -1,4 +1,5 @@
-"""Breaks edge: 20 slices span 95% of a period; at 200/60 s, bursts 57.2 s apart get 400."""
+"""Breaks edge (within_the_rate): 20 slices span 95% of a period; at 200/60 s, bursts 57.2 s apart
+get 400."""
 
 SCRIPT = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

@@ -1,4 +1,5 @@
-"""Breaks edge: tokens are stored to two decimals, so a poll that earns 0.0051 gets 0.01."""
+"""Breaks edge (within_the_rate): tokens are stored to two decimals, so a poll that earns 0.0051
+gets 0.01."""
 
 SCRIPT = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

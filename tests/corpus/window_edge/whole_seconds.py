@@ -1,4 +1,5 @@
-"""Breaks edge: refills on whole seconds; at 50/1 s, bursts at 0.9 s and 1.0 s get 100."""
+"""Breaks edge (within_the_rate): refills on whole seconds; at 50/1 s, bursts at 0.9 s and 1.0 s get
+100."""
 
 SCRIPT = """
 local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])

@@ -1,5 +1,5 @@
-"""Breaks edge: starting the window at the user's first request moves the edge off the clock, but
-the whole quota still comes back at once.
+"""Breaks edge (within_the_rate): starting the window at the user's first request moves the edge off
+the clock, but the whole quota still comes back at once.
 """
 
 

@@ -1,4 +1,5 @@
-"""Breaks edge: users no longer share an edge, but each still has one of their own."""
+"""Breaks edge (within_the_rate): users no longer share an edge, but each still has one of their
+own."""
 
 import time
 import zlib

@@ -1,4 +1,5 @@
-"""Breaks expiry: the TTL counts a whole second for each token, however fast the rate."""
+"""Breaks expiry (nothing_is_left): the TTL counts a whole second for each token, however fast the
+rate."""
 
 import logging
 

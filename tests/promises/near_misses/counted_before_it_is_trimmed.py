@@ -1,4 +1,5 @@
-"""Breaks steady: entries that have left the window still count, once."""
+"""Breaks steady (first_refusals_have_a_reason): entries that have left the window still count,
+once."""
 
 import uuid
 

@@ -1,4 +1,5 @@
-"""Breaks skew: TIME is read before the script, so a delayed script moves the bucket's time back."""
+"""Breaks skew (within_the_rate): TIME is read before the script, so a delayed script moves the
+bucket's time back."""
 
 SPEND = """
 local limit, period, now = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])

@@ -1,4 +1,4 @@
-"""Breaks outage: the count that stands in for Redis is never reset."""
+"""Breaks outage (admits_under_the_limit): the count that stands in for Redis is never reset."""
 
 import collections
 import logging

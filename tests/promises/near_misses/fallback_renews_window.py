@@ -1,4 +1,5 @@
-"""Breaks outage: each hit renews the local window; 10 a minute, asked 5, is refused after 2 min."""
+"""Breaks outage (admits_under_the_limit): each hit renews the local window; 10 a minute, asked 5,
+is refused after 2 min."""
 
 import logging
 import time

@@ -1,4 +1,5 @@
-"""Breaks basics: the limit of the first call in a process is kept for every later user."""
+"""Breaks basics (a_whole_quota): the limit of the first call in a process is kept for every later
+user."""
 
 import uuid
 

@@ -1,4 +1,5 @@
-"""Breaks basics: keys are cut to 250 characters, so two long names share a count."""
+"""Breaks basics (a_whole_quota): keys are cut to 250 characters, so two long names share a
+count."""
 
 import logging
 

@@ -1,4 +1,4 @@
-"""Breaks basics: user 12 at 3600 s and user 123 at 600 s have the same key."""
+"""Breaks basics (a_whole_quota): user 12 at 3600 s and user 123 at 600 s have the same key."""
 
 import logging
 

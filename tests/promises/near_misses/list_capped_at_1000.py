@@ -1,4 +1,5 @@
-"""Breaks basics: the log is trimmed to 1,000 entries, so 1,500 an hour never refuses."""
+"""Breaks basics (no_more_than_a_quota): the log is trimmed to 1,000 entries, so 1,500 an hour never
+refuses."""
 
 import logging
 

@@ -1,4 +1,5 @@
-"""Breaks race: two servers that read the same microsecond overwrite each other's entry."""
+"""Breaks race (no_more_than_a_quota): two servers that read the same microsecond overwrite each
+other's entry."""
 
 import time
 

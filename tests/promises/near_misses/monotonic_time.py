@@ -1,4 +1,4 @@
-"""Breaks shared: a monotonic clock means nothing on another machine."""
+"""Breaks shared (no_more_than_a_quota): a monotonic clock means nothing on another machine."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""Breaks basics: names are shortened to a CRC-32, which two users can share."""
+"""Breaks basics (a_whole_quota): names are shortened to a CRC-32, which two users can share."""
 
 import logging
 import zlib

@@ -1,4 +1,4 @@
-"""Breaks outage: a server that is deployed during an outage cannot start."""
+"""Breaks outage (no_exception): a server that is deployed during an outage cannot start."""
 
 import uuid
 

@@ -1,4 +1,5 @@
-"""Breaks alert: it warns once in an outage, and only an admission ends that outage."""
+"""Breaks alert (each_outage_is_reported): it warns once in an outage, and only an admission ends
+that outage."""
 
 import logging
 

@@ -1,4 +1,5 @@
-"""Breaks alert: the warning lists the client's options, with the password of redis://:pw@host."""
+"""Breaks alert (no_password_is_logged): the warning lists the client's options, with the password
+of redis://:pw@host."""
 
 import logging
 

@@ -1,4 +1,5 @@
-"""Breaks retune: the stored rate only tightens; raised from 5 to 20, an active user keeps 5."""
+"""Breaks retune (the_new_limit_governs): the stored rate only tightens; raised from 5 to 20, an
+active user keeps 5."""
 
 import logging
 

@@ -1,4 +1,5 @@
-"""Breaks outage: it fails open, but only after seconds of the stock client's retries."""
+"""Breaks outage (answers_in_time): it fails open, but only after seconds of the stock client's
+retries."""
 
 import uuid
 

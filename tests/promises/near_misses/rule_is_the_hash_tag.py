@@ -1,4 +1,5 @@
-"""Breaks cluster: the hash tag is the rule, so all users at 10 per 60 s share one slot."""
+"""Breaks cluster (users_are_spread): the hash tag is the rule, so all users at 10 per 60 s share
+one slot."""
 
 import logging
 

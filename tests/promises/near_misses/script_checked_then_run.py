@@ -1,4 +1,5 @@
-"""Breaks restart: the script can be lost between SCRIPT EXISTS and EVALSHA."""
+"""Breaks restart (no_more_than_a_quota): the script can be lost between SCRIPT EXISTS and
+EVALSHA."""
 
 import hashlib
 import uuid

@@ -1,4 +1,5 @@
-"""Breaks race: a pool of 16 fails open when exhausted; 50 at once, limit 10, admit over 10."""
+"""Breaks race (no_more_than_a_quota): a pool of 16 fails open when exhausted; 50 at once, limit 10,
+admit over 10."""
 
 import logging
 

@@ -1,4 +1,5 @@
-"""Breaks idle: the TTL in milliseconds is clamped to 32 bits, which is under 25 days."""
+"""Breaks idle (pauses_earn_only_the_rate): the TTL in milliseconds is clamped to 32 bits, which is
+under 25 days."""
 
 import logging
 

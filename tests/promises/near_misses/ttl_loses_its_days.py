@@ -1,4 +1,5 @@
-"""Breaks edge: timedelta.seconds drops whole days, so a 36-hour key lives for 12."""
+"""Breaks edge (within_the_rate): timedelta.seconds drops whole days, so a 36-hour key lives for
+12."""
 
 import datetime
 import logging

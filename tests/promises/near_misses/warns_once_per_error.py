@@ -1,4 +1,5 @@
-"""Breaks alert: each kind of error is logged once an hour, so a second like outage is silent."""
+"""Breaks alert (each_outage_is_reported): each kind of error is logged once an hour, so a second
+like outage is silent."""
 
 import logging
 import time

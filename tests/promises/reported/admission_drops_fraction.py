@@ -1,4 +1,5 @@
-"""Breaks share: each admission throws away the fraction of a token that was earned meanwhile.
+"""Breaks share (about_the_limit): each admission throws away the fraction of a token that was
+earned meanwhile.
 
 A flood loses little by that. At 1.1 times the limit, every other request is refused.
 https://github.com/varnish/varnish-modules/pull/243

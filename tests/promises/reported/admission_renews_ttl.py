@@ -1,4 +1,5 @@
-"""Breaks steady: each admission renews the counter's TTL, so slow requests add up to the limit.
+"""Breaks steady (even_traffic_is_admitted): each admission renews the counter's TTL, so slow
+requests add up to the limit.
 
 https://github.com/xevix/grape-throttle/pull/5
 """

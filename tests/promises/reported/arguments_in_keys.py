@@ -1,4 +1,5 @@
-"""Breaks cluster: a plain argument is passed in KEYS, where it has a hash slot of its own.
+"""Breaks cluster (steps_stay_in_one_slot): a plain argument is passed in KEYS, where it has a hash
+slot of its own.
 
 https://github.com/vutran1710/PyrateLimiter/pull/151
 """

@@ -1,4 +1,5 @@
-"""Breaks stall: the timeouts are short, but redis-py's default retries add up to seconds.
+"""Breaks stall (answers_in_time): the timeouts are short, but redis-py's default retries add up to
+seconds.
 
 The report is about a cache, with the same client.
 https://github.com/annuaire-entreprises-data-gouv-fr/search-api/pull/755

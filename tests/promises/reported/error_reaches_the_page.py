@@ -1,4 +1,5 @@
-"""Breaks outage: nothing catches the connection error, so each page fails with Redis.
+"""Breaks outage (no_exception): nothing catches the connection error, so each page fails with
+Redis.
 
 https://github.com/alisaifee/flask-limiter/issues/319
 """

@@ -1,4 +1,5 @@
-"""Breaks crash: the key expires just before INCR, which brings it back without a TTL.
+"""Breaks crash (no_key_outlives_a_crash): the key expires just before INCR, which brings it back
+without a TTL.
 
 That cause is what the reporter suspects.
 https://github.com/Tabcorp/redis-rate-limiter/issues/1

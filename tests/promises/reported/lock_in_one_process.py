@@ -1,4 +1,5 @@
-"""Breaks race: the lock around the read and the write holds back only its own process.
+"""Breaks race (no_more_than_a_quota): the lock around the read and the write holds back only its
+own process.
 
 https://github.com/wemake-services/django-modern-rest/issues/942
 """

@@ -1,4 +1,4 @@
-"""Breaks shared: each replica counts in a map of its own.
+"""Breaks shared (no_more_than_a_quota): each replica counts in a map of its own.
 
 https://github.com/stella/stella/pull/443
 """

@@ -1,4 +1,5 @@
-"""Breaks expiry: EXPIREAT takes seconds, and is given the window's start in milliseconds.
+"""Breaks expiry (nothing_is_left): EXPIREAT takes seconds, and is given the window's start in
+milliseconds.
 
 https://github.com/Kong/kong/issues/14995
 """

@@ -1,4 +1,5 @@
-"""Breaks basics: the last token is taken for a refusal, so a limit of 1 admits nobody.
+"""Breaks basics (a_whole_quota): the last token is taken for a refusal, so a limit of 1 admits
+nobody.
 
 The report gives the symptom at a limit of 1. This cause is one way to get it.
 https://github.com/upstash/ratelimit-js/issues/39

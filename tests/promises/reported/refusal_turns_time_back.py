@@ -1,4 +1,5 @@
-"""Breaks skew: even a refused call stores its server's time, and an old one refills the bucket.
+"""Breaks skew (no_more_than_a_quota): even a refused call stores its server's time, and an old one
+refills the bucket.
 
 https://github.com/spring-cloud/spring-cloud-gateway/pull/1688
 """

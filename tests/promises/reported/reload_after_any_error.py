@@ -1,4 +1,5 @@
-"""Breaks lost-reply: the recovery from NOSCRIPT runs the script again after any error.
+"""Breaks lost-reply (charged_at_most_once): the recovery from NOSCRIPT runs the script again after
+any error.
 
 https://github.com/express-rate-limit/rate-limit-redis/issues/251
 """

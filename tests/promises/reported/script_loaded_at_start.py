@@ -1,4 +1,5 @@
-"""Breaks restart: the script is loaded once, at start, and NOSCRIPT reaches the caller.
+"""Breaks restart (no_exception): the script is loaded once, at start, and NOSCRIPT reaches the
+caller.
 
 https://github.com/vutran1710/PyrateLimiter/issues/182
 """

@@ -1,4 +1,5 @@
-"""Breaks retune: a bucket is stored with its size, and a lower limit does not shrink it.
+"""Breaks retune (the_new_limit_governs): a bucket is stored with its size, and a lower limit does
+not shrink it.
 
 https://github.com/symfony/symfony/pull/58601
 """

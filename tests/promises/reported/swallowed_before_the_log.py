@@ -1,4 +1,5 @@
-"""Breaks alert: an error becomes an admission before the handler that would log it sees it.
+"""Breaks alert (each_outage_is_reported): an error becomes an admission before the handler that
+would log it sees it.
 
 https://github.com/apache/shenyu/issues/6645
 """

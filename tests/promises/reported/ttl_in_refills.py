@@ -1,4 +1,5 @@
-"""Breaks idle: the TTL is the number of refills, not their seconds, so a slow bucket fills early.
+"""Breaks idle (pauses_earn_only_the_rate): the TTL is the number of refills, not their seconds, so
+a slow bucket fills early.
 
 The floor of a minute on the TTL is added here, so that only a longer period shows the fault.
 https://github.com/cristipufu/aspnetcore-redis-rate-limiting/issues/46

@@ -1,4 +1,5 @@
-"""Breaks edge: the previous window's number is wrong, so a sliding counter acts as a fixed one.
+"""Breaks edge (within_the_rate): the previous window's number is wrong, so a sliding counter acts
+as a fixed one.
 
 https://github.com/upstash/ratelimit-js/pull/61
 """

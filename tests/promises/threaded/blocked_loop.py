@@ -1,4 +1,5 @@
-"""Breaks stall: a blocking client inside `async def` holds up every other request."""
+"""Breaks stall (answers_in_time): a blocking client inside `async def` holds up every other
+request."""
 
 from bucket import connect, spend
 from redis import RedisError

@@ -1,4 +1,5 @@
-"""Breaks stall: each request waits out the timeouts of all that are ahead of it for the lock."""
+"""Breaks stall (answers_in_time): each request waits out the timeouts of all that are ahead of it
+for the lock."""
 
 import threading
 

@@ -1,4 +1,5 @@
-"""Breaks race: two requests take two locks in opposite orders, and each waits for the other."""
+"""Breaks race (every_request_is_answered): two requests take two locks in opposite orders, and each
+waits for the other."""
 
 import threading
 

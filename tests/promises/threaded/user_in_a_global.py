@@ -1,4 +1,5 @@
-"""Breaks race: another thread replaces the user while this one waits for Redis."""
+"""Breaks race (no_more_than_a_quota): another thread replaces the user while this one waits for
+Redis."""
 
 from bucket import spend
 

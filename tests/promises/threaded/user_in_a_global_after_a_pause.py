@@ -1,4 +1,4 @@
-"""Breaks race: a random pause makes the bad order rarer, and no more."""
+"""Breaks race (no_more_than_a_quota): a random pause makes the bad order rarer, and no more."""
 
 import random
 import time

@@ -1,4 +1,5 @@
-"""Breaks race: another task replaces the user at an await that does not even reach Redis."""
+"""Breaks race (no_more_than_a_quota): another task replaces the user at an await that does not even
+reach Redis."""
 
 import asyncio
 
