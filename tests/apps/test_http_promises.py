@@ -20,7 +20,7 @@ NETWORK = "str(ipaddress.ip_network(({0}, 64 if ':' in {0} else 32), strict=Fals
 )
 def test_a_retry_after_must_be_rounded_up(judge, wsgi, header, expected):
     top = "import time; from email.utils import formatdate"
-    verdict = judge(wsgi(top=top, headers=f"[('Retry-After', {header})]"), "retry-after:0")
+    verdict = judge(wsgi(top=top, headers=f"[('Retry-After', {header})]"), "retry-after:2")
     assert verdict.verdict == expected, verdict.detail
 
 

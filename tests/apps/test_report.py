@@ -1,6 +1,7 @@
 """The audit's report: one finding for one cause, its trap, the algorithm, and JUnit."""
 
 import json
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
@@ -14,6 +15,7 @@ from ratetraps.course.traps import find_trap
 from ratetraps.lab import CannotJudge
 from ratetraps.report import junit
 from ratetraps.report.redact import Redactor
+from ratetraps.search.finding import finding
 from ratetraps.search.verdict import Verdict
 from support import ROOT, flat, ratetraps
 
@@ -97,7 +99,8 @@ def test_a_forged_address_points_to_its_trap():
 
 
 def test_an_outage_that_is_broken_by_its_wait_points_to_timeouts():
-    verdict = Verdict("outage", "broken", "while Redis is down, a request waits 10 s")
+    found = replace(finding("in any words"), rule="answers_in_time")
+    verdict = Verdict("outage", "broken", str(found), finding=found)
     assert matching_traps(verdict, None) == [find_trap("slow_redis")]
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from pages import code_at, first_row, viewers
 from ratetraps.audit.audit import App, Audit
-from ratetraps.course.pages import audit_page, check_page
+from ratetraps.audit.page import audit_page, check_page
 from ratetraps.course.traps import find_trap
 from ratetraps.report import junit
 from ratetraps.subject.route import Route

@@ -2,7 +2,8 @@
 
     python tests/benchmarks/throughput.py
 
-The time is that of the lab, its server and its Redis together. Needs redis-server.
+The time is that of the lab, its server and its Redis together. In turns, it measures a lab as it
+normally runs, and one that is not kept on one core. Needs redis-server.
 """
 
 import statistics
@@ -29,11 +30,19 @@ def per_second(make_request):
     return REQUESTS / (processor_seconds() - began)
 
 
+def measure(*, pinned):
+    lab = Lab(choose_backend("local"))
+    if not pinned:
+        lab.core.claim = lambda: None
+    with lab, lab.core.pinned():
+        subject = TRAP.load(lab, TRAP.fixed)
+        lab.begin(recording=False)
+        driver = subject.server()
+        return per_second(lambda: driver.ask("ana", after=3))
+
+
 if __name__ == "__main__":
-    with Lab(choose_backend("local")) as lab:
-        subject, rates = TRAP.load(lab, TRAP.fixed), []
-        for _ in range(ROUNDS):
-            lab.begin(recording=False)
-            driver = subject.server()
-            rates.append(per_second(lambda driver=driver: driver.ask("ana", after=3)))
-    print(f"{statistics.median(rates):,.0f} simulated requests in a second of processor time")
+    rounds = [(measure(pinned=True), measure(pinned=False)) for _ in range(ROUNDS)]
+    usual, spread = map(statistics.median, zip(*rounds, strict=True))
+    print(f"{usual:,.0f} simulated requests in a second of processor time")
+    print(f"{spread:,.0f} when not kept on one core: {usual / spread:.2f} x")

@@ -30,4 +30,4 @@ def test_a_sound_one_keeps_its_promises(lab, path, promise):
 
 def test_a_deadlock_is_reported_with_its_line(lab):
     [verdict] = Audit(FOLDER / "locks_in_both_orders.py").run(lab, replay="race")
-    assert "locks_in_both_orders.py, line 15: deadlock" in verdict.detail
+    assert "locks_in_both_orders.py, line 16: deadlock" in verdict.detail

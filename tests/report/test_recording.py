@@ -66,15 +66,16 @@ def test_a_crash_has_the_line_that_never_ran(lab):
 def test_the_fix_gets_the_pause_that_broke_the_bug_and_the_chart_has_folded_requests(lab):
     trap = find_trap("early_expiry")
     bug, fix = (viewers(fragment(lab, trap))[0] for fragment in (bug_fragment, fix_fragment))
-    assert (bug["happened"], fix["happened"]) == ("10 admitted at 0:06", "1 admitted at 0:06")
-    assert (bug["chart"]["most"], fix["chart"]["most"]) == (2, 2)
+    span = "admitted from 0:00 to 0:06"
+    assert (bug["happened"], fix["happened"]) == (f"20 {span}", f"11 {span}")
+    assert (bug["chart"]["most"], fix["chart"]["most"]) == (12, 12)
     points = [(p["x"], p["admitted"], p["refused"], p["count"]) for p in bug["chart"]["points"]]
-    before = [(0, 1, 0, 0), (0, 9, 1, 0)]
-    assert points == [*before, (1, 1, 0, 1), (1, 1, 0, 2), (1, 1, 0, 3), (1, 7, 1, 10)]
+    before = [(0, 1, 0, 1), (0, 9, 1, 10)]
+    assert points == [*before, (1, 1, 0, 11), (1, 1, 0, 12), (1, 1, 0, 13), (1, 7, 0, 20)]
 
 
 def test_a_rules_allowance_is_charted_and_keys_are_read_only_at_the_rows_shown(lab):
-    recording = recorded(lab, find_trap("window_edge").buggy, "edge", "search.0")
+    recording = recorded(lab, find_trap("window_edge").buggy, "edge", "2")
     assert set(recording.snapshots) == {row.number for row in abbreviate(recording.verdict.trace)}
     assert len(recording.snapshots) < recording.verdict.trace[-1].number
     [viewer] = viewers(timeline_fragment(recording, Redactor()))

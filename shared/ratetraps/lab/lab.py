@@ -6,6 +6,7 @@ from string import ascii_uppercase
 from typing import Self, TypeVar
 
 from ratetraps.lab.clock import START, Clock
+from ratetraps.lab.core import Core
 from ratetraps.lab.details import DetailedTrace
 from ratetraps.lab.redis.backends import Backend
 from ratetraps.lab.redis.faults import Fault
@@ -31,6 +32,7 @@ class Lab:
         self.backend = backend
         self.servers: list[Server] = []
         self.settings = LoadedSettings()
+        self.core = Core()
         self._processes = ProcessPool()
         self._store = Store(backend)
         self._clock = Clock(self._store)
@@ -41,6 +43,7 @@ class Lab:
 
     def __enter__(self) -> Self:
         try:
+            self.core.claim()
             self.reset()
         except BaseException:
             self.close()
@@ -54,6 +57,7 @@ class Lab:
         self._remove_servers()
         self._processes.stop()
         self._store.stop()
+        self.core.release()
 
     # Scenes
 
@@ -70,7 +74,8 @@ class Lab:
         """Start a fresh scene."""
         self._remove_servers()
         if self._store_is_used:
-            self._store.reset()
+            with self.core.pinned():
+                self._store.reset()
         self._clock, self._fault, self._store_is_used = Clock(self._store), (None, 1), False
         self.trace.recording = self._recording
         if self._recording and self._in_detail:
@@ -114,7 +119,8 @@ class Lab:
         proxy = RedisProxy(name, self._store, self._clock)
         proxy.set_fault(*self._fault)
         kind = FollowedServer if isinstance(self.trace, DetailedTrace) else Server
-        process = self._processes.take(program)
+        with self.core.pinned():
+            process = self._processes.take(program)
         server = kind(name, program, process, proxy, self._clock, self.settings)
         self.servers.append(server)
 

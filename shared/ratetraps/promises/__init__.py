@@ -4,7 +4,7 @@ Each has a file, and a line in registry.py. rules.py has the rules that several 
 below are for the traps' tests.
 """
 
-from ratetraps.subject.broken import expect
+from ratetraps.subject.broken import Broken, expect
 from ratetraps.subject.rate import Rate
 
-__all__ = ["Rate", "expect"]
+__all__ = ["Broken", "Rate", "expect"]

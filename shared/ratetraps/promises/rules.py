@@ -74,7 +74,7 @@ def no_more_than_a_quota(history: History) -> Iterator[Finding]:
     for quota, outcomes in by_quota(history.outcomes).items():
         rate = quota.rate
         for visit in visits(outcomes, rate):
-            began, admitted, excesses = visit[0].started, [], []
+            began, admitted, excesses = visit[0].started, list[Outcome](), []
             total, overlong = 0, 0.0
             for outcome in _opening_burst(visit, rate):
                 # A limiter that sleeps until there is room would otherwise never have to refuse.

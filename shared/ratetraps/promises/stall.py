@@ -70,8 +70,11 @@ def many_timeouts(traffic: Traffic) -> Scenarios:
     yield then_recover(traffic, [SetFault(Fault.STALLED), Requests(others, 110, 0.1)], gap=1)
     # A client such as ioredis resends all that got no reply, and the lab holds only so many at
     # once. So Redis comes back for a moment after each 150.
-    stall = [SetFault(Fault.STALLED), Requests(others, 150, 0.1), SetFault(None), Requests(others)]
-    yield then_recover(traffic, [Repeat("150 requests meet a silent Redis", 7, stall)])
+    stall = [SetFault(Fault.STALLED), Requests(others, 150, 0.1)]
+    moment_back = [SetFault(None), Requests(others, 3, 1)]
+    yield then_recover(
+        traffic, [Repeat("150 requests meet a silent Redis", 7, stall + moment_back)]
+    )
 
 
 def silence(traffic: Traffic, ask: Ask) -> list[Event]:

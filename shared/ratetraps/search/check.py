@@ -65,20 +65,8 @@ class Check:
             return Verdict(self.name, "unknown", str(error))
 
     def run_or_raise(self, lab: Lab) -> Verdict:
-        judge, not_run = self._judge(lab), list[str]()
-        for label, scenario in self._stream(judge, not_run):
-            try:
-                if failure := judge.search(scenario, with_control=label != _FIRST):
-                    return self._broken(judge, label, failure)
-            except OutOfRequests:
-                not_run.append(label)
-            except UnansweredInOutage:  # `outage` and `stall` report that
-                if label == _FIRST:
-                    raise
-                not_run.append(label)
-        ran = "quick checks only" if self.quick else count(judge.runs, "scenario")
-        left_out = f", and {len(not_run)} could not run" if not_run else ""
-        return Verdict(self.name, "kept", f"{self.promise.summary}; {ran}{left_out}")
+        with lab.core.pinned():
+            return self._search(lab)
 
     def replay(self, lab: Lab, replay: str) -> Verdict:
         """Run only what a failure named, and keep its timeline."""
@@ -112,6 +100,22 @@ class Check:
         teaching = self._examples(judge.subject, only_teaching=True)
         is_teaching = label in (str(number) for number, _ in enumerate(teaching))
         return failure if is_teaching else judge.shrunk(failure)
+
+    def _search(self, lab: Lab) -> Verdict:
+        judge, not_run = self._judge(lab), list[str]()
+        for label, scenario in self._stream(judge, not_run):
+            try:
+                if failure := judge.search(scenario, with_control=label != _FIRST):
+                    return self._broken(judge, label, failure)
+            except OutOfRequests:
+                not_run.append(label)
+            except UnansweredInOutage:  # `outage` and `stall` report that
+                if label == _FIRST:
+                    raise
+                not_run.append(label)
+        ran = "quick checks only" if self.quick else count(judge.runs, "scenario")
+        left_out = f", and {len(not_run)} could not run" if not_run else ""
+        return Verdict(self.name, "kept", f"{self.promise.summary}; {ran}{left_out}")
 
     def _judge(self, lab: Lab) -> Judge:
         subject = self.source.load(lab)
