@@ -7,7 +7,8 @@ import pytest
 
 from pages import code_at, first_row, viewers
 from ratetraps.audit.audit import App, Audit
-from ratetraps.audit.page import audit_page, check_page
+from ratetraps.audit.page import audit_page
+from ratetraps.course.pages import check_page
 from ratetraps.course.traps import find_trap
 from ratetraps.report import junit
 from ratetraps.subject.route import Route

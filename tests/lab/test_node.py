@@ -90,7 +90,7 @@ def test_a_sleep_does_not_hide_a_race(lab, module):
 
 def test_a_rejection_that_nobody_handles_is_a_crash(lab, module):
     path = module(HEAD + "redis.incr(user); await redis.ping().catch(() => {}); return true }")
-    assert "mine.mjs, line 2: ReplyError: OOM" in verdict(lab, path, "outage:3").detail
+    assert "mine.mjs, line 2: ReplyError: OOM" in verdict(lab, path, "outage:4").detail
 
 
 @pytest.mark.parametrize(

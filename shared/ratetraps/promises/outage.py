@@ -73,7 +73,10 @@ def flapping(ask: Ask, fault: Fault, times: int, gap: float, every: int = 2) -> 
 
 
 def redis_fails(traffic: Traffic) -> Scenarios:
-    """Redis refuses connections, or answers with an error."""
+    """Redis refuses connections and comes back, or answers with an error."""
+    events = [Requests(traffic.ask(user="ben")), SetFault(Fault.GONE), Requests(traffic.ask())]
+    scenario = then_recover(traffic, events)
+    yield replace(scenario, ending=scenario.ending[:-1])  # a second server is not the plainest case
     yield from onsets(traffic, Fault.GONE)
     yield from onsets(traffic, Fault.OOM)
 

@@ -98,8 +98,9 @@ def the_wait_is_whole_seconds(history: History) -> Iterator[Finding]:
 def fractions_of_a_second(traffic: Traffic) -> Scenarios:
     """A wait that is rounded the wrong way shows only at some fractions of a second."""
     for ask in traffic.asks(TEN_A_MINUTE, Rate(3, 1), Rate(1, 10), Rate(7, 60), Rate(2, HOUR)):
-        for pause, early in product((0.3, 0.7, 0.97), (False, True)):
-            yield Scenario([leave(ask, 0), Pause(pause), Requests(ask, shown=1), Retry(ask, early)])
+        for (start, pause), early in product([(0, 0.3), (0.4, 0.7), (0.1, 0.97)], (False, True)):
+            refusal = [Pause(start), leave(ask, 0), Pause(pause), Requests(ask, shown=1)]
+            yield Scenario([*refusal, Retry(ask, early)])
 
 
 def oldest_and_newest(traffic: Traffic) -> Scenarios:

@@ -46,7 +46,7 @@ def record_alike(lab: Lab, bug: Check, fix: Check, replay: str) -> Recording:
     judge, label, failure = bug.find(lab, replay.partition(":")[2])
     if not failure:
         raise CannotJudge(f"{bug.source.program.path.name} does not break {replay}")
-    failure = bug.shown(judge, label, failure)
+    failure = judge.with_fixed_pauses(bug.shown(judge, label, failure))
 
     judge = Judge(fix.promise, fix.source.load(lab))
     broken = judge.judge(failure.scenario, failure.choices, with_control=False, borrowed=True)

@@ -99,9 +99,11 @@ def generate(
     ask = workload.settings(traffic, size)
     room = size
     for _ in range(size):  # at a high limit that an audit has fixed, few moves may fit
+        if room <= 0:
+            break
         moves = nemesis if nemesis and random.random() < ACCIDENT_CHANCE else workload.moves
         drawn = random.choice(moves)(traffic, ask.on(random.randrange(workload.servers)))
-        if room > 0 and (requests := sum(event.requests for event in drawn)) <= room + size:
+        if (requests := sum(event.requests for event in drawn)) <= room + size:
             events += drawn
             room -= requests
     return workload.frame(traffic, ask, events)

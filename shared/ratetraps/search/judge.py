@@ -9,10 +9,11 @@ from typing import NamedTuple
 from ratetraps.lab import CannotJudge, Unanswered
 from ratetraps.lab.scheduler import MAX_TURNS, Prefix
 from ratetraps.lab.trace import Row
+from ratetraps.search.events import Pause, PauseUntilExpiry
 from ratetraps.search.finding import Finding, Rule, finding
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
-from ratetraps.search.runner import Choices, Runner
+from ratetraps.search.runner import Choices, EventEnd, Runner
 from ratetraps.search.scenario import Scenario
 from ratetraps.search.shrink import shrink
 from ratetraps.subject.file import Subject
@@ -97,6 +98,15 @@ class Judge:
             shrink(failure.scenario, attempt)
         return failure
 
+    def with_fixed_pauses(self, failure: Failure) -> Failure:
+        """For another file, whose keys expire at other times: pause for as long as this one did."""
+        runner, events = Runner(self.subject, failure.choices), list(failure.scenario)
+        failure.scenario.run(runner)
+        for index, end in enumerate(runner.event_ends):
+            if isinstance(events[index], PauseUntilExpiry):
+                events[index] = Pause(end.seconds)
+        return failure._replace(scenario=Scenario(events, twin=failure.scenario.twin))
+
     def timeline(self, failure: Failure, *, borrowed: bool = False) -> list[Row]:
         """Run a failure again with a trace, up to the last request that shows it."""
         found = failure.finding
@@ -149,11 +159,11 @@ class Judge:
         return None
 
 
-def _events_needed(found: Finding, event_ends: list[int]) -> int:
+def _events_needed(found: Finding, event_ends: list[EventEnd]) -> int:
     if not found.request:
         return len(event_ends) + 1
     last = max(request.call for request in [found.request, *found.causes])
-    return 1 + sum(end < last for end in event_ends)
+    return 1 + sum(end.latest_call < last for end in event_ends)
 
 
 def choices_text(choices: Choices) -> str:

@@ -35,6 +35,11 @@ class Started(NamedTuple):
         return self.request.call
 
 
+class EventEnd(NamedTuple):
+    latest_call: int
+    seconds: float  # that the event took
+
+
 class Runner:
     """With `last_call`, it stops once that call has ended, so that a timeline ends there.
     With `borrowed`, the choices were made for another file, and are followed as far as they fit."""
@@ -46,7 +51,7 @@ class Runner:
         self.history = History()
         self.choices: list[Choice] = []  # those that have been made
         self.alternatives: list[Choices] = []
-        self.event_ends: list[int] = []  # the id of the latest call, after each event
+        self.event_ends: list[EventEnd] = []
         self.latest_call = 0
         self.fault: Fault | None = None
         self.interrupted: Started | None = None  # the request that an accident hits

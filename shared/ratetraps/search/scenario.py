@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ratetraps.lab import DoesNotLoad, Unanswered
 from ratetraps.search.history import History
-from ratetraps.search.runner import Runner
+from ratetraps.search.runner import EventEnd, Runner
 from ratetraps.subject.broken import Broken
 
 
@@ -57,8 +57,9 @@ class Scenario:
         runner.lab.reset()
         try:
             for event in self:
+                began = runner.lab.now
                 run_all([event], runner)
-                runner.event_ends.append(runner.latest_call)
+                runner.event_ends.append(EventEnd(runner.latest_call, runner.lab.now - began))
         except (Broken, Unanswered) as error:
             runner.stop(error)
         except DoesNotLoad as error:
