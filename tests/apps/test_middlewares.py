@@ -58,4 +58,4 @@ def test_flask_limiter_keeps_outage_with_a_timeout_and_its_fallback(judge, varia
 def test_its_fallback_fails_when_two_requests_meet_a_fault_together(judge, variant):
     verdict = judge(variant("flask_limiter_app.py", {"app=app": FALLBACK}), "stall")
     assert verdict.error == "flask_limiter_app.py: the app answers 500"
-    assert any("2 requests in one microsecond" in row.text for row in verdict.trace)
+    assert verdict.finding.request.in_crowd

@@ -45,26 +45,26 @@ def click(viewer, *names):
 def test_stepping_moves_the_row_the_line_and_the_keys_and_ends_where_it_broke(viewers):
     race = viewers[RACE]
     assert not race.get_by_text("2 admitted at 0:00").is_visible()
-    click(race, "Next")
+    click(race, "Next", "Next")
     assert "HMGET bucket:ana" in text(race, ".rtv-row[aria-current]")
     assert "redis.hmget(" in text(race, ".rtv-line[aria-current]")
     assert text(race, ".rtv-key") == "bucket:ana TTL 3600 s tokens = ~1, at = <0:00>"
     click(race, "Next", "Next")
     assert text(race, ".rtv-key") == "bucket:ana changed TTL 3600 s tokens = ~0, at = <0:00>"
     click(race, "Back")
-    assert text(race, ".rtv-position") == "Step 3 of 11"
+    assert text(race, ".rtv-position") == "Step 4 of 12"
     click(race, "Last")
     assert "ana is admitted ✕ went wrong here" in text(race, ".rtv-row[aria-current]")
     assert text(race, ".rtv-ending") == "Allowed exactly 1 admitted Happened 2 admitted at 0:00"
     click(race, "First")
-    assert text(race, ".rtv-position") == "Step 1 of 11"
+    assert text(race, ".rtv-position") == "Step 1 of 12"
 
 
 def test_keys_go_only_to_the_viewer_that_has_the_focus_and_the_step_is_announced(page, viewers):
     for key in ["Tab", "End", "ArrowRight", "ArrowLeft"]:
         page.keyboard.press(key)
     assert viewers[RACE].evaluate("viewer => getComputedStyle(viewer).outlineStyle") == "solid"
-    assert "Step 10 of 11" in viewers[RACE].get_by_role("status").text_content()
+    assert "Step 11 of 12" in viewers[RACE].get_by_role("status").text_content()
     assert text(viewers[FIX], ".rtv-position").startswith("Step 1 of")
 
 

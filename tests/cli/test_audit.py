@@ -40,7 +40,8 @@ def test_one_promise_that_cannot_be_judged_does_not_stop_the_rest(write):
     result = ratetraps("audit", write(source), "--json")
     verdicts = {row["name"]: row["verdict"] for row in json.loads(result.stdout)["promises"]}
     assert result.returncode == 2
-    assert verdicts == {name: "unknown" if name in ON_PURPOSE else "kept" for name in PROMISES}
+    meet_an_outage = [*ON_PURPOSE, "restart"]
+    assert verdicts == {name: "unknown" if name in meet_an_outage else "kept" for name in PROMISES}
 
 
 @pytest.mark.slow

@@ -209,12 +209,12 @@ def test_watch_checks_whichever_exercise_is_saved(home):
 def test_watch_fits_a_small_terminal_and_its_keys_outlive_the_pager(home, monkeypatch):
     # This pager marks what it was given, and leaves the terminal in line mode.
     monkeypatch.setenv("PAGER", "sh -c 'sed -n \"1,6s/^/paged: /p\"; stty icanon </dev/tty'")
-    exercises.init(["10"])
+    exercises.init(["13"])
     with Terminal("watch", cwd=home, rows=24) as terminal:
         terminal.wait_for("q quit")
-        terminal.wait_for("trap 10", "press t", "> 0:00 ana is admitted", "skew BROKEN")
+        terminal.wait_for("trap 13", "press t", "> 1:00 ana is admitted", "edge BROKEN")
         terminal.press("l")
-        terminal.wait_for("paged: Trap 10: clock skew")
+        terminal.wait_for("paged: Trap 13: forgotten window")
         terminal.press("t")
         terminal.wait_for("paged: basics kept")
         terminal.wait_for("q quit")

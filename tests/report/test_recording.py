@@ -71,7 +71,7 @@ def test_the_fix_gets_the_pause_that_broke_the_bug_and_the_chart_has_folded_requ
     assert (bug["chart"]["most"], fix["chart"]["most"]) == (12, 12)
     points = [(p["x"], p["admitted"], p["refused"], p["count"]) for p in bug["chart"]["points"]]
     before = [(0, 1, 0, 1), (0, 9, 1, 10)]
-    assert points == [*before, (1, 1, 0, 11), (1, 1, 0, 12), (1, 1, 0, 13), (1, 7, 0, 20)]
+    assert points == [*before, (1, 1, 0, 11), (1, 1, 0, 12), (1, 1, 0, 13), (1, 7, 1, 20)]
 
 
 def test_a_rules_allowance_is_charted_and_keys_are_read_only_at_the_rows_shown(lab):

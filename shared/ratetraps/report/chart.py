@@ -9,13 +9,19 @@ from ratetraps.report.parts import Data
 from ratetraps.search.finding import Allowance
 
 _SLOTS = 60  # along the time axis. The requests in one slot are drawn as one mark
+_END_OF_BURST = 0.01  # seconds. The refusals that end the last burst are drawn too
 _MIN_REQUESTS = 4  # to be worth a chart, if they all come at once
 
 
 def chart_data(allowance: Allowance, all_answers: list[Answer], shown: list[int]) -> Data | None:
     """Each point has `x` from 0 to 1, and `count`: the admissions in the judged span so far.
     `shown` has the numbers of the timeline's rows, and a point's `step` is an index into it."""
-    answers = [a for a in all_answers if a.who == allowance.who and a.time <= allowance.until]
+    answers = [
+        answer
+        for answer in all_answers
+        if answer.who == allowance.who
+        and answer.time <= allowance.until + (0 if answer.admitted else _END_OF_BURST)
+    ]
     if not answers:
         return None
     start, end = answers[0].time, answers[-1].time
