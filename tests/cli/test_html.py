@@ -20,7 +20,7 @@ client = redis.Redis.from_url(os.environ["REDIS_URL"])
 def app(environ, start_response):
     print(__file__, os.environ["DATABASE_PASSWORD"], environ["HTTP_AUTHORIZATION"])
     count = client.incr(environ["HTTP_AUTHORIZATION"].split()[1] + environ["REMOTE_ADDR"])
-    start_response("200 OK" if count <= 3 else "429 Too Many Requests", [])
+    start_response("200 OK" if count <= 4 else "429 Too Many Requests", [])
     return [b""]
 """
 

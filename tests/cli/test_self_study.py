@@ -148,7 +148,7 @@ def test_watch(home):
         terminal.wait_for("2 requests admitted", "q quit")
 
         terminal.press("n")
-        terminal.wait_for("4 servers admitted 40", "q quit")
+        terminal.wait_for("40 admitted at 0:00", "q quit")
         terminal.press("q")
         assert terminal.exit_status() == 0
     assert "1 of" in say()

@@ -55,7 +55,7 @@ def test_the_solution_passes_every_stage_and_the_blank_file_none(request, lab, b
     verdicts = list(build.grade(lab, build.fixed))
     assert [(v.name, v.detail) for v in verdicts if v.verdict != "kept"] == []
     assert build.stages_passed(verdicts) == len(build.stages)
-    assert [(v.name, v.verdict) for v in build.grade(lab, build.blank)] == [("model", "broken")]
+    assert [(v.name, v.verdict) for v in build.grade(lab, build.start)] == [("model", "broken")]
 
 
 @pytest.mark.slow
