@@ -29,6 +29,7 @@ SHORTER = {
     "tools/audit_published.py": ["limits_fixed_window", "express_app"],
     "tests/benchmarks/limiter.py": ["2"],
     "tests/benchmarks/mutants.py": ["20"],
+    "tests/benchmarks/seeds.py": ["1", "1", "20"],
     "tests/benchmarks/commands.py": ["short"],
 }
 ELSEWHERE = ("-c", "tools/build_site.py")  # the browser tests build the site

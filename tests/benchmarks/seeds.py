@@ -1,10 +1,11 @@
 """Shows that no sound sample answer fails under other seeds.
 
-    python tests/benchmarks/seeds.py [FIRST LAST]
+    python tests/benchmarks/seeds.py [FIRST LAST [N]]
 
 It runs each sound answer in tests/corpus against the generated scenarios of all that its trap
 requires, under each seed from FIRST to LAST (1 to 20). The examples do not depend on the seed, so
-they are left out. Exits 1 if any check is not kept. Needs redis-server.
+they are left out. With N, only every Nth check is run. Exits 1 if any check is not kept. Needs
+redis-server.
 """
 
 import sys
@@ -31,11 +32,11 @@ def checks(seed):
 
 
 if __name__ == "__main__":
-    first, last = map(int, sys.argv[1:] or (1, 20))
+    first, last, step, *_ = map(int, [*(sys.argv[1:] or (1, 20)), 1])
     failures = 0
     with ParallelLab(choose_backend("local")) as lab:
         for seed in range(first, last + 1):
-            jobs = list(checks(seed))
+            jobs = list(checks(seed))[::step]
             for check, verdict in zip(jobs, lab.run(jobs), strict=True):
                 if verdict.verdict != "kept":
                     failures += 1
