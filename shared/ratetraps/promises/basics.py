@@ -61,7 +61,7 @@ def fast_rates(traffic: Traffic) -> Scenarios:
 
 def large_limit(traffic: Traffic) -> Scenarios:
     """Only a whole burst shows a log that is capped at up to 2,048 entries, or ids that repeat."""
-    yield Scenario([drain(traffic.ask(Rate(2100, DAY)), 0)])
+    yield Scenario([drain(traffic.ask(Rate(2100, DAY)))])
 
 
 BASICS = Promise(
