@@ -105,7 +105,7 @@ def test_after_a_planned_failover_it_leaves_a_primary_that_still_accepts_writes(
 def test_a_failover_forgets_the_charges_that_the_replica_had_not_received(service):
     with opened(Limiter, URL, sentinels=[service.url]) as limiter:
         service.replica.config_set("masterauth", "wrong")
-        service.primary.client_kill_filter(_type="replica")
+        service.primary.client_kill_filter(_type="slave")
         assert admits(limiter) == 3
         service.sentinel.execute_command("SENTINEL", "FAILOVER", "MyService")
         until(lambda: (d := limiter.peek("ana")).remaining == 3 and not d.without_redis)
@@ -120,7 +120,7 @@ def test_a_slot_whose_release_a_failover_forgot_stays_taken_until_its_lease_ends
         with slots.slot("ana"):
             until(lambda: service.replica.info("keyspace").get("db3"))
             service.replica.config_set("masterauth", "wrong")
-            service.primary.client_kill_filter(_type="replica")
+            service.primary.client_kill_filter(_type="slave")
         assert not is_refused_by_redis()
         service.sentinel.execute_command("SENTINEL", "FAILOVER", "MyService")
         until(is_refused_by_redis)
