@@ -8,6 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
 from limiters import DAY, PATIENT, admits, both, flags, opened, until
 from ratetraps.lab.redis.backends import free_port, local_redis
@@ -30,13 +32,19 @@ sentinel failover-timeout MyService 3000
 """
 
 
+def client(port, db=0):
+    """Sentinel drops a server's clients when it changes that server's role, so this reconnects."""
+    reconnects = {"retry": Retry(NoBackoff(), 2), "retry_on_error": [redis.ConnectionError]}
+    return redis.Redis("127.0.0.1", port, db, "hunter2", **reconnects)
+
+
 @pytest.fixture
 def service(tmp_path):
     def start(*options):
         settings = {"requirepass": "hunter2", "masterauth": "hunter2", "dir": tmp_path}
         settings["repl-diskless-sync-delay"] = 0
         port = stack.enter_context(local_redis(*flags(settings), *options))
-        return port, stack.enter_context(redis.Redis("127.0.0.1", port, password="hunter2"))
+        return port, stack.enter_context(client(port))
 
     def knows_the_replica():
         try:
@@ -97,7 +105,7 @@ def test_after_a_planned_failover_it_leaves_a_primary_that_still_accepts_writes(
         service.primary.execute_command("ACL", "SETUSER", "default", "-slaveof", "-replicaof")
         service.sentinel.execute_command("SENTINEL", "FAILOVER", "MyService")
         until(lambda: service.replica.info()["role"] == "master")
-        with redis.Redis("127.0.0.1", service.replica.info()["tcp_port"], 3, "hunter2") as new:
+        with client(service.replica.info()["tcp_port"], db=3) as new:
             until(lambda: limiter.hit("probe") is not None and new.keys("*probe*"))
         assert (admits(limiter), service.primary.info()["role"]) == (3, "master")
 
