@@ -23,7 +23,9 @@ def test_a_report_has_the_verdicts_and_steps_through_the_bug_and_the_fix(page, t
     assert page.get_by_text("This page contains the source").is_visible()
     assert "count:ana has no TTL" in page.get_by_role("row", name="crash broken").inner_text()
     for viewer, ending in zip(
-        page.locator(".rtv").all(), ["ana is locked out", "10 admitted in all, then refused"], strict=True
+        page.locator(".rtv").all(),
+        ["ana is locked out", "10 admitted in all, then refused"],
+        strict=True,
     ):
         viewer.get_by_role("button", name="Last").click()
         assert ending in viewer.inner_text()
