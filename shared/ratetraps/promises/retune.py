@@ -103,8 +103,8 @@ def a_change(traffic: Traffic, ask: Ask) -> list[Event]:
 
 
 RETUNE = Promise(
-    goal="A raised or lowered limit governs an active user within one period. The change itself "
-    "earns no new quota.",
+    goal="A raised or lowered limit governs an active user within one period. Changing it back and "
+    "forth earns no more than both limits together.",
     summary="lowered and raised",
     rules=[the_new_limit_governs, a_change_earns_nothing],
     teaching=[lowered_and_raised],
