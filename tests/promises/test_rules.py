@@ -106,8 +106,9 @@ def test_a_name_with_braces_stays_text():
     assert str(found).startswith('"{rate}" is refused')
 
 
-@pytest.mark.parametrize(("connected", "broken"), [({0}, False), ({1}, True), (set(), True)])
-def test_only_a_server_that_was_connected_gets_two_deadlines(connected, broken):
-    slow = Outcome(Ask(), 1, 1.8, True, False, fault=Fault.UNREACHABLE)
-    outage = Outage(Fault.UNREACHABLE, 1, 9, frozenset(connected))
-    assert any(answers_in_time(History([slow], [outage]))) == broken
+@pytest.mark.parametrize("was_connected", [True, False])
+def test_only_a_server_that_was_connected_gets_two_deadlines(was_connected):
+    slow = Outcome(Ask(), 1, 1.8, True, False, fault=Fault.UNREACHABLE, was_connected=was_connected)
+    # The next outage begins in the same moment in which the request ends.
+    outages = [Outage(Fault.UNREACHABLE, 1, 1.8), Outage(Fault.UNREACHABLE, 1.8, 9)]
+    assert any(answers_in_time(History([slow], outages))) != was_connected

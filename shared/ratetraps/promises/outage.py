@@ -41,8 +41,7 @@ def answers_in_time(history: History) -> Iterator[Finding]:
     """If Redis becomes unreachable under an open connection, a request can meet two faults: its
     command gets no reply, and then its reconnection hangs. Each of them has the deadline."""
     for outcome in (outcome for outcome in history.outcomes if outcome.fault):
-        outage = [outage for outage in history.outages if outage.began <= outcome.ended][-1]
-        meets_two = outage.fault is Fault.UNREACHABLE and outcome.ask.server in outage.connected
+        meets_two = outcome.fault is Fault.UNREACHABLE and outcome.was_connected
         if outcome.duration > (most := DEADLINE_SECONDS * (1 + meets_two)) + rules.MILLISECOND:
             template = "while Redis {fault.value}, a request waits {waited:.3g} s, "
             template += "where {most:g} s is allowed"

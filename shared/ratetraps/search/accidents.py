@@ -177,7 +177,7 @@ class GoesOn(Accident):
 @dataclass(frozen=True)
 class Kill(Accident):
     def run(self, runner: Runner) -> None:
-        ask, _, driver = _interrupted(runner)
+        ask, _, driver, _ = _interrupted(runner)
         driver.server.kill()
         runner.history.killed.append(ask)
         runner.accepted = [other for other in runner.accepted if other.server != ask.server]

@@ -24,6 +24,7 @@ class Outcome(NamedTuple):
     fault: Fault | None = None  # of Redis, when the request ended
     call: int = 0  # the lab's id for it. Ids grow in the order in which requests start
     in_crowd: bool = False  # whether other requests ran at the same time
+    was_connected: bool = False  # whether its server had an open connection when it started
 
     @property
     def duration(self) -> float:
@@ -34,7 +35,6 @@ class Outage(NamedTuple):
     fault: Fault
     began: float
     ended: float
-    connected: frozenset[int] = frozenset()  # the servers with an open connection when it began
 
 
 class Stop(NamedTuple):

@@ -29,6 +29,7 @@ class Started(NamedTuple):
     ask: Ask
     request: Request
     driver: ServerDriver
+    was_connected: bool
 
     @property
     def call(self) -> Call:
@@ -88,8 +89,7 @@ class Runner:
             outages[-1] = outages[-1]._replace(ended=now)
         was_failing, self.fault = self.fault, fault
         if fault:
-            connected = (n for n, s in self.servers.items() if s.server.proxy.is_connected)
-            outages.append(Outage(fault, now, float("inf"), frozenset(connected)))
+            outages.append(Outage(fault, now, float("inf")))
             self.lab.break_redis(fault, every)
         elif was_failing:
             self.lab.restore_redis()
@@ -111,13 +111,14 @@ class Runner:
         if not (resolved := ask.resolve(next(self._numbers), self.accepted)):
             return None
         driver = self.server(resolved.server)
-        started = Started(resolved, resolved.start(driver), driver)
+        was_connected = driver.server.proxy.is_connected
+        started = Started(resolved, resolved.start(driver), driver, was_connected)
         self.latest_call = started.call.id
         return started
 
     def record(self, started: Started, *, in_crowd: bool = False) -> Outcome:
         """Let a request end, and add it to the history."""
-        (ask, request, driver), call = started, started.call
+        (ask, request, driver, was_connected), call = started, started.call
         server = driver.server
         server.finish()
         due = ask.may_finish_late and server.background_timer
@@ -131,7 +132,8 @@ class Runner:
             error = broken
         ended = self.lab.now if call.ended is None else call.ended
         answer = decision is True, decision is False, call.value, call.warnings, call.steps
-        outcome = Outcome(ask, call.started, ended, *answer, self.fault, call.id, in_crowd)
+        circumstances = self.fault, call.id, in_crowd, was_connected
+        outcome = Outcome(ask, call.started, ended, *answer, *circumstances)
         if self.judging:
             self.history.outcomes.append(outcome)
             if error:
