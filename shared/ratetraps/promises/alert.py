@@ -13,7 +13,7 @@ from ratetraps.search.ask import NEW_USER, Ask
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload
-from ratetraps.search.history import History, Outcome
+from ratetraps.search.history import History, split_at_pauses
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, drain
@@ -27,11 +27,7 @@ REPORT_SECONDS = 3 * DAY  # until then, a daily summary may still tell of an out
 
 
 def each_outage_is_reported(history: History) -> Iterator[Finding]:
-    incidents: list[list[Outcome]] = []  # the requests that met faults, with no quiet spell between
-    for outcome in filter(lambda outcome: outcome.fault, history.outcomes):
-        if not incidents or outcome.started - incidents[-1][-1].ended > QUIET_SECONDS:
-            incidents.append([])
-        incidents[-1].append(outcome)
+    incidents = split_at_pauses((o for o in history.outcomes if o.fault), QUIET_SECONDS)
     for number, (first, *later) in enumerate(incidents):
         if len(later) < NOTICE_ERRORS or later[-1].ended - first.started < NOTICE_SECONDS:
             continue

@@ -5,20 +5,21 @@ refusal that was charged shows up later, as a refusal with no reason.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
+from random import Random
+from typing import Self
 
 from ratetraps.promises import basics, rules
-from ratetraps.promises.essentials import ESSENTIAL_EXAMPLES, ESSENTIAL_RULES
+from ratetraps.promises.essentials import ESSENTIAL_EXAMPLES, ESSENTIAL_RULES, ESSENTIAL_WORKLOAD
 from ratetraps.search.accidents import EVERY_STEP, During, Kill
 from ratetraps.search.ask import Ask, Quota
-from ratetraps.search.crowd import Crowd, Together
+from ratetraps.search.crowd import Together
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.finding import Finding, finding
-from ratetraps.search.generator import Workload, any_pause
 from ratetraps.search.history import History, by_quota
 from ratetraps.search.promise import Promise
-from ratetraps.search.scenario import Event, Scenario
+from ratetraps.search.scenario import Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, leave, to_expiry
 from ratetraps.subject.driver import Request, ServerDriver
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
@@ -47,6 +48,12 @@ class Route(Ask):
             Quota(f"{self.who}'s {name!r}", Rate(limit, self.rate.period))
             for name, limit in self.limits.items()
         ]
+
+    def varied(self, random: Random) -> Self:
+        """Some of the limits, in any order. On two orders, a lock for each limit would deadlock."""
+        names = random.sample([*LIMITS], random.randint(1, len(LIMITS)))
+        named = tuple((name, LIMITS[name]) for name in names)
+        return replace(self, named=named, rate=Rate(min(dict(named).values()), self.rate.period))
 
     def start(self, driver: ServerDriver) -> Request:
         return driver.request(self.who, "allow", self.user, self.limits, self.rate.period)
@@ -118,25 +125,12 @@ def refusals_keep_coming(traffic: Traffic) -> Scenarios:
     yield Scenario([Requests(route({"all": 2, "search": 1}, 60), 250, 0.54)])
 
 
-def names_and_plans(traffic: Traffic) -> Scenarios:
-    """Two plans use the same names. A key may merge names, and a script may take only a few."""
-    ana, ben = route({"all": 5, "search": 2}, HOUR), route({"all": 9, "search": 6}, HOUR, "ben")
-    yield from (
-        Scenario([drain(first), drain(second)]) for first, second in [(ana, ben), (ben, ana)]
-    )
+def names_of_limits(traffic: Traffic) -> Scenarios:
+    """A key may merge two names, and a script may take only a few."""
     names = product(["ana", "Ana"], ["all", "All", "GET /a", "GET /b"])
     yield Scenario([drain(route({name: 2}, HOUR, user)) for user, name in names])
     many = {f"rule{number}": 20 - number for number in range(15)}
     yield Scenario([burst(route(many, HOUR), 9), *(drain(route({n: many[n]}, HOUR)) for n in many)])
-
-
-def crowds_of_routes(traffic: Traffic) -> Scenarios:
-    """The same limits come in two orders, on which a lock for each limit would deadlock."""
-    each = [drain(route({name: limit}, DAY), 0) for name, limit in LIMITS.items()]
-    backwards = route(dict(reversed(LIMITS.items())), DAY, server=1)
-    yield Scenario([Crowd([route(LIMITS, DAY), backwards]), *each])
-    for order in ("in lockstep", "shuffled"):
-        yield Scenario([Crowd([_any_route(traffic, DAY, n % 3) for n in range(24)], order), *each])
 
 
 def server_dies(traffic: Traffic) -> Scenarios:
@@ -144,17 +138,6 @@ def server_dies(traffic: Traffic) -> Scenarios:
     both = route({"all": 3, "search": 3}, DAY)
     counts = [drain(route({name: 3}, DAY, server=1), 0) for name in both.limits]
     yield Scenario([Requests(both), During(both, EVERY_STEP, [Kill()]), Pause(60), *counts])
-
-
-def _any_route(traffic: Traffic, period: int, server: int) -> Route:
-    names = traffic.random.sample(list(LIMITS), traffic.random.randint(1, 4))
-    return route({name: LIMITS[name] for name in names}, period, server=server)
-
-
-def a_route(traffic: Traffic, ask: Ask) -> list[Event]:
-    chosen = _any_route(traffic, ask.rate.period, ask.server)
-    pause = [any_pause(traffic, chosen)] if traffic.random.random() < 0.4 else []
-    return [*pause, burst(chosen, traffic.random.randint(1, 5))]
 
 
 ALL_OR_NONE = Promise(
@@ -171,11 +154,10 @@ ALL_OR_NONE = Promise(
         two_at_once,
         one_route_rests,
         refusals_keep_coming,
-        names_and_plans,
-        crowds_of_routes,
+        names_of_limits,
         server_dies,
         *ESSENTIAL_EXAMPLES,
         basics.odd_names,
     ],
-    workload=Workload(Route(), moves=[a_route], servers=2),
+    workload=replace(ESSENTIAL_WORKLOAD, request=Route()),
 )

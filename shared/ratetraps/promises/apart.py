@@ -9,14 +9,14 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import product
+from random import Random
 from string import punctuation
+from typing import Self
 
 from ratetraps.promises import expiry, steady
-from ratetraps.promises.essentials import ESSENTIAL_EXAMPLES, ESSENTIAL_RULES
+from ratetraps.promises.essentials import ESSENTIAL_EXAMPLES, ESSENTIAL_RULES, ESSENTIAL_WORKLOAD
 from ratetraps.search.ask import Ask, Quota
-from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import Requests
-from ratetraps.search.generator import Workload
 from ratetraps.search.promise import Promise
 from ratetraps.search.runner import Runner
 from ratetraps.search.scenario import Scenario
@@ -65,6 +65,9 @@ class UnderRule(Ask):
         # Long names are shown cut short, and are still different owners.
         whole = f"{self.user!r} under rule {self.rule!r}"
         return [Quota(whole, self.rate)]
+
+    def varied(self, random: Random) -> Self:
+        return replace(self, rule=random.choice(["search", "search", "login"]))
 
     def start(self, driver: ServerDriver) -> Request:
         return driver.request(self.who, "allow", self.rule, self.user, *self.rate)
@@ -158,11 +161,6 @@ def rules_of_one_user(traffic: Traffic) -> Scenarios:
     slow, fast = UnderRule(rate=Rate(3, WEEK), rule="export"), UnderRule(rate=Rate(3, 2))
     for first, second in [(slow, fast), (fast, slow)]:
         yield Scenario([drain(first), drain(second), *[rest(fast), drain(fast), drain(slow)] * 2])
-    login = replace(fast, rule="login")
-    yield Scenario([drain(login), Requests(fast, 8, 0.9), drain(login)])
-    limits = product(("ana", "ben"), [("search", 3), ("login", 3), ("export", 1)])
-    asks = [UnderRule(user, Rate(limit, DAY), rule=rule) for user, (rule, limit) in limits]
-    yield Scenario([Crowd([ask.on(n % 2) for n in range(4) for ask in asks]), *map(Requests, asks)])
 
 
 APART = Promise(
@@ -179,5 +177,5 @@ APART = Promise(
         steady.an_even_pace,
         expiry.one_request_or_many,
     ],
-    workload=Workload(UnderRule(), servers=2),
+    workload=replace(ESSENTIAL_WORKLOAD, request=UnderRule()),
 )

@@ -28,6 +28,15 @@ TRUSTED = ("10.0.0.0/8", "172.16.0.0/12", "198.51.100.10/32", "2001:db8:ffff::/1
 OTHER_PROXIES = ["10.200.3.4", "172.31.255.254", "198.51.100.10", "2001:db8:ffff::a"]
 ANA_4, ANA_6 = "203.0.113.7", "2001:db8:0:a::1"
 BEN_4, BEN_6 = "192.0.2.1", "2001:db8:b::1"
+# The addresses of one client. In the last row, the :: reaches into the first 64 bits.
+HOMES = [
+    [ANA_4],
+    [ANA_6, "2001:db8:0:a::", "2001:db8::a:1:2:3:4", f"2001:db8:0:a:8000:ffff:{BEN_4}"],
+    ["2001:db8::1", "2001:db8::443", "2001:db8::1:0:0:1", "2001:db8:0:0:1::", "2001:db8::"],
+]
+# What a client may write in the header: other clients, proxies, long lists, and any other text.
+FORGERIES = [BEN_4, BEN_6, PROXY, f"{BEN_4}, {PROXY}", "127.0.0.1", ", ".join([BEN_4] * 400)]
+FORGERIES += ["unknown", " ", ",", '"', "[", "[::1", "999.1.1.1", "1.2.3.4:x", "é", "a b;c=%s"]
 
 
 @dataclass(frozen=True)
@@ -73,15 +82,6 @@ def spellings(text: str) -> list[str]:
     return [f"{text}:443", f"{text}:50123", *mapped, f"[::ffff:{text}]:443"]
 
 
-def one_client(home: str, disguises: list[Visit], victim: str = BEN_4) -> Scenario:
-    """Each disguise is admitted, is charged to ana and to nobody else, and is then refused."""
-    plain, ben = visit("ana", home, PROXY), visit("ben", victim, PROXY)
-    events: list[Event] = []
-    for disguise in disguises:
-        events += [*map(Requests, [disguise, plain, disguise, ben]), Pause(3 * HOUR)]
-    return Scenario(events, [trust()])
-
-
 def a_forged_entry(traffic: Traffic) -> Scenarios:
     """Ana forges an entry, behind a proxy or not. She must not get a new quota, nor spend ben's."""
     plain, ben = (
@@ -92,27 +92,6 @@ def a_forged_entry(traffic: Traffic) -> Scenarios:
         yield Scenario([leave(plain, 0), Requests(disguise), drain(ben)])
 
 
-def forgeries(traffic: Traffic) -> Scenarios:
-    """The client's part of the header may be any text, and may name a proxy."""
-    many = ", ".join(f"192.0.2.{number % 250 + 1}" for number in range(400))
-    forged = [BEN_4, BEN_6, f"{BEN_4}, 192.0.2.2", many, PROXY, f"{BEN_4}, {PROXY}", "127.0.0.1"]
-    forged += [", ".join([BEN_4, *OTHER_PROXIES * 9]), f"{ANA_4}, {BEN_4}"]
-    garbage = ["unknown", " ", ",", '"', "[", "[::1", "999.1.1.1", "1.2.3.4:x", "é", "a b;c=%s"]
-    yield one_client(ANA_4, [visit("ana", text, ANA_4, PROXY) for text in forged + garbage])
-    yield one_client(ANA_4, [visit("ana", text, ANA_4) for text in ["", *forged[:7], "unknown"]])
-    over_ipv6 = [visit("ana", BEN_6, ANA_6, PROXY), visit("ana", BEN_6, ANA_6), visit("ana", ANA_6)]
-    yield one_client(ANA_6, over_ipv6, BEN_6)
-
-
-def chains_of_proxies(traffic: Traffic) -> Scenarios:
-    """Any number of trusted proxies may stand between the client and the server."""
-    chains = [[proxy] for proxy in OTHER_PROXIES] + [[proxy, PROXY] for proxy in OTHER_PROXIES]
-    chains += [traffic.random.choices(OTHER_PROXIES, k=length) for length in (3, 4, 12)]
-    visits = [visit("ana", *[BEN_4] * (n % 2), ANA_4, *chain) for n, chain in enumerate(chains)]
-    visits += [visit("ana", BEN_4, ANA_4, PROXY, PROXY, comma=c) for c in (",", " ,  ", ",\t")]
-    yield one_client(ANA_4, visits)
-
-
 def clients_like_proxies(traffic: Traffic) -> Scenarios:
     """A private address, or one just outside a trusted network, is a client like any other."""
     outside = ["192.168.1.5", "127.0.0.1", "11.0.0.0", "100.0.0.1", "110.0.0.1", "172.32.0.0"]
@@ -120,22 +99,6 @@ def clients_like_proxies(traffic: Traffic) -> Scenarios:
     outside += ["2001:db8:ffff::100", "fd00::1", "2001:db8:7::a00:1", "2001:db8:8::ffff:10.0.0.1"]
     asks = [(visit(home, BEN_4, home), visit(home, BEN_6, home, PROXY)) for home in outside]
     yield Scenario([Requests(ask) for pair in asks for ask in pair], [trust()])
-
-
-def one_address_in_many_forms(traffic: Traffic) -> Scenarios:
-    """A port, a mapping into IPv6, another spelling or another host in the /64 changes nothing."""
-    same_64 = ["2001:db8:0:a::", "2001:db8:0:a::443", "2001:db8:0:a:ffff:ffff:ffff:ffff"]
-    same_64 += ["2001:db8::a:1:2:3:4", "2001:db8:0:a:8000::", f"2001:db8:0:a:0:ffff:{BEN_4}"]
-    for home, forms in [(ANA_4, spellings(ANA_4)), (ANA_6, spellings(ANA_6) + same_64)]:
-        routes = [[form, *proxies] for form in forms for proxies in ([PROXY], [])]
-        yield one_client(home, [visit("ana", *hops) for hops in routes])
-    # Here the :: reaches into the first 64 bits.
-    short = ["2001:db8::2", "2001:db8::1:0:0:1", "2001:db8:0:0:1::", "2001:db8::"]
-    yield one_client("2001:db8::1", [visit("ana", form, PROXY) for form in short])
-
-    # A proxy's own address has as many forms.
-    forms = [*spellings(PROXY), *spellings(OTHER_PROXIES[-1])]
-    yield one_client(ANA_4, [visit("ana", BEN_4, ANA_4, form, form) for form in forms])
 
 
 def clients_apart(traffic: Traffic) -> Scenarios:
@@ -171,6 +134,22 @@ def clients_apart(traffic: Traffic) -> Scenarios:
     yield Scenario([Crowd([*ana, visit("ben", BEN_4, PROXY)])], [trust()])
 
 
+def disguises(traffic: Traffic, ask: Ask) -> list[Event]:
+    """Ana may make one request. Whether she is disguised or not, it is charged to her alone."""
+    random = traffic.random
+    home, victim = random.choice(HOMES), random.choice([BEN_4, BEN_6])
+    proxies = random.choices([PROXY, *OTHER_PROXIES], k=random.choice([0, 1, 1, 2, 12]))
+    hops = [random.choice([hop, *spellings(hop)]) for hop in [random.choice(home), *proxies]]
+    forged = random.sample(FORGERIES, random.randint(0, 2))
+    disguise = visit("ana", *forged, *hops, comma=random.choice([", ", ",", " ,  ", ",\t"]))
+    plain, ben = visit("ana", home[0], PROXY), visit("ben", victim, PROXY)
+    return [*map(Requests, [disguise, plain, ben]), Pause(ONCE.full_rest)]
+
+
+def with_trust(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
+    return Scenario(events, [trust()])
+
+
 CLIENT_ADDRESS = Promise(
     goal="Each client has one count of its own, which expires, whatever it writes in "
     "X-Forwarded-For. A client is an IPv4 address, also when mapped into IPv6, or an IPv6 /64, in "
@@ -180,14 +159,11 @@ CLIENT_ADDRESS = Promise(
     rules=[*ESSENTIAL_RULES, expiry.nothing_is_left],
     teaching=[a_forged_entry],
     examples=[
-        forgeries,
-        chains_of_proxies,
         clients_like_proxies,
-        one_address_in_many_forms,
         clients_apart,
         *ESSENTIAL_EXAMPLES,
         steady.an_even_pace,
         expiry.one_request_or_many,
     ],
-    workload=Workload(Visit(), servers=2),
+    workload=Workload(Visit(), moves=[disguises], frame=with_trust),
 )

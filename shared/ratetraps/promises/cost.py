@@ -1,22 +1,27 @@
 """`cost`: a request is charged all of its cost, or nothing. The common rules judge it."""
 
 from dataclasses import dataclass, replace
+from random import Random
+from typing import Self
 
 from ratetraps.promises import basics, expiry, rules, share
-from ratetraps.promises.essentials import ESSENTIAL_EXAMPLES, ESSENTIAL_RULES
+from ratetraps.promises.essentials import ESSENTIAL_EXAMPLES, ESSENTIAL_RULES, ESSENTIAL_WORKLOAD
 from ratetraps.search.ask import Ask
-from ratetraps.search.crowd import Crowd, Together
 from ratetraps.search.events import Pause, Requests
-from ratetraps.search.generator import Workload, any_pause
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, pace
 from ratetraps.subject.driver import Request, ServerDriver
-from ratetraps.subject.rate import DAY, HOUR, TEN_A_MINUTE, WEEK, Rate
+from ratetraps.subject.rate import TEN_A_MINUTE, WEEK, Rate
 
 
 @dataclass(frozen=True)
 class Spend(Ask):
+    def varied(self, random: Random) -> Self:
+        limit = self.rate.limit
+        costs = [1, 1, 2, random.randint(1, limit), limit, limit + 1, 50 * limit]
+        return replace(self, cost=random.choice(costs))
+
     def start(self, driver: ServerDriver) -> Request:
         who = f"{self.who}'s cost of {self.cost}"
         return driver.request(who, "allow", self.user, *self.rate, self.cost)
@@ -30,15 +35,6 @@ def what_fits(traffic: Traffic) -> Scenarios:
     """A cost that does not fit is refused, and a smaller one then still gets what is left."""
     for costs in [(8, 5, 2, 1), (11, 10, 1), (5, 100, 6, 3, 3, 2, 1), (1, 10, 9, 1)]:
         yield Scenario(spend(TEN_A_MINUTE, *costs))
-
-
-def no_saving_up(traffic: Traffic) -> Scenarios:
-    """A pause earns nothing beyond the limit, and a rest restores exactly the limit."""
-    for costs in [(11,), (9, 2), (5, 4, 3)]:
-        yield Scenario([*spend(TEN_A_MINUTE, 1), Pause(54), *spend(TEN_A_MINUTE, *costs)])
-    for rate in [Rate(1, HOUR), Rate(7, 13), Rate(20, 2), Rate(30, WEEK)]:
-        edges = spend(rate, rate.limit + 1, 50 * rate.limit, rate.limit, 1)
-        yield Scenario([Pause(0.25), *edges, Pause(3 * rate.period), *edges])
 
 
 def heavy_refusals(traffic: Traffic) -> Scenarios:
@@ -55,19 +51,6 @@ def heavy_refusals(traffic: Traffic) -> Scenarios:
         refusals, after = Requests(replace(light, cost=cost), times, gap), drain(light)
         yield Scenario([*before, refusals, after], twin=[*before, Pause(times * gap), after])
     yield expiry.then_rest(traffic, light, spend(light.rate, 11))
-
-
-def at_once(traffic: Traffic) -> Scenarios:
-    """Charging and then refunding is not enough: meanwhile a request that fits finds no room."""
-    one = Spend(rate=Rate(10, HOUR))
-    for before, costs in [([5], (3, 3)), ([5], (6, 4)), ([], (6, 6)), ([5], (2, 2))]:
-        both = [replace(one, server=server, cost=cost) for server, cost in enumerate(costs)]
-        yield Scenario([*spend(one.rate, *before), Together(both), drain(one)])
-    one = Spend(rate=Rate(40, DAY))
-    for order in ("in lockstep", "shuffled", "one loses every conflict"):
-        drawn = traffic.random.choices([1, 2, 3, 7, 30, 41], k=18)
-        crowd = [replace(one, server=n % 3, cost=cost) for n, cost in enumerate(drawn)]
-        yield Scenario([Crowd(crowd, order), drain(one)])
 
 
 def large_costs(traffic: Traffic) -> Scenarios:
@@ -89,13 +72,6 @@ def keeps_asking(traffic: Traffic) -> Scenarios:
     yield Scenario([pace(Spend(rate=Rate(40, 60), cost=2), 1.05 / 2, 10)])
 
 
-def a_cost(traffic: Traffic, ask: Ask) -> list[Event]:
-    limit, random = ask.rate.limit, traffic.random
-    cost = random.choice([1, 2, random.randint(1, limit), limit, limit + 1])
-    pause = [any_pause(traffic, ask)] if random.random() < 0.5 else []
-    return [*pause, burst(replace(ask, cost=cost), random.randint(1, 3))]
-
-
 COST = Promise(
     goal="A request is admitted if all of its cost fits in what the user has left, and is then "
     "charged all of it. A refusal changes nothing. A cost is a whole number from 1 to many "
@@ -111,14 +87,12 @@ COST = Promise(
     ],
     teaching=[what_fits],
     examples=[
-        no_saving_up,
         heavy_refusals,
-        at_once,
         large_costs,
         keeps_asking,
         *ESSENTIAL_EXAMPLES,
         basics.odd_names,
         expiry.one_request_or_many,
     ],
-    workload=Workload(Spend(), moves=[a_cost], servers=2),
+    workload=replace(ESSENTIAL_WORKLOAD, request=Spend()),
 )

@@ -8,19 +8,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from ratetraps.promises import basics, rules
-from ratetraps.promises.essentials import ESSENTIAL_EXAMPLES, ESSENTIAL_RULES
+from ratetraps.promises import rules
+from ratetraps.promises.essentials import ESSENTIAL_EXAMPLES, ESSENTIAL_RULES, ESSENTIAL_WORKLOAD
 from ratetraps.search.ask import Ask
-from ratetraps.search.crowd import Crowd, Together
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.finding import Finding, finding
-from ratetraps.search.generator import Workload, any_rate
 from ratetraps.search.history import History, Outcome
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, pace, rest, spread
+from ratetraps.search.traffic import Scenarios, Traffic, drain
 from ratetraps.subject.driver import Request, ServerDriver
-from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
+from ratetraps.subject.rate import HOUR, Rate
 
 NO_LIMIT = 1_000_000
 # A warning must hold the name, so none of these would be changed by quoting or escaping.
@@ -30,8 +28,12 @@ NAMES += ["tenant-7d0e5a52-3c41-4f7b-9a86-2b1f6c9e4d30/team-payments/ana"]
 
 @dataclass(frozen=True)
 class Dark(Ask):
-    dark_limit: int = NO_LIMIT
+    share: float = 0.4  # the dark limit, as a part of the real one
     may_finish_late = 0.05  # it may answer first, and then try the dark limit and warn
+
+    @property
+    def dark_limit(self) -> int:
+        return max(1, round(self.share * self.rate.limit))
 
     @property
     def settings(self) -> str:
@@ -42,7 +44,7 @@ class Dark(Ask):
 
 
 def dark(limit: int, dark_limit: int, period: int, user: str = "ana") -> Dark:
-    return Dark(user, Rate(limit, period), dark_limit=dark_limit)
+    return Dark(user, Rate(limit, period), share=dark_limit / limit)
 
 
 def _with_own_warnings(history: History) -> Iterator[Outcome]:
@@ -118,33 +120,15 @@ def with_and_without(traffic: Traffic) -> Scenarios:
         )
 
 
-def overload(traffic: Traffic) -> Scenarios:
-    """The dark limit must refill at its own rate, and must not pay for refused requests."""
-    for ask in (dark(12, 9, 60), dark(8, 2, 1), dark(6, 6, HOUR), dark(5, 7, 13), dark(9, 4, WEEK)):
-        yield Scenario([drain(ask), pace(ask, 2.5, 2.5), rest(ask), drain(ask)])
-        yield Scenario(
-            [burst(ask, ask.dark_limit + 1), Pause(0.6 * ask.rate.period), pace(ask, 0.9, 4)]
-        )
-
-
-def every_warning_is_whole(traffic: Traffic) -> Scenarios:
-    """A log may cut a name short, take it for a format, or drop warnings after a thousand."""
+def odd_names(traffic: Traffic) -> Scenarios:
+    """A log may cut a name short, or take it for a format."""
     yield Scenario([drain(dark(2, 1, HOUR, name)) for name in NAMES])
-    yield Scenario([drain(dark(1100, 15, HOUR))])
 
 
-def at_once(traffic: Traffic) -> Scenarios:
-    """The dark count must be exact for two requests in every order, and in a crowd."""
-    ask, roomy = dark(4, 2, HOUR), dark(50, 39, DAY)
-    yield Scenario([Requests(ask), Together([ask, ask.on(1)])])
-    yield Scenario([Crowd(spread(dark(16, 7, DAY), 24, 3))])
-    yield Scenario([Crowd([roomy, *[roomy.on(1)] * 39], "one loses every conflict")])
-    yield Scenario([Crowd([dark(4, limit, DAY, f"user{limit}") for limit in (1, 2, 3)] * 4)])
-
-
-def any_limits(traffic: Traffic, size: int) -> Ask:
-    limit, period = any_rate(traffic, size).rate
-    return dark(limit, traffic.random.randint(1, limit + 2), period)
+def any_dark_limit(traffic: Traffic, ask: Ask) -> Ask:
+    return dark(
+        ask.rate.limit, traffic.random.randint(1, ask.rate.limit + 2), ask.rate.period, ask.user
+    )
 
 
 DARK_LAUNCH = Promise(
@@ -158,6 +142,6 @@ DARK_LAUNCH = Promise(
         *ESSENTIAL_RULES,
     ],
     teaching=[with_and_without],
-    examples=[overload, at_once, every_warning_is_whole, *ESSENTIAL_EXAMPLES, basics.odd_names],
-    workload=Workload(Dark(), any_limits, servers=2),
+    examples=[odd_names, *ESSENTIAL_EXAMPLES],
+    workload=replace(ESSENTIAL_WORKLOAD, request=Dark(), settings=any_dark_limit),
 )

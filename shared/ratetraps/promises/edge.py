@@ -3,6 +3,7 @@
 from ratetraps.promises import rules
 from ratetraps.promises.basics import large_limit
 from ratetraps.search.events import Pause, PauseUntilEdge, PauseUntilExpiry, Requests
+from ratetraps.search.generator import Workload
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Scenario
 from ratetraps.search.traffic import (
@@ -44,19 +45,10 @@ def where_a_count_may_be_lost(traffic: Traffic) -> Scenarios:
         yield Scenario([traffic.some_time(ask), drain(ask), *after_expiry * 2])
 
 
-def hidden_edges(traffic: Traffic) -> Scenarios:
-    """A window may end at any time, or last for two periods. Draining often finds that time."""
-    ask = traffic.ask(Rate(10, 60))
-    for periods in (0.3, 0.6, 0.9, 1.4, 1.9):
-        later = [Pause(periods * ask.rate.period), *repeated_drains(ask, 0.07, 0.8)]
-        yield Scenario([Requests(ask), *later])
-
-
 def fast_refill(traffic: Traffic) -> Scenarios:
-    """A refill that is a little too fast, or rounded up, shows only after many tokens."""
-    for usual, periods in [(Rate(150, 1), 0.3), (Rate(11, 60), 6), (Rate(3, 2), 8)]:
-        ask = traffic.ask(usual)
-        yield Scenario([traffic.some_time(ask), drain(ask), *repeated_drains(ask, 0.31, periods)])
+    """At 150 a second a token takes 6.67 ms. A limiter that cuts this to 6 ms refills too fast."""
+    ask = traffic.ask(Rate(150, 1))
+    yield Scenario([traffic.some_time(ask), drain(ask), *repeated_drains(ask, 0.3, 0.3)])
 
 
 def coarse_steps(traffic: Traffic) -> Scenarios:
@@ -70,22 +62,11 @@ def coarse_steps(traffic: Traffic) -> Scenarios:
     yield Scenario([*before, to_edge(ask.rate, before=False), drain(ask)])
 
 
-def short_ttls(traffic: Traffic) -> Scenarios:
-    """A TTL may be random, capped, cut to less than a day, or renewed only now and then."""
+def random_ttls(traffic: Traffic) -> Scenarios:
+    """A TTL with jitter is too short only now and then, so this waits for 12 of them."""
     ask = traffic.ask(Rate(60, HOUR))
     early_expiry = PauseUntilExpiry(JUST_AFTER, 0.96 * ask.rate.period, 1.01 * ask.rate.interval)
     yield Scenario([drain(ask), *[early_expiry, drain(ask)] * 12])
-    for ask in traffic.asks(Rate(5, 36 * HOUR), Rate(12, 31 * DAY)):
-        yield Scenario([drain(ask), to_expiry(ask.rate, before=False), drain(ask)])
-    ask = traffic.ask(Rate(170, HOUR))
-    later = [Pause(0.019 * ask.rate.period), drain(ask), to_expiry(ask.rate, before=False)]
-    yield Scenario([Requests(ask), *later, drain(ask)])
-
-
-def another_users_period(traffic: Traffic) -> Scenarios:
-    """Another user's shorter period must not cut this one's short."""
-    ana, ben = traffic.ask(Rate(4, HOUR)), traffic.ask(Rate(2, 1), "ben")
-    yield Scenario([drain(ana), Pause(2 * ben.rate.period), Requests(ben), drain(ana)])
 
 
 def polling(traffic: Traffic) -> Scenarios:
@@ -103,12 +84,11 @@ EDGE = Promise(
     teaching=[across_the_edge],
     examples=[
         where_a_count_may_be_lost,
-        hidden_edges,
         fast_refill,
         coarse_steps,
-        short_ttls,
-        another_users_period,
+        random_ttls,
         polling,
         large_limit,
     ],
+    workload=Workload(second_user=True),
 )

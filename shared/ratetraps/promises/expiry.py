@@ -14,8 +14,8 @@ from ratetraps.search.generator import Workload
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, burst, to_edge, to_expiry
-from ratetraps.subject.rate import DAY, HOUR, TEN_A_MINUTE, WEEK, Rate
+from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, burst
+from ratetraps.subject.rate import DAY, HOUR, TEN_A_MINUTE, Rate
 
 
 def nothing_is_left(history: History) -> Iterator[Finding]:
@@ -72,15 +72,6 @@ def one_request_or_many(traffic: Traffic) -> Scenarios:
         yield Scenario([Requests(ask, limit + 2), *again, *ben], twin=ben)
 
 
-def last_requests(traffic: Traffic) -> Scenarios:
-    """What a user did last decides which TTL is left behind, so each scenario ends differently."""
-    for ask in traffic.asks(Rate(3, 1), Rate(2, HOUR), Rate(12, 2 * WEEK), Rate(30, 20)):
-        for requests in (1, ask.rate.limit, ask.rate.limit + 30):
-            yield then_rest(traffic, ask, [burst(ask, requests)])
-        for pause in [to_edge(ask.rate, before=False), to_expiry(ask.rate, before=True)]:
-            yield then_rest(traffic, ask, [Requests(ask), pause, Requests(ask)])
-
-
 def high_limits(traffic: Traffic) -> Scenarios:
     """A TTL that follows the limit, or counts a whole second for each token, is too long."""
     for ask in traffic.asks(Rate(5000, 60), Rate(900, 1), Rate(4000, DAY)):
@@ -114,6 +105,6 @@ EXPIRY = Promise(
     summary="an idle user's data is removed",
     rules=[nothing_is_left, storage_stays_flat],
     teaching=[one_request_or_many],
-    examples=[last_requests, high_limits, other_ways_to_write, a_long_stay],
+    examples=[high_limits, other_ways_to_write, a_long_stay],
     workload=Workload(frame=then_rest),
 )

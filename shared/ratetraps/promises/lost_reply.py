@@ -9,11 +9,11 @@ from ratetraps.search.accidents import EVERY_STEP, During, ForgetScripts, LoseRe
 from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.finding import Finding, finding
-from ratetraps.search.generator import Workload, slow_rate
+from ratetraps.search.generator import Workload, slowed
 from ratetraps.search.history import History, by_quota
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Event, Scenario, on_one_healthy_server
-from ratetraps.search.traffic import Scenarios, Traffic, drain, leave
+from ratetraps.search.traffic import Scenarios, Traffic, drain
 from ratetraps.subject.rate import DAY, HOUR, Rate
 
 
@@ -57,16 +57,11 @@ def a_reply_is_lost(traffic: Traffic) -> Scenarios:
         yield then_count(traffic, ask, [Requests(before), lost])
 
 
-def other_paths(traffic: Traffic) -> Scenarios:
-    """The resend's reply is lost too, a script is reloaded, the connection has been idle, or it is
-    the last token."""
+def an_idle_connection(traffic: Traffic) -> Scenarios:
+    """A limiter may take an error on an idle connection as proof that nothing was sent."""
     ask = traffic.ask(Rate(8, DAY))
-    for loss in (LoseReply(), LoseReply(times_out=True)):
-        once, lost = Requests(ask), During(ask, EVERY_STEP, [loss])
-        yield then_count(traffic, ask, [once, replace(lost, events=[loss, loss])])
-        yield then_count(traffic, ask, [once, ForgetScripts(), lost])
-        yield then_count(traffic, ask, [once, Pause(0.4 * ask.rate.interval), lost])
-        yield Scenario([leave(ask, 1), lost])
+    lost = During(ask, EVERY_STEP, [LoseReply()])
+    yield then_count(traffic, ask, [Requests(ask), Pause(0.4 * ask.rate.interval), lost])
 
 
 def overtaken_before_the_resend(traffic: Traffic) -> Scenarios:
@@ -91,8 +86,11 @@ def a_few_requests(traffic: Traffic, ask: Ask) -> list[Event]:
 
 
 def a_loss(traffic: Traffic, ask: Ask) -> list[Event]:
-    loss = LoseReply(times_out=traffic.random.random() < 0.5)
-    return [During(ask, traffic.random.randrange(3), [loss]), _lease(ask)]
+    """The script may have been forgotten just before. The resend's reply may be lost too."""
+    random = traffic.random
+    losses = [LoseReply(times_out=random.random() < 0.5)] * random.choice([1, 1, 2])
+    lost = During(ask, random.choice([0, 0, 1, 2]), losses)
+    return [*[ForgetScripts()] * (random.random() < 0.3), lost, _lease(ask)]
 
 
 LOST_REPLY = Promise(
@@ -100,8 +98,8 @@ LOST_REPLY = Promise(
     summary="charged at most once for a lost reply",
     rules=[charged_at_most_once],
     teaching=[a_reply_is_lost],
-    examples=[other_paths, overtaken_before_the_resend, many_at_a_fast_rate],
-    workload=Workload(settings=slow_rate, moves=[a_few_requests], frame=then_count),
+    examples=[an_idle_connection, overtaken_before_the_resend, many_at_a_fast_rate],
+    workload=Workload(settings=slowed, moves=[a_few_requests], frame=then_count),
     nemesis=[a_loss],
     control=on_one_healthy_server,
 )

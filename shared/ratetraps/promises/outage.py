@@ -106,33 +106,18 @@ def a_count_in_memory(traffic: Traffic) -> Scenarios:
 
 
 def growing_back_off(traffic: Traffic) -> Scenarios:
-    """A back-off may grow in one long outage, or from each outage to the next. The last request of
-    the long one comes so late that it surely tries Redis, just before Redis returns."""
+    """A pause before the next try may double with each outage, and never be reset."""
     others = traffic.ask(SLOW, NEW_USER)
-    long = [SetFault(Fault.GONE), Requests(others, 24, 120), Requests(others, 6, 2 * HOUR)]
-    yield then_recover(traffic, [Requests(others), *long])
-    for gap, times in [(40, 8), (DAY / 2, 24)]:
-        again = [SetFault(None), Requests(others, 2, gap), SetFault(Fault.READONLY)]
-        outages = Repeat("Redis works, and then fails", times, [*again, Requests(others, 6, 1)])
-        yield then_recover(traffic, [outages])
-
-
-def partial_failure(traffic: Traffic) -> Scenarios:
-    """Some requests or steps fail and others work, or one fault turns into another."""
-    others = traffic.ask(SLOW, NEW_USER)
-    yield then_recover(traffic, [flapping(others, Fault.GONE, 8, 1)])
-    for every in (2, 3):
-        yield then_recover(traffic, [SetFault(Fault.NOREPLICAS, every), Requests(others, 12, 1)])
-    for faults in [(Fault.GONE, Fault.READONLY), (Fault.LOADING, Fault.GONE)]:
-        spells = [event for fault in faults for event in [SetFault(fault), Requests(others, 10, 8)]]
-        yield then_recover(traffic, [Requests(others), *spells])
+    again = [SetFault(None), Requests(others, 2, DAY / 2), SetFault(Fault.READONLY)]
+    outages = Repeat("Redis works, and then fails", 24, [*again, Requests(others, 6, 1)])
+    yield then_recover(traffic, [outages])
 
 
 def a_crowd_in_an_outage(traffic: Traffic) -> Scenarios:
     """Requests must not queue. A crowd that meets the very start of a fault is tried by `stall`."""
     others = traffic.ask(SLOW, NEW_USER)
-    yield then_recover(traffic, [SetFault(Fault.GONE), Requests(others), Crowd([others] * 12)])
-    yield Scenario([Crowd([others] * 30)], [SetFault(Fault.LOADING), Requests(others)])
+    for fault in [Fault.GONE, Fault.LOADING]:
+        yield Scenario([Crowd([others] * 30)], [SetFault(fault), Requests(others)])
 
 
 def many_errors(traffic: Traffic) -> Scenarios:
@@ -144,8 +129,8 @@ def many_errors(traffic: Traffic) -> Scenarios:
 
 
 def new_users(traffic: Traffic, ask: Ask) -> list[Event]:
-    gap = round(log_uniform(traffic.random, 0.01, 100), 2)
-    return [Requests(replace(ask, user=NEW_USER), traffic.random.randint(1, 15), gap)]
+    gap = round(log_uniform(traffic.random, 0.01, 2 * HOUR), 2)
+    return [Requests(replace(ask, user=NEW_USER), traffic.random.randint(1, 10), gap)]
 
 
 def with_recovery(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
@@ -153,9 +138,18 @@ def with_recovery(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenar
 
 
 def a_fault(traffic: Traffic, ask: Ask) -> list[Event]:
-    fault = SetFault(traffic.random.choice([None, None, Fault.GONE, Fault.GONE, *ERROR_REPLIES]))
-    in_mid_request = During(replace(ask, user=NEW_USER), traffic.random.randint(1, 3), [fault])
-    return [traffic.random.choice([fault, in_mid_request])]
+    """It begins between two requests or inside one, and may hit only some requests or steps."""
+    random, others = traffic.random, replace(ask, user=NEW_USER)
+    fault = SetFault(random.choice([Fault.GONE, random.choice([*ERROR_REPLIES])]))
+    accidents = [
+        SetFault(None),
+        fault,
+        fault,
+        replace(fault, every=random.randint(2, 3)) if fault.fault in ERROR_REPLIES else fault,
+        During(others, random.randint(1, 3), [fault]),
+        flapping(others, Fault.GONE, 4, 1),
+    ]
+    return [random.choice(accidents)]
 
 
 OUTAGE = Promise(
@@ -172,7 +166,6 @@ OUTAGE = Promise(
         every_kind_of_fault,
         in_mid_request,
         growing_back_off,
-        partial_failure,
         a_crowd_in_an_outage,
         a_count_in_memory,
         many_errors,

@@ -5,17 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ratetraps.lab import Call
-from ratetraps.promises import rules
-from ratetraps.search.accidents import StartServer, UnrelatedKeys
+from ratetraps.promises import basics, rules
+from ratetraps.promises.essentials import ESSENTIAL_WORKLOAD, RACE_EXAMPLES
+from ratetraps.search.accidents import StartServer
 from ratetraps.search.ask import Ask
-from ratetraps.search.crowd import Crowd, Together
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.finding import Finding, finding
-from ratetraps.search.generator import Workload, any_rate
 from ratetraps.search.history import History, Outcome, by_quota
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, burst, spread, to_expiry
+from ratetraps.search.traffic import Scenarios, Traffic, burst, to_expiry
 from ratetraps.subject.broken import Broken
 from ratetraps.subject.decision import shown
 from ratetraps.subject.driver import Request, ServerDriver
@@ -26,7 +25,11 @@ SLACK = 0.002  # seconds, for answers that count in milliseconds
 
 @dataclass(frozen=True)
 class Enqueue(Ask):
-    max_wait: float = 0
+    gaps: float = 9.5  # the longest wait, in turns
+
+    @property
+    def max_wait(self) -> float:
+        return round(self.gaps * self.rate.interval, 6) or 0
 
     @property
     def settings(self) -> str:
@@ -45,15 +48,15 @@ def _queued(call: Call) -> bool:
     return call.value is not None
 
 
-def enqueue(rate: Rate, gaps: float, user: str = "ana") -> Enqueue:
-    return Enqueue(user, rate, max_wait=round(gaps * rate.interval, 6) or 0)
-
-
 def _turns(history: History) -> Iterator[tuple[Enqueue, Outcome, float, float]]:
     """Each request, the seconds until the queue is free, and how far off its answer may be."""
     for quota, outcomes in by_quota(history.outcomes).items():
-        # A crowd is queued in the order of its turns, and refused once the queue is full.
-        outcomes.sort(key=lambda o: (o.started, o.refused, o.ended + (o.value or 0)))
+        # Requests that overlap are queued in the order of their turns, and refused ones come last.
+        crowd = [outcome for outcome in outcomes if outcome.in_crowd]
+        since = {o.call: min(x.started for x in crowd if x.ended >= o.started) for o in crowd}
+        outcomes.sort(
+            key=lambda o: (since.get(o.call, o.started), o.refused, o.ended + (o.value or 0))
+        )
         free_at, slack = -math.inf, SLACK
         for outcome in outcomes:
             assert isinstance(outcome.ask, Enqueue)
@@ -102,7 +105,7 @@ def a_flood(traffic: Traffic) -> Scenarios:
         (Rate(2, HOUR), 0.5),
         (Rate(7, 13), 0),
     ]:
-        ask, places = enqueue(rate, gaps), math.floor(gaps) + 1
+        ask, places = Enqueue(rate=rate, gaps=gaps), math.floor(gaps) + 1
         events: list[Event] = [
             Requests(ask, places + 9, shown=4),
             Requests(replace(ask, user="ben")),
@@ -113,16 +116,10 @@ def a_flood(traffic: Traffic) -> Scenarios:
         yield Scenario(events)
 
 
-def two_at_once(traffic: Traffic) -> Scenarios:
-    """Two servers meet an empty queue, which has room for both or for one."""
-    for ask in (enqueue(TEN_A_MINUTE, 2.5), enqueue(Rate(2, HOUR), 0.5)):
-        yield Scenario([Requests(replace(ask, user="ben")), Together([ask, ask.on(1)])])
-
-
 def long_queues(traffic: Traffic) -> Scenarios:
-    """A queue of many periods, one in which rounding each gap adds up, and one of over 2,048."""
-    for rate, places in [(Rate(1, 2), 40), (Rate(300, 1), 150), (Rate(6000, 60), 2100)]:
-        ask = enqueue(rate, places + 0.5)
+    """A queue in which rounding each gap to milliseconds adds up, and one of over 2,048."""
+    for rate, places in [(Rate(300, 1), 150), (Rate(6000, 60), 2100)]:
+        ask = Enqueue(rate=rate, gaps=places + 0.5)
         later = [
             Pause(0.4 * ask.max_wait),
             Requests(ask),
@@ -132,36 +129,14 @@ def long_queues(traffic: Traffic) -> Scenarios:
         yield Scenario([Requests(ask, places + 10), *later])
 
 
-def other_users_and_clocks(traffic: Traffic) -> Scenarios:
-    """Polling, odd names, other settings and other keys change nothing. Any one clock will do, but
-    the server's and Redis's must not be mixed."""
-    ask = enqueue(Rate(4, 60), 1.5)
-    yield Scenario([Requests(ask, 60, 1)])
-    yield Scenario([burst(replace(ask, user=name), 2) for pair in ODD_NAMES for name in pair])
-    yield Scenario([burst(ask, 2), burst(enqueue(Rate(9, 2), 2.5, "ben"), 4), burst(ask, 2)])
-    for circumstance in (UnrelatedKeys(), StartServer(0, 20), StartServer(0, -20)):
-        yield Scenario([circumstance, burst(ask, 4)])
+def two_clocks(traffic: Traffic) -> Scenarios:
+    """With one server, any clock will do. But its own and Redis's must not be mixed."""
+    for skew in (20, -20):
+        yield Scenario([StartServer(0, skew), burst(Enqueue(rate=Rate(4, 60), gaps=1.5), 4)])
 
 
-def crowds(traffic: Traffic) -> Scenarios:
-    """More requests than places on forked workers, places for all, and several users."""
-    ask, roomy = enqueue(Rate(1, HOUR), 9.5), enqueue(Rate(1, HOUR), 49.5)
-    yield Scenario([*(StartServer(n, forked=True) for n in range(3)), Crowd(spread(ask, 24, 3))])
-    yield Scenario(
-        [Crowd([roomy, *[roomy.on(1)] * 39], "one loses every conflict"), Requests(roomy)]
-    )
-    users = [replace(ask, user=f"user{number}") for number in range(3)]
-    yield Scenario([Crowd(users * 4), *map(Requests, users)])
-
-
-def any_queue(traffic: Traffic, size: int) -> Ask:
-    return enqueue(any_rate(traffic, 3 * size).rate, traffic.random.choice([0, 0.4, 1.5, 3.5]))
-
-
-def a_few_requests(traffic: Traffic, ask: Ask) -> list[Event]:
-    pauses = [Pause(gaps * ask.rate.interval) for gaps in (0.3, 0.9, 1.1, 2.6, 9)]
-    pause = traffic.random.choice([*pauses, to_expiry(ask.rate, before=False)])
-    return [pause, Requests(ask, traffic.random.randint(1, 6), servers=2)]
+def any_longest_wait(traffic: Traffic, ask: Ask) -> Ask:
+    return Enqueue(ask.user, ask.rate, gaps=traffic.random.choice([0, 0.4, 1.5, 3.5, 40.5]))
 
 
 QUEUE = Promise(
@@ -175,6 +150,6 @@ QUEUE = Promise(
         free_turns_are_given,
     ],
     teaching=[a_flood],
-    examples=[two_at_once, other_users_and_clocks, crowds, long_queues],
-    workload=Workload(settings=any_queue, moves=[a_few_requests]),
+    examples=[*RACE_EXAMPLES, two_clocks, basics.odd_names, long_queues],
+    workload=replace(ESSENTIAL_WORKLOAD, request=Enqueue(), settings=any_longest_wait),
 )

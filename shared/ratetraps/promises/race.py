@@ -5,16 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ratetraps.promises import rules
-from ratetraps.search.accidents import StartServer
-from ratetraps.search.ask import Ask
 from ratetraps.search.crowd import Crowd, Overlap, Overtaken, Together
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.finding import Finding, finding
-from ratetraps.search.generator import Workload, any_pause, slow_rate, some_requests
+from ratetraps.search.generator import Workload, a_burst, a_crowd, in_any_deployment, slowed
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
-from ratetraps.search.scenario import Event, Scenario, on_one_healthy_server, with_control_as_twin
-from ratetraps.search.traffic import Scenarios, Traffic, drain, leave, rest, spread
+from ratetraps.search.scenario import Scenario, on_one_healthy_server, with_control_as_twin
+from ratetraps.search.traffic import Scenarios, Traffic, drain, leave, spread
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
 
 SLOW = Rate(4, HOUR)  # or a sleep would earn the token that it overspends
@@ -85,13 +83,6 @@ def crowds(traffic: Traffic) -> Scenarios:
     yield Scenario([Crowd(users * 12), *(drain(user, 0) for user in users)])
 
 
-def forked_workers(traffic: Traffic) -> Scenarios:
-    """Workers of one parent begin with the same random state, and may pick the same ids."""
-    ask, forks = traffic.ask(Rate(6, DAY)), [StartServer(n, forked=True) for n in range(2)]
-    together = Crowd(spread(ask, 8, 2), "shuffled")
-    yield Scenario([*forks, leave(ask, 6), together, rest(ask), leave(ask, 6), together])
-
-
 def far_from_the_limit(traffic: Traffic) -> Scenarios:
     """With over 100 tokens left a limiter may take less care, but must count each request."""
     ask = traffic.ask(Rate(115, DAY))
@@ -110,11 +101,6 @@ def sustained_overlap(traffic: Traffic) -> Scenarios:
     yield Scenario([Overlap(spread(traffic.ask(Rate(3, 1)), 90, 3), gap=0.025, depth=4)])
 
 
-def a_crowd(traffic: Traffic, ask: Ask) -> list[Event]:
-    size, servers = traffic.random.randint(2, 12), traffic.random.randint(1, 3)
-    return [any_pause(traffic, ask), Crowd(spread(ask, size, servers), "shuffled")]
-
-
 RACE_RULES = [rules.every_request_is_answered, waits_are_short]
 RACE = Promise(
     goal="In every order, requests that come at once get what there is, and what is left adds up. "
@@ -126,11 +112,10 @@ RACE = Promise(
         several_servers,
         one_server,
         crowds,
-        forked_workers,
         far_from_the_limit,
         same_count_written_back,
         sustained_overlap,
     ],
-    workload=Workload(settings=slow_rate, moves=[some_requests, a_crowd, a_crowd]),
+    workload=Workload(settings=slowed, moves=[a_burst, a_crowd], frame=in_any_deployment),
     control=on_one_healthy_server,
 )

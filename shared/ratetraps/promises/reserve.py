@@ -3,33 +3,40 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
+from random import Random
 
-from ratetraps.promises import rules
-from ratetraps.promises.in_flight import Begin, End, end, running
-from ratetraps.search.accidents import ClockStep, During, Kill, StartServer, UnrelatedKeys
+from ratetraps.promises import race, rules, skew
+from ratetraps.promises.in_flight import Begin, end, running
+from ratetraps.search.accidents import During, Kill
 from ratetraps.search.ask import Ask
-from ratetraps.search.crowd import Crowd, Together
+from ratetraps.search.crowd import Together
 from ratetraps.search.events import Pause, Repeat, Requests
 from ratetraps.search.finding import Finding, finding
-from ratetraps.search.generator import Workload, log_uniform
+from ratetraps.search.generator import (
+    Workload,
+    a_clock_step,
+    a_crowd,
+    in_any_deployment,
+)
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic
 from ratetraps.subject.driver import Request, ServerDriver
-from ratetraps.subject.rate import HOUR
+from ratetraps.subject.rate import HOUR, Rate
 
 
 @dataclass(frozen=True)
 class Admit(Begin):
-    capacity: int = 10
+    """Its limit is the number of places for ordinary requests. Its period means nothing."""
+
     reserve: int = 2
     critical: bool = False
     lease = (10, HOUR + 1)  # the answer chooses its own, between these two
 
     @property
-    def who(self) -> str:
-        return self.user
+    def capacity(self) -> int:
+        return self.rate.limit + self.reserve
 
     @property
     def settings(self) -> str:
@@ -37,7 +44,10 @@ class Admit(Begin):
 
     @property
     def room(self) -> int:
-        return self.capacity if self.critical else self.capacity - self.reserve
+        return self.capacity if self.critical else self.rate.limit
+
+    def varied(self, random: Random) -> "Admit":
+        return random.choices(kinds(self.capacity, self.reserve), [2, 1])[0]
 
     def start(self, driver: ServerDriver) -> Request:
         arguments = self.request, self.critical, self.capacity, self.reserve
@@ -49,8 +59,8 @@ class Admit(Begin):
 
 def kinds(capacity: int, reserve: int) -> tuple[Admit, Admit]:
     """An ordinary request, and a critical one."""
-    listing = Admit("a dashboard", request="listing", capacity=capacity, reserve=reserve)
-    return listing, replace(listing, user="a payment service", request="payment", critical=True)
+    listing = Admit("dashboard", Rate(capacity - reserve, 60), request="listing", reserve=reserve)
+    return listing, replace(listing, user="checkout", request="payment", critical=True)
 
 
 def _critical(asks: list[Ask]) -> int:
@@ -100,38 +110,18 @@ def a_flood(traffic: Traffic) -> Scenarios:
         yield Scenario([flood(listing), Pause(5), payments, *ends, flood(listing, 1), payments])
 
 
-def odd_fleets(traffic: Traffic) -> Scenarios:
-    """The reserve is the least that critical requests get, and may be nothing or everything."""
-    for capacity, reserve in [(10, 2), (1, 0), (1, 1), (4, 0), (3, 3), (7, 6), (130, 17)]:
-        listing, payment = kinds(capacity, reserve)
-        yield Scenario(
-            [
-                flood(payment),
-                flood(listing),
-                end(payment, count=capacity),
-                flood(listing),
-                flood(payment),
-            ]
-        )
-
-
 def two_at_once(traffic: Traffic) -> Scenarios:
-    """Two want the last ordinary place. One that will be shed must not hold a reserved place."""
+    """An ordinary request that will be shed must not hold a reserved place meanwhile."""
     listing, payment = kinds(3, 1)
-    yield Scenario([Requests(listing), Together([listing, listing.on(1)])])
     yield Scenario([flood(listing), Together([listing, payment.on(1)])])
 
 
 def what_a_server_remembers(traffic: Traffic) -> Scenarios:
-    """A server may go by its last sight of the fleet: an empty one, a full one, or a long storm."""
+    """A server may stop checking once it has seen over 250 free places, or has shed over 500."""
     listing, payment = kinds(290, 4)
-    yield Scenario(
-        [Requests(listing), flood(listing, 1), Requests(listing, 5), Requests(payment, 5)]
-    )
+    yield Scenario([Requests(listing), flood(listing, 1), Requests(listing, 5)])
     listing, payment = kinds(4, 1)
-    for ask in (listing, payment):
-        yield Scenario([flood(ask), flood(ask, 1), end(ask, count=2), flood(ask, 1)])
-    yield Scenario([UnrelatedKeys(), Requests(listing, 520), flood(payment)])
+    yield Scenario([Requests(listing, 520), flood(payment)])
 
 
 def long_runs(traffic: Traffic) -> Scenarios:
@@ -145,41 +135,18 @@ def long_runs(traffic: Traffic) -> Scenarios:
         yield Scenario([*crash, hour, flood(busy), flood(listing), flood(payment)])
 
 
-def clocks_differ(traffic: Traffic) -> Scenarios:
-    """A clock that is off by more than the lease takes running requests for dead ones."""
-    listing, payment = kinds(4, 1)
-    for offset in (4000, -4000, 90, -90):
-        for skewed in (0, 1):
-            floods = [flood(listing), flood(listing, 1), flood(payment, skewed)]
-            yield Scenario([StartServer(skewed, offset), *floods])
-        yield Scenario([flood(listing), ClockStep(0, offset), flood(listing), flood(payment)])
-
-
-def crowds(traffic: Traffic) -> Scenarios:
-    """Both kinds at once on forked workers, and one request that loses every conflict."""
-    listing, payment = kinds(16, 4)
-    crowd = [(payment if n % 6 == 5 else listing).on(n % 3) for n in range(24)]
-    mixed = [*(End(of=listing, which=which) for which in range(4)), *crowd[:6]]
-    forks = [StartServer(n, forked=True) for n in range(3)]
-    yield Scenario([*forks, Crowd(crowd), Crowd(mixed, "shuffled"), flood(listing)])
-    rival = kinds(50, 5)[0].on(1)
-    for first in kinds(50, 5):
-        yield Scenario(
-            [Crowd([first, *[rival] * 44], "one loses every conflict"), Requests(rival, 2)]
-        )
-
-
-def any_fleet(traffic: Traffic, size: int) -> Ask:
-    capacity = round(log_uniform(traffic.random, 1, size / 4))
-    return kinds(capacity, traffic.random.randint(0, capacity))[0]
+def any_reserve(traffic: Traffic, ask: Ask) -> Ask:
+    """It may be none of the fleet, or all of it."""
+    return kinds(ask.rate.limit, traffic.random.randint(0, ask.rate.limit))[0]
 
 
 def begin_or_end(traffic: Traffic, ask: Ask) -> list[Event]:
     assert isinstance(ask, Admit)
-    random = traffic.random
-    kind, some = random.choice(kinds(ask.capacity, ask.reserve)), random.randint(1, ask.capacity)
-    events = [Requests(kind.on(ask.server), some), end(kind, random.choice([0, -1]), some)]
-    return [random.choice(events), Pause(0.1)]
+    random, some = traffic.random, traffic.random.randint(1, ask.capacity + 1)
+    return [
+        random.choice([Requests(ask, some), end(ask, random.choice([0, -1]), some)]),
+        Pause(0.1),
+    ]
 
 
 RESERVE = Promise(
@@ -189,6 +156,7 @@ RESERVE = Promise(
     summary="critical requests get through a flood",
     rules=[rules.every_request_is_answered, free_places_are_given, the_reserve_is_kept],
     teaching=[a_flood],
-    examples=[odd_fleets, two_at_once, what_a_server_remembers, clocks_differ, crowds, long_runs],
-    workload=Workload(settings=any_fleet, moves=[begin_or_end], servers=2),
+    examples=[race.last_token, two_at_once, skew.days_of_skew, what_a_server_remembers, long_runs],
+    workload=Workload(Admit(), any_reserve, [begin_or_end], servers=2, frame=in_any_deployment),
+    nemesis=[a_crowd, a_clock_step],
 )

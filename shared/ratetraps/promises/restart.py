@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from ratetraps.lab import Fault
 from ratetraps.promises import rules
 from ratetraps.promises.outage import RESUME_SECONDS
-from ratetraps.search.accidents import During, ForgetScripts, SetFault
+from ratetraps.search.accidents import EVERY_STEP, During, ForgetScripts, SetFault
 from ratetraps.search.ask import NEW_USER, Ask
 from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import Requests
-from ratetraps.search.generator import Workload
+from ratetraps.search.generator import Workload, a_crowd, slowed
 from ratetraps.search.promise import Promise
 from ratetraps.search.runner import Runner
 from ratetraps.search.scenario import Event, Scenario, run_all
@@ -46,11 +46,8 @@ def scripts_are_forgotten(traffic: Traffic) -> Scenarios:
 def again_and_again(traffic: Traffic) -> Scenarios:
     """A limiter may reload only so often. Redis may also restart between any two steps."""
     ask = traffic.ask(Rate(12, DAY))
-    many = [ForgetScripts(), Requests(ask)] * 14
-    yield Scenario([*many, drain(ask, 0), *many[:4]])
-    for step in range(4):
-        lost = During(ask, step, [ForgetScripts()])
-        yield Scenario([Requests(ask), lost, drain(ask, 0), lost])
+    yield Scenario([ForgetScripts(), Requests(ask)] * 14)
+    yield Scenario([drain(ask, 0), During(ask, EVERY_STEP, [ForgetScripts()])])
 
 
 def before_a_crowd(traffic: Traffic) -> Scenarios:
@@ -77,8 +74,10 @@ def a_second_script(traffic: Traffic) -> Scenarios:
 
 
 def a_restart(traffic: Traffic, ask: Ask) -> list[Event]:
+    """In a crowd, some requests may try again while another is still sending the script."""
     in_mid_request = During(ask, traffic.random.randrange(4), [ForgetScripts()])
-    return [traffic.random.choice([ForgetScripts(), in_mid_request])]
+    before_a_crowd = [ForgetScripts(), *a_crowd(traffic, ask)]
+    return traffic.random.choice([[ForgetScripts()], [in_mid_request], before_a_crowd])
 
 
 RESTART = Promise(
@@ -87,7 +86,7 @@ RESTART = Promise(
     rules=rules.COUNTING_RULES,
     teaching=[scripts_are_forgotten],
     examples=[again_and_again, before_a_crowd, the_reload_fails, a_second_script],
-    workload=Workload(servers=2),
+    workload=Workload(settings=slowed, servers=2),
     nemesis=[a_restart],
     control=without_restarts,
 )

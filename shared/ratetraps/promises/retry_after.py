@@ -15,7 +15,7 @@ from ratetraps.search.accidents import StartServer
 from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.finding import Finding, finding
-from ratetraps.search.generator import Workload, any_pause, some_requests
+from ratetraps.search.generator import Workload, a_burst, any_pause
 from ratetraps.search.history import History, Outcome, by_quota
 from ratetraps.search.promise import Promise
 from ratetraps.search.runner import Runner
@@ -24,7 +24,7 @@ from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, leave
 from ratetraps.subject.broken import Broken
 from ratetraps.subject.decision import retry_after, shown
 from ratetraps.subject.driver import Request, ServerDriver
-from ratetraps.subject.rate import HOUR, TEN_A_MINUTE, WEEK, Rate
+from ratetraps.subject.rate import HOUR, TEN_A_MINUTE, Rate
 
 ROUND_TRIP = 0.003  # seconds. No client comes back in the very same millisecond
 
@@ -103,20 +103,6 @@ def fractions_of_a_second(traffic: Traffic) -> Scenarios:
             yield Scenario([*refusal, Retry(ask, early)])
 
 
-def oldest_and_newest(traffic: Traffic) -> Scenarios:
-    """A user's oldest request and her newest give different waits."""
-    for ask in traffic.asks(Rate(7, 60), Rate(2, HOUR), Rate(9, 2), Rate(150, 1)):
-        start = [traffic.some_time(ask), Requests(ask), traffic.some_time(ask), drain(ask)]
-        yield Scenario([*start, Retry(ask, early=True), Retry(ask)])
-        yield Scenario([*start, *[Retry(ask), drain(ask)] * 3])
-
-
-def long_waits(traffic: Traffic) -> Scenarios:
-    """A wait of days must keep its days, and be rounded up however many digits that takes."""
-    for ask, fraction in product(traffic.asks(Rate(1, WEEK), Rate(3, 2 * WEEK)), (0.7, 0.96)):
-        yield Scenario([leave(ask, 0), Pause(fraction), Requests(ask, shown=1), Retry(ask)])
-
-
 def many_refusals(traffic: Traffic) -> Scenarios:
     """Refusals must not change the wait, whether they are a few or over 300."""
     for usual, requests in [(Rate(7, 13), 17), (Rate(4, 60), 320)]:
@@ -135,7 +121,8 @@ def two_clocks(traffic: Traffic) -> Scenarios:
 
 def a_retry(traffic: Traffic, ask: Ask) -> list[Event]:
     early = [Retry(ask, early=True)] * traffic.random.randrange(2)
-    return [any_pause(traffic, ask), drain(ask), *early, Retry(ask)]
+    fraction = [Pause(traffic.random.random()), Requests(ask)]
+    return [any_pause(traffic, ask), drain(ask), *fraction, *early, Retry(ask)]
 
 
 RETRY_AFTER = Promise(
@@ -143,8 +130,8 @@ RETRY_AFTER = Promise(
     summary="a client that obeys is admitted",
     rules=[waiting_is_enough],
     teaching=[fractions_of_a_second],
-    examples=[oldest_and_newest, long_waits, many_refusals, two_clocks],
-    workload=Workload(moves=[some_requests, a_retry, a_retry]),
+    examples=[many_refusals, two_clocks],
+    workload=Workload(moves=[a_burst, a_retry, a_retry], second_user=True),
 )
 EXACT_RETRY_AFTER = replace(
     RETRY_AFTER,

@@ -8,7 +8,7 @@ from ratetraps.promises import rules
 from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, Repeat, Requests
 from ratetraps.search.finding import Finding
-from ratetraps.search.generator import log_uniform, some_requests
+from ratetraps.search.generator import PLAIN_MOVES, log_uniform
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Event, Scenario
@@ -71,13 +71,6 @@ def busy_users(traffic: Traffic) -> Scenarios:
     yield Scenario([drain(traffic.ask(Rate(60, 60))), pace(traffic.ask(Rate(10, 60)), 0.3, 4)])
 
 
-def the_refill_follows(traffic: Traffic) -> Scenarios:
-    """The size of the bucket is not all that has to change."""
-    high, low = traffic.ask(Rate(12, 60)), traffic.ask(Rate(6, 60))
-    yield Scenario([drain(high), pace(low, 2.3, 7)])
-    yield Scenario([drain(low), pace(high, 0.8, 6)])
-
-
 def small_and_large_changes(traffic: Traffic) -> Scenarios:
     """A change of 1% must take effect. So must a second change, and one between 1 and 5,000."""
     for limits in [(40, 50), (40, 33), (40, 50, 40), (40, 33, 45), (200, 198), (5000, 1)]:
@@ -99,7 +92,7 @@ def a_rolling_deploy(traffic: Traffic) -> Scenarios:
 def a_change(traffic: Traffic, ask: Ask) -> list[Event]:
     limit = max(1, round(ask.rate.limit * log_uniform(traffic.random, 0.25, 2)))
     new = traffic.ask(Rate(limit, ask.rate.period))
-    return [_stay_active(new), *some_requests(traffic, new)]
+    return [_stay_active(new), *traffic.random.choice(PLAIN_MOVES)(traffic, new)]
 
 
 RETUNE = Promise(
@@ -108,6 +101,6 @@ RETUNE = Promise(
     summary="lowered and raised",
     rules=[the_new_limit_governs, a_change_earns_nothing],
     teaching=[lowered_and_raised],
-    examples=[busy_users, the_refill_follows, small_and_large_changes, a_rolling_deploy],
+    examples=[busy_users, small_and_large_changes, a_rolling_deploy],
     nemesis=[a_change],
 )

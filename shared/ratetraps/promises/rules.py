@@ -6,13 +6,13 @@ moment between its start and its end, so each rule takes the moment that favours
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import accumulate, groupby
 
 from ratetraps.lab.trace import clock_face
 from ratetraps.search.ask import Quota
 from ratetraps.search.finding import Allowance, Finding, finding
-from ratetraps.search.history import History, Outcome, by_quota, spent
+from ratetraps.search.history import History, Outcome, by_quota, spent, split_at_pauses
 from ratetraps.subject.broken import count
 from ratetraps.subject.driver import LATENCY
 from ratetraps.subject.rate import Rate, since_edge
@@ -73,7 +73,7 @@ def no_more_than_a_quota(history: History) -> Iterator[Finding]:
     """A new or rested user's burst gets no more than L, and what the rate earns while it lasts."""
     for quota, outcomes in by_quota(history.outcomes).items():
         rate = quota.rate
-        for visit in visits(outcomes, rate):
+        for visit in split_at_pauses(outcomes, rate.full_rest):
             began, admitted, excesses = visit[0].started, list[Outcome](), []
             total, overlong = 0, 0.0
             for outcome in _opening_burst(visit, rate):
@@ -153,7 +153,7 @@ def a_whole_quota(history: History) -> Iterator[Finding]:
     """A new or rested user is not refused before L has been spent."""
     used: dict[tuple[Quota, int], int] = {}  # at each refusal, by its call
     for quota, outcomes in by_quota(history.outcomes).items():
-        for visit in visits(outcomes, quota.rate):
+        for visit in split_at_pauses(outcomes, quota.rate.full_rest):
             charged = sorted((o.started, o.ask.cost) for o in visit if not o.refused)
             totals = [0, *accumulate(cost for _, cost in charged)]
             for refusal in (outcome for outcome in visit if outcome.refused):
@@ -232,16 +232,6 @@ def _coarse_clock(rate: Rate) -> float:
     return min(1, rate.period / 10)
 
 
-def visits(outcomes: list[Outcome], rate: Rate) -> list[list[Outcome]]:
-    """Split a user's requests at each rest that is long enough to restore the whole quota."""
-    visits: list[list[Outcome]] = []
-    for outcome in outcomes:
-        if not visits or outcome.started - visits[-1][-1].ended >= rate.full_rest:
-            visits.append([])
-        visits[-1].append(outcome)
-    return visits
-
-
 def _unjustified(refusal: Outcome, counts: dict[Quota, int], when: str) -> Finding:
     parts = [f"{n} of {quota.rate}" for quota, n in counts.items()]
     if len(counts) > 1:
@@ -282,7 +272,9 @@ def differences_from_twin(history: History, tolerance: int) -> Iterator[Finding]
     got = due = 0
     both = [*history.outcomes, *history.twin.outcomes]
     slack = tolerance + both[0].ask.rate.earned_meanwhile(sum(o.duration for o in both))
-    for own, plain in zip(_bursts(history.outcomes), _bursts(history.twin.outcomes), strict=False):
+    pause = both[0].ask.rate.period / 100  # a longer one ends a burst
+    bursts = (split_at_pauses(run.outcomes, pause) for run in (history, history.twin))
+    for own, plain in zip(*bursts, strict=False):
         got, due = got + spent(own), due + spent(plain)
         if abs(got - due) > slack:
             wrong = [outcome for outcome in own if outcome.admitted == (got > due)] or own
@@ -291,16 +283,6 @@ def differences_from_twin(history: History, tolerance: int) -> Iterator[Finding]
             allowance = Allowance(own[0].ask.who, 0, own[-1].ended, got, due - slack, due + slack)
             yield finding(template, wrong[-1], own, allowance, got=got, due=due)
             return
-
-
-def _bursts(outcomes: Sequence[Outcome]) -> list[list[Outcome]]:
-    """Split at each pause of over a hundredth of a period."""
-    bursts: list[list[Outcome]] = []
-    for outcome in outcomes:
-        if not bursts or outcome.started - bursts[-1][-1].ended > outcome.ask.rate.period / 100:
-            bursts.append([])
-        bursts[-1].append(outcome)
-    return bursts
 
 
 QUOTA_RULES = (no_more_than_a_quota, a_whole_quota, within_fixed_windows)

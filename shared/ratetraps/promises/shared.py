@@ -3,10 +3,10 @@
 from ratetraps.promises import rules
 from ratetraps.search.accidents import StartServer
 from ratetraps.search.events import Pause, Requests
-from ratetraps.search.generator import Workload
+from ratetraps.search.generator import Workload, in_any_deployment
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Scenario, on_one_healthy_server, with_control_as_twin
-from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, drain, rest
+from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, drain
 from ratetraps.subject.rate import HOUR, TEN_A_MINUTE, Rate
 
 
@@ -23,17 +23,19 @@ def four_servers(traffic: Traffic) -> Scenarios:
 
 
 def batches(traffic: Traffic) -> Scenarios:
-    """A server may take tokens or write its count in batches, of 1% of the limit or more."""
+    """A server may take 1% of the limit at a time. Over a limit of 200, that is two tokens."""
     ask = traffic.ask(Rate(210, HOUR))
     yield Scenario([Requests(ask, 4, servers=4), drain(ask.on(3), 0)])
-    ask = traffic.ask(Rate(24, HOUR))
-    yield Scenario([Requests(ask, 3, servers=3), rest(ask), drain(ask, 0, servers=4)])
 
 
-def keys_and_ids_of_a_process(traffic: Traffic) -> Scenarios:
-    """Forked workers may repeat each other's ids, and each process may hash a name its own way."""
-    ask, forks = traffic.ask(Rate(6, HOUR)), [StartServer(n, forked=True) for n in range(3)]
-    yield Scenario([*forks, drain(ask, 0, servers=3)])
+def forked_workers(traffic: Traffic) -> Scenarios:
+    """Workers of one parent begin with the same random state, and may pick the same ids."""
+    forks = [StartServer(number, forked=True) for number in range(3)]
+    yield Scenario([*forks, drain(traffic.ask(Rate(6, HOUR)), 0, servers=3)])
+
+
+def odd_names(traffic: Traffic) -> Scenarios:
+    """Each process may hash a long or unusual name in its own way."""
     yield Scenario([drain(traffic.ask(Rate(1, HOUR), name), 0, servers=2) for _, name in ODD_NAMES])
 
 
@@ -42,7 +44,7 @@ SHARED = Promise(
     summary="4 servers admit what 1 does",
     rules=[*rules.COUNTING_RULES, rules.as_many_as_the_twin],
     teaching=[four_servers],
-    examples=[batches, keys_and_ids_of_a_process],
-    workload=Workload(servers=3),
+    examples=[batches, forked_workers, odd_names],
+    workload=Workload(servers=3, frame=in_any_deployment),
     control=on_one_healthy_server,
 )

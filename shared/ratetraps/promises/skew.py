@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import product
 
 from ratetraps.promises import rules
-from ratetraps.search.accidents import ClockStep, Delay, During, StartServer
+from ratetraps.search.accidents import Delay, During, StartServer
 from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.finding import Finding
-from ratetraps.search.generator import Workload, log_uniform
+from ratetraps.search.generator import Workload, a_clock_step
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Event, Scenario, on_one_healthy_server, with_control_as_twin
@@ -36,20 +36,15 @@ def ahead_or_behind(traffic: Traffic) -> Scenarios:
         yield with_control_as_twin(StartServer(1, periods * ask.rate.period), *_turns(*turns))
 
 
-def clock_steps(traffic: Traffic) -> Scenarios:
-    """An offset that was measured at the start is wrong once the clock has stepped."""
-    for ask in traffic.asks(Rate(6, 60), Rate(8, 1), Rate(4, DAY)):
-        period, all_left = ask.rate.period, drain(ask, 0)
-        for periods in (1.5, -3.5, 0.7):
-            step = ClockStep(0, periods * period)
-            yield Scenario([all_left, step, all_left, Pause(1.7 * period), all_left])
-
-
-def very_far_and_very_near(traffic: Traffic) -> Scenarios:
-    """A clock that is days off outruns a generous TTL. One that is 40 ms off may be trusted."""
+def days_of_skew(traffic: Traffic) -> Scenarios:
+    """A clock that is two days off outruns even a generous TTL or lease."""
     ask = traffic.ask(Rate(4, 1))
     for offset in (-2 * DAY, 2 * DAY):
         yield Scenario([StartServer(0, offset), drain(ask, 0), drain(ask.on(1), 0)])
+
+
+def small_skew(traffic: Traffic) -> Scenarios:
+    """A limiter may trust a clock that is only 40 ms off. At 40 a second, that is over a token."""
     for seconds in (-0.04, 0.04):
         yield Scenario([StartServer(1, seconds), drain(traffic.ask(Rate(40, 1)), 0, servers=2)])
 
@@ -61,18 +56,13 @@ def delayed_command(traffic: Traffic) -> Scenarios:
     yield Scenario([drain(ask, 0), late, drain(ask, 0)])
 
 
-def a_clock_step(traffic: Traffic, ask: Ask) -> list[Event]:
-    periods = traffic.random.choice([-1, 1]) * log_uniform(traffic.random, 0.05, 4)
-    return [ClockStep(ask.server, round(periods * ask.rate.period, 3))]
-
-
 SKEW = Promise(
     goal="One server's clock, whether it is ahead, behind or steps, changes the count by at "
     "most one.",
     summary="a clock that is off changes nothing",
     rules=[*rules.COUNTING_RULES, within_one_of_a_true_clock],
     teaching=[ahead_or_behind],
-    examples=[clock_steps, very_far_and_very_near, delayed_command],
+    examples=[days_of_skew, small_skew, delayed_command],
     workload=Workload(servers=2),
     nemesis=[a_clock_step],
     control=on_one_healthy_server,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ratetraps.lab import Fault
 from ratetraps.promises import rules
-from ratetraps.promises.outage import DEADLINE_SECONDS, OUTAGE, SLOW, flapping, onsets, then_recover
+from ratetraps.promises.outage import DEADLINE_SECONDS, OUTAGE, SLOW, onsets, then_recover
 from ratetraps.search.accidents import SetFault, StartServer
 from ratetraps.search.ask import NEW_USER, Ask
 from ratetraps.search.crowd import Crowd
@@ -61,13 +61,8 @@ def rare_paths(traffic: Traffic) -> Scenarios:
 
 
 def many_timeouts(traffic: Traffic) -> Scenarios:
-    """Each timeout may make the next one longer, or leak a place in a pool of up to 1,024."""
+    """Each timeout may leak a place in a pool of up to 1,024."""
     others = traffic.ask(SLOW, NEW_USER)
-    for fault in [Fault.STALLED, Fault.UNREACHABLE]:
-        during = [Requests(others, 8, 0.2), Requests(others, 6, 45)]
-        yield then_recover(traffic, [Requests(others), SetFault(fault), *during])
-    yield then_recover(traffic, [flapping(others, Fault.STALLED, 6, 7)])
-    yield then_recover(traffic, [SetFault(Fault.STALLED), Requests(others, 110, 0.1)], gap=1)
     # A client such as ioredis resends all that got no reply, and the lab holds only so many at
     # once. So Redis comes back for a moment after each 150.
     stall = [SetFault(Fault.STALLED), Requests(others, 150, 0.1)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from random import Random
 from typing import ClassVar, NamedTuple, Self
 
 from ratetraps.subject.driver import Request, ServerDriver, user_words
@@ -44,6 +45,10 @@ class Ask:
 
     def on(self, server: int) -> Self:
         return replace(self, server=server)
+
+    def varied(self, random: Random) -> Self:
+        """For the generator: another request by the same user, such as one with another cost."""
+        return self
 
     def resolve(self, number: int, accepted: Sequence["Ask"]) -> Self | None:
         """Fill in what depends on the run so far. With None, the request is not made.

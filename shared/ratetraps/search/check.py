@@ -70,10 +70,9 @@ class Check:
 
     def replay(self, lab: Lab, replay: str) -> Verdict:
         """Run only what a failure named, and keep its timeline."""
-        judge, label, failure = self.find(lab, replay)
+        judge, label, failure = self.find(lab, replay, recording=True)
         if failure:
             return self._broken(judge, label, failure)
-        self.find(lab, replay, recording=True)
         return Verdict(self.name, "kept", "in the one scenario replayed", lab.trace.rows)
 
     def find(

@@ -81,7 +81,7 @@ class Crowd(Concurrent):
         with lab.trace.folded(len(self.asks) > _SHOWN_WHOLE):
             started = _start_at_once(runner, self.asks)
             until = lab.now + HOSTILE_SECONDS
-            for call in _ORDERS[self.order](lab, [one.call for one in started]):
+            for call in ORDERS[self.order](lab, [one.call for one in started]):
                 call.advance()
                 if lab.now > until:
                     break
@@ -232,7 +232,7 @@ def _shuffled(lab: Lab, calls: list[Call]) -> Iterator[Call]:
         yield choose([call for call in calls if call.awake] or [soonest(calls)])
 
 
-_ORDERS: dict[Order, Callable[[Lab, list[Call]], Iterator[Call]]] = {
+ORDERS: dict[Order, Callable[[Lab, list[Call]], Iterator[Call]]] = {
     "in lockstep": _in_lockstep,
     "one loses every conflict": _one_loses,
     "shuffled": _shuffled,

@@ -1,6 +1,6 @@
 """Draws scenarios: a rate, then traffic, with accidents among it.
 
-A *move* gives a few events. A promise names its own moves, and may use those below. Purely random
+A *move* gives a few events. A promise may use the moves below, and add its own. Purely random
 times would miss a fault that depends on one instant. So some pauses are aimed: they end just before
 or just after a window's edge or a key's expiry.
 
@@ -12,15 +12,28 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from random import Random
 
+from ratetraps.search.accidents import ClockStep, StartServer, UnrelatedKeys
 from ratetraps.search.ask import Ask
+from ratetraps.search.crowd import ORDERS, Crowd
 from ratetraps.search.events import Pause, PauseUntilEdge, Requests
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import Traffic, burst, drain, moment, pace, to_edge, to_expiry
+from ratetraps.search.traffic import (
+    Traffic,
+    burst,
+    drain,
+    moment,
+    repeated_drains,
+    to_edge,
+    to_expiry,
+)
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
 
-FIRST_SIZE, GROWTH = 30, 10  # requests in the first scenario, and how many more in each next one
+FIRST_SIZE, GROWTH = 20, 4  # requests in the first scenario, and how many more in each next one
 ACCIDENT_CHANCE = 0.4  # before each move
 MAX_PERIOD = 31 * DAY
+MAX_CROWD = 50
+# The scenarios take turns with these ranges of periods, so that a small budget tries them all.
+PERIODS = [(60, DAY), (1, 4), (DAY, WEEK), (10, 60), (WEEK, MAX_PERIOD)]
 
 Move = Callable[[Traffic, Ask], Sequence[Event]]
 
@@ -30,19 +43,6 @@ def log_uniform(random: Random, low: float, high: float) -> float:
     return math.exp(random.uniform(math.log(low), math.log(high)))
 
 
-def any_rate(traffic: Traffic, size: int) -> Ask:
-    """A quota that the scenario can spend about three times. Half of the periods are round."""
-    random = traffic.random
-    periods = [random.choice([1, 10, 60, HOUR, DAY, WEEK]), log_uniform(random, 1, MAX_PERIOD)]
-    return traffic.ask(Rate(round(log_uniform(random, 1, size / 3)), int(random.choice(periods))))
-
-
-def slow_rate(traffic: Traffic, size: int) -> Ask:
-    """A token takes whole minutes, so no refill hides a wrong count."""
-    limit = round(log_uniform(traffic.random, 1, size / 3))
-    return traffic.ask(Rate(limit, min(MAX_PERIOD, limit * 60 * traffic.random.randint(2, 60))))
-
-
 def any_pause(traffic: Traffic, ask: Ask) -> Event:
     rate, random = ask.rate, traffic.random
     before = random.random() < 0.5
@@ -50,7 +50,7 @@ def any_pause(traffic: Traffic, ask: Ask) -> Event:
         traffic.some_time(ask),
         Pause(random.choice([0.5, 0.99, 1.01, 1.5, 2.9]) * rate.interval),
         Pause(random.choice([0.99, 1.01, 1.15, 1.6, 2.05]) * rate.period),
-        Pause(random.choice([moment(rate), rate.full_rest])),
+        Pause(random.choice([moment(rate), rate.full_rest, 4 * rate.full_rest])),
         to_edge(rate, before=before),
         to_expiry(rate, before=before),
         PauseUntilEdge(1, -moment(rate) % 1 if before else 0.002),
@@ -58,16 +58,16 @@ def any_pause(traffic: Traffic, ask: Ask) -> Event:
     return random.choice(pauses)
 
 
-def some_requests(traffic: Traffic, ask: Ask) -> list[Event]:
-    """After a pause: a burst, an even pace, or polling for long enough to earn a token."""
-    random, limit = traffic.random, ask.rate.limit
-    requests = [
-        drain(ask),
-        burst(ask, random.choice([1, limit, random.randint(1, limit + 3)])),
-        pace(ask, random.choice([0.5, 0.9, 1.3, 3]), random.choice([0.5, 1, 2])),
-        Requests(ask, 25, ask.rate.interval / 20),
-    ]
-    return [any_pause(traffic, ask), *random.choices(requests, [2, 3, 1, 1])]
+def a_burst(traffic: Traffic, ask: Ask) -> list[Event]:
+    size = traffic.random.choice([1, ask.rate.limit, traffic.random.randint(1, ask.rate.limit + 3)])
+    return [any_pause(traffic, ask), traffic.random.choice([burst(ask, size), drain(ask)])]
+
+
+def lasting_traffic(traffic: Traffic, ask: Ask) -> list[Event]:
+    """Even requests, from half the rate to fast polling, or one drain after another."""
+    load, every = log_uniform(traffic.random, 0.5, 20), log_uniform(traffic.random, 0.05, 0.5)
+    even = Requests(ask, 20, ask.rate.interval / load)
+    return traffic.random.choice([[even], repeated_drains(ask, every, 8 * every)])
 
 
 def straddle(traffic: Traffic, ask: Ask) -> list[Event]:
@@ -77,8 +77,43 @@ def straddle(traffic: Traffic, ask: Ask) -> list[Event]:
     return [until(ask.rate, before=True), first, until(ask.rate, before=False), drain(ask)]
 
 
+def a_crowd(traffic: Traffic, ask: Ask) -> list[Event]:
+    random = traffic.random
+    size, servers = round(log_uniform(random, 2, MAX_CROWD)), random.randint(1, 3)
+    asks = [ask.varied(random).on(number % servers) for number in range(size)]
+    return [Crowd(asks, random.choice([*ORDERS]))]
+
+
+def a_clock_step(traffic: Traffic, ask: Ask) -> list[Event]:
+    """Between two drains, a server's clock steps by a part of a period, or by days."""
+    random = traffic.random
+    seconds = random.choice([log_uniform(random, 0.1, 4) * ask.rate.period, 2 * DAY])
+    step = ClockStep(ask.server, round(random.choice([-1, 1]) * seconds, 3))
+    return [drain(ask, 0), step, drain(ask, 0), drain(ask.on(1 - ask.server), 0)]
+
+
+PLAIN_MOVES = (a_burst, a_burst, lasting_traffic, straddle)
+
+
+def slowed(traffic: Traffic, ask: Ask) -> Ask:
+    """A token takes between two minutes and an hour, so no refill hides a wrong count."""
+    period = ask.rate.limit * traffic.random.randint(120, HOUR)
+    return traffic.ask(Rate(ask.rate.limit, min(MAX_PERIOD, period)), ask.user)
+
+
+def unchanged(traffic: Traffic, ask: Ask) -> Ask:
+    return ask
+
+
 def as_drawn(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
     return Scenario(events)
+
+
+def in_any_deployment(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
+    """The servers may be forked from one parent, or Redis may hold other applications' keys."""
+    forks = [StartServer(number, forked=True) for number in range(3)]
+    deployments: list[Sequence[Event]] = [[], forks, [UnrelatedKeys()]]
+    return Scenario([*traffic.random.choice(deployments), *events])
 
 
 @dataclass(frozen=True)
@@ -86,9 +121,10 @@ class Workload:
     """How to make a promise's traffic."""
 
     request: Ask = field(default_factory=Ask)  # the plainest one
-    settings: Callable[[Traffic, int], Ask] = any_rate  # draws the request, for a scenario's size
-    moves: Sequence[Move] = (some_requests, some_requests, straddle)
+    settings: Callable[[Traffic, Ask], Ask] = unchanged  # changes a user's drawn request
+    moves: Sequence[Move] = PLAIN_MOVES
     servers: int = 1  # each move goes to one of these
+    second_user: bool = False  # whether some moves are by another user, who has another rate
     frame: Callable[[Traffic, Ask, Sequence[Event]], Scenario] = as_drawn  # adds set-up and ending
 
 
@@ -96,14 +132,22 @@ def generate(
     traffic: Traffic, workload: Workload, nemesis: Sequence[Move], number: int
 ) -> Scenario:
     size, random, events = FIRST_SIZE + GROWTH * number, traffic.random, list[Event]()
-    ask = workload.settings(traffic, size)
-    room = size
+
+    def draw(user: str, periods: tuple[int, int]) -> Ask:
+        """A quota that the scenario can spend three times or more. Some periods are round."""
+        period = random.choice([*periods, log_uniform(random, *periods)])
+        rate = Rate(round(log_uniform(random, 1, size / 3)), round(period))
+        return workload.settings(traffic, traffic.ask(rate, user))
+
+    ana, ben = draw("ana", PERIODS[number % len(PERIODS)]), draw("ben", random.choice(PERIODS))
+    users, room = [ana, ana, ana, ben] if workload.second_user else [ana], size
     for _ in range(size):  # at a high limit that an audit has fixed, few moves may fit
         if room <= 0:
             break
         moves = nemesis if nemesis and random.random() < ACCIDENT_CHANCE else workload.moves
-        drawn = random.choice(moves)(traffic, ask.on(random.randrange(workload.servers)))
+        ask = random.choice(users).varied(random).on(random.randrange(workload.servers))
+        drawn = random.choice(moves)(traffic, ask)
         if (requests := sum(event.requests for event in drawn)) <= room + size:
             events += drawn
             room -= requests
-    return workload.frame(traffic, ask, events)
+    return workload.frame(traffic, ana, events)

@@ -66,5 +66,14 @@ def by_quota(outcomes: Iterable[Outcome]) -> dict[Quota, list[Outcome]]:
     return groups
 
 
+def split_at_pauses(outcomes: Iterable[Outcome], seconds: float) -> list[list[Outcome]]:
+    groups: list[list[Outcome]] = []
+    for outcome in outcomes:
+        if not groups or outcome.started - groups[-1][-1].ended >= seconds:
+            groups.append([])
+        groups[-1].append(outcome)
+    return groups
+
+
 def spent(outcomes: Iterable[Outcome]) -> int:
     return sum(outcome.ask.cost for outcome in outcomes if outcome.admitted)

@@ -1,4 +1,4 @@
-"""Breaks reserve (free_places_are_given): a server that has lately seen 100 free places admits
+"""Breaks reserve (the_reserve_is_kept): a server that has lately seen 100 free places admits
 without checking."""
 
 import time

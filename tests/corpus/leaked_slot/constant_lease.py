@@ -1,4 +1,4 @@
-"""Breaks slots (free_slots_are_given): every slot lasts 30 s, whatever the lease is."""
+"""Breaks slots (within_the_cap): every slot lasts 30 s, whatever the lease is."""
 
 ACQUIRE = """
 local request, cap, lease = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])

@@ -1,4 +1,4 @@
-"""Breaks dark-launch (warnings_follow_the_dark_limit): two servers read the same count, so neither
+"""Breaks dark-launch (no_more_than_a_quota): two servers read the same count, so neither
 refuses nor warns."""
 
 import logging

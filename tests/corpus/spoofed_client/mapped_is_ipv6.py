@@ -1,4 +1,4 @@
-"""Breaks address (no_more_than_a_quota): every IPv4 client of a dual-stack socket is in the same
+"""Breaks address (a_whole_quota): every IPv4 client of a dual-stack socket is in the same
 /64."""
 
 import re
