@@ -118,6 +118,7 @@ class Located(TypedDict):
     type: Literal["located"]
     call: int
     place: str
+    file: str | None  # the path of the line's file, unless that is the file under test
     line: int | None
     deadlock: bool
 

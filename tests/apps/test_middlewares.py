@@ -42,7 +42,7 @@ def test_express_passes_on_a_store_error_only_after_a_stock_ioredis_has_retried(
     }
     verdict = judge(variant("express_app.mjs", changes), "outage")
     assert (verdict.verdict, verdict.error) == ("broken", None)
-    assert "a request waits" in verdict.detail
+    assert "This one waited" in verdict.detail
 
 
 FALLBACK = "app=app, in_memory_fallback_enabled=True, storage_options={'socket_timeout': 0.1}"
@@ -57,5 +57,5 @@ def test_flask_limiter_keeps_outage_with_a_timeout_and_its_fallback(judge, varia
 @pytest.mark.slow
 def test_its_fallback_fails_when_two_requests_meet_a_fault_together(judge, variant):
     verdict = judge(variant("flask_limiter_app.py", {"app=app": FALLBACK}), "stall")
-    assert verdict.error == "flask_limiter_app.py: the app answers 500"
+    assert "TimeoutError" in verdict.error
     assert verdict.finding.request.in_crowd

@@ -1,6 +1,7 @@
 """The audit's report: one finding for one cause, its trap, the algorithm, and JUnit."""
 
 import json
+import re
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -131,7 +132,7 @@ def test_a_5xx_in_an_outage_is_an_error_and_no_admission():
     result = ratetraps("audit", "--app", name, *RATE, "--replay", "outage", "--json")
     [row] = json.loads(result.stdout)["promises"]
     assert (result.returncode, row["traps"]) == (1, [4])
-    assert row["detail"].endswith("the app answers 500")
+    assert re.search(r"limits/\S+, line \d+: redis.exceptions.ConnectionError", row["detail"])
 
 
 @pytest.mark.parametrize(

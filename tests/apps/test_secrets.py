@@ -135,8 +135,8 @@ def test_no_planted_secret_reaches_a_report(tmp_path, write, with_packages, targ
 @pytest.mark.parametrize(
     ("status", "detail"),
     [
-        (200, "it warns of an admission"),
-        (500, "fails while Redis is well"),
+        (200, "was logged for an admitted request"),
+        (500, "fails while Redis works"),
     ],
 )
 def test_log_text_in_a_verdict_is_left_out(lab, write, status, detail):

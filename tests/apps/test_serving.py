@@ -108,7 +108,7 @@ def test_so_is_one_that_a_node_app_reaches_for(judge, write, node_examples, byst
         ({"refusal": 403}, "add --refused 403"),
         ({"refusal": 200}, "Check --limit 5"),
         ({"user": "environ.get('HTTP_X_KEY', 'nobody')"}, "tells them apart with --user-header"),
-        ({"ok": 500}, "fails while Redis is well: mine.py: the app answers 500"),
+        ({"ok": 500}, "fails while Redis works: mine.py: the app answers 500"),
         ({"ok": 429}, "even a first request to GET / gets 429"),
     ],
 )

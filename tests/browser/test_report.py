@@ -24,7 +24,7 @@ def test_a_report_has_the_verdicts_and_steps_through_the_bug_and_the_fix(page, t
     assert "count:ana has no TTL" in page.get_by_role("row", name="crash broken").inner_text()
     for viewer, ending in zip(
         page.locator(".rtv").all(),
-        ["ana is locked out", "10 admitted in all, then refused"],
+        ["ana is locked out", "ana makes 11 requests: 10 admitted"],
         strict=True,
     ):
         viewer.get_by_role("button", name="Last").click()

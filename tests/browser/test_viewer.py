@@ -75,7 +75,7 @@ def test_a_visitor_loses_undoes_wins_and_cannot_break_the_fix(viewers):
     click(game, "Undo", "Undo")
     assert text(game, ".rtv-source .rtv-aside") == "A at line 18, B at line 10"
     click(game, "Run B", "Run A", "Run B")
-    assert "You win: 2 requests admitted with 1 token left" in text(game, ".rtv-message")
+    assert "You win: 2 requests were admitted" in text(game, ".rtv-message")
     click(game, "Now try the fix", "Run A", "Run B")
     assert text(game, ".rtv-file") == "fixed.py"
     assert "ana is refused" in text(game, ".rtv-rows")
@@ -91,10 +91,11 @@ def test_a_game_can_be_played_by_keyboard_alone(page, viewers):
 
     (game := viewers[GAME]).focus()
     press("k", "b")
-    assert "B DIES" in text(game, ".rtv-rows")
+    assert "server B dies" in text(game, ".rtv-rows")
     press("u", "Tab", "Enter", "b", "Space", "b")
     assert "You win" in game.get_by_role("status").text_content()
-    press("Shift+Tab", "Enter", "Enter")  # the focus goes from "Now try the fix" to "Run A"
+    game.get_by_role("button", name="Now try the fix").focus()
+    press("Enter", "Enter")  # the focus goes on to "Run A"
     assert "EVAL" in text(game, ".rtv-rows")
 
 
@@ -139,3 +140,23 @@ def test_the_theme_follows_the_system_unless_the_page_chooses(page, viewers):
             page.evaluate(f"document.{element}.dataset.theme = '{other}'")
             assert is_light() == (other == "light")
             page.evaluate(f"delete document.{element}.dataset.theme")
+
+
+def test_a_game_takes_its_keys_while_it_is_in_view_and_a_kill_can_be_cancelled(page, viewers):
+    (game := viewers[GAME]).scroll_into_view_if_needed()
+    page.keyboard.press("k")
+    assert "Kill which server?" in text(game, ".rtv-message")
+    page.keyboard.press("Escape")
+    page.keyboard.press("a")
+    assert "HMGET" in text(game, ".rtv-rows")
+    assert "dies" not in text(game, ".rtv-rows")
+
+
+def test_on_a_phone_a_second_tap_keeps_the_win_and_undo_is_near(page, viewers):
+    page.set_viewport_size({"width": 360, "height": 640})
+    click(game := viewers[GAME], "Run A", "Run B", "Run A")
+    last = game.get_by_role("button", name="Run B")
+    last.dblclick()
+    assert "You win" in text(game, ".rtv-message")
+    undo = game.get_by_role("button", name="Undo")
+    assert 0 < undo.bounding_box()["y"] - last.bounding_box()["y"] < 320

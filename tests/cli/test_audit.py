@@ -16,7 +16,7 @@ def test_each_broken_row_has_numbers_a_timeline_and_its_trap():
     result = ratetraps("audit", find_trap("window_edge").buggy, "--waive", ",".join(ON_PURPOSE))
     assert result.returncode == 1
     text = flat(result.stdout)
-    assert "edge BROKEN 20 admitted from 0:59 to 1:00" in text
+    assert "edge BROKEN Bursts when a window ends 20 requests were admitted within 1 s" in text
     assert "edge, step by step: time server A 0:59" in text
     assert "Taught by trap 1, window edge" in text
     assert "outage waived" in text

@@ -106,7 +106,7 @@ def test_one_npm_install_is_all_the_set_up_for_typescript(home, node_packages):
     subprocess.run(["npm", "install", "--no-audit"], cwd="exercises", check=True)
     subprocess.run(["node_modules/.bin/tsc"], cwd="exercises", check=True)  # as an editor does
     assert "npm install" not in say()
-    assert "2 requests admitted" in say("check", 2, status=1)
+    assert "2 requests arrived" in say("check", 2, status=1)
     assert "+++ fixed.ts" in say("solution", 2)
     assert "exercises/trap02_double_spend.ts" in say("lesson", 2)
     assert "build_token_bucket.ts stage 1" in say("build", "token-bucket", status=1)
@@ -120,7 +120,7 @@ def test_one_npm_install_is_all_the_set_up_for_typescript(home, node_packages):
 def test_a_typescript_file_is_checked_without_any_exercises(home, node_packages):
     (home / "node_modules").symlink_to(ROOT / "node_modules")
     shutil.copy(TWO_TS.buggy, "mine.ts")
-    assert "2 requests admitted" in say("check", 2, "mine.ts", status=1)
+    assert "2 requests arrived" in say("check", 2, "mine.ts", status=1)
     assert not Path("exercises").exists()
 
 
@@ -130,14 +130,16 @@ def test_a_python_learner_needs_no_node(home):
     for program in filter(None, map(shutil.which, ["redis-server", "valkey-server"])):
         (home / "bin" / Path(program).name).symlink_to(program)
     say("init", 2, "sliding-log", PATH=str(home / "bin"))
-    assert "2 requests admitted" in say("check", status=1, PATH=str(home / "bin"))
+    assert "2 requests arrived" in say("check", status=1, PATH=str(home / "bin"))
     assert files() == ["build_sliding_log.py", "trap02_double_spend.py"]
 
 
 def test_a_folder_made_by_the_first_release_opens_whole(home):
     shutil.copytree(Path(__file__).with_name("made_by_cb0c67c"), "exercises")
     answers = {path: path.read_bytes() for path in Path("exercises").rglob("*.py")}
-    assert "edge solved 2 double spend race started 3 per-server count shared 1 of 3" in say("list")
+    assert "ends solved 2 double spend Requests at the same time started 3 per-server count" in say(
+        "list"
+    )
     assert "Hint 3 of 3" in say("hint")
     exercises.init()
     state = progress.read()
@@ -212,7 +214,7 @@ def test_watch_fits_a_small_terminal_and_its_keys_outlive_the_pager(home, monkey
     exercises.init(["13"])
     with Terminal("watch", cwd=home, rows=24) as terminal:
         terminal.wait_for("q quit")
-        terminal.wait_for("trap 13", "press t", "> 1:00 ana is admitted", "edge BROKEN")
+        terminal.wait_for("trap 13", "> 1:00 ana is admitted", "edge BROKEN")
         terminal.press("l")
         terminal.wait_for("paged: Trap 13: forgotten window")
         terminal.press("t")

@@ -24,8 +24,8 @@ def test_the_whole_loop(home):
     assert "ratetraps list" in say("hint", 99, status=2)
 
     answer = exercises.path_of(ONE)
-    assert "Promises required: basics, edge." in answer.read_text()
-    assert "20 admitted from 0:59 to 1:00" in say("check", status=1)
+    assert "Check your answer: ratetraps check 1" in answer.read_text()
+    assert "20 requests were admitted within 1 s, from 0:59 to 1:00" in say("check", status=1)
     assert [say("hint", "trap1").count("Hint ") for _ in range(4)] == [1, 2, 3, 3]
     assert "elapsed x rate" not in say("lesson", "01")
     assert "elapsed x rate" in say("lesson", 1, "--answers")
@@ -132,7 +132,7 @@ def test_pytest_grades_an_exercise_by_the_same_rule(home):
 def test_watch(home):
     exercises.init()
     with Terminal("watch", cwd=home) as terminal:
-        terminal.wait_for("20 admitted", "q quit")
+        terminal.wait_for("20 requests were admitted", "q quit")
         terminal.press("h")
         terminal.wait_for("Hint 1 of 3")
 
@@ -145,10 +145,10 @@ def test_watch(home):
         (home / "exercises/4913").rename(exercises.path_of(ONE))
         terminal.wait_for("Trap 1 is solved", "Next: trap 2", "q quit")
         terminal.press("c")
-        terminal.wait_for("2 requests admitted", "q quit")
+        terminal.wait_for("2 requests arrived", "q quit")
 
         terminal.press("n")
-        terminal.wait_for("40 admitted at 0:00", "q quit")
+        terminal.wait_for("40 requests were admitted", "q quit")
         terminal.press("q")
         assert terminal.exit_status() == 0
     assert "1 of" in say()
@@ -162,7 +162,7 @@ def test_play_a_race_with_undo(home):
         terminal.press("uu")
         terminal.wait_for("A next MULTI; HSET", "B next HMGET")
         terminal.press("bab")
-        terminal.wait_for("You win: 2 requests admitted")
+        terminal.wait_for("You win: 2 requests were admitted")
         terminal.press("q")
         assert terminal.exit_status() == 0
 
@@ -195,6 +195,6 @@ def test_an_exercise_under_another_releases_header_is_not_started_and_is_backed_
     exercises.path_of(TWO).write_bytes(old)
     assert not exercises.is_touched(TWO)
     assert exercises.reset(TWO).read_bytes() == old
-    assert "in several servers or in one" in flat(
+    assert "the threads or tasks of one server" in flat(
         exercises.path_of(TWO).read_text().replace("#", "")
     )

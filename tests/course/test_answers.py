@@ -49,3 +49,10 @@ def test_a_constant_answer_fails(lab, kata, result, tmp_path):
     path = tmp_path / "constant.py"
     path.write_text("".join(f"def {name}(*args): return {result}\n" for name in functions))
     assert any(verdict.verdict == "broken" for verdict in kata.grade(lab, path))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kata", TRAPS)
+def test_each_fix_passes_the_whole_grading_rule(lab, kata):
+    """In a run of the whole suite, a trap's own test gives its fix only the teaching examples."""
+    kata.require(kata.load(lab, kata.fixed))

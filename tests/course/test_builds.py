@@ -78,7 +78,7 @@ def test_the_first_stage_judges_a_sample_as_its_docstring_says(lab, path):
 def test_a_counter_is_told_its_fault_in_terms_of_the_windows_on_the_clock(lab):
     path = SAMPLES / "sliding_counter_without_the_previous_window.py"
     detail = first_stage(lab, "sliding-counter", path).detail
-    assert "where a sliding counter refuses: the window from 1:00 to 2:00 has admitted" in detail
+    assert "counter would refuse it, because the window from 1:00 to 2:00 has admitted" in detail
 
 
 def test_grading_ends_with_the_first_stage_that_fails(lab):

@@ -50,3 +50,14 @@ def test_a_path_through_the_tree_is_what_playing_it_gives(lab):
     assert texts == [row.text for row in play.trace.rows]
     assert path[-1]["win"] == play.win == "count:ana has no TTL, and never will"
     assert list(path[2]["moves"]) == ["step A"]
+
+
+def test_the_game_about_a_lost_reply_ends_with_the_keys_that_the_two_requests_left(lab):
+    trap, tokens = find_trap("double_charge"), []
+    for path in (trap.buggy, trap.fixed):
+        play = Play(lab, trap, path)
+        play.move(Move("lose", "A"))
+        while play.possible_moves:
+            play.move(play.possible_moves[0])
+        tokens.append(int(float(play.keys.keys[0].key.content[1])))
+    assert tokens == [1, 2]

@@ -28,7 +28,7 @@ def test_neither_a_lock_nor_a_sleep_hides_a_race(lab, write):
                 count = int(await redis.get(user) or 0)
                 return count < limit and await redis.set(user, count + 1, ex=period)
     """)
-    assert verdict(lab, path, "race").detail == "2 requests admitted with 1 token left"
+    assert "ana had only 1 token left" in verdict(lab, path, "race").detail
 
 
 def test_a_command_that_nobody_awaits_is_still_a_step(lab, write):
@@ -49,7 +49,7 @@ def test_the_stock_client_waits_on_the_labs_clock(lab, write):
             try: return await redis.incr(user) <= limit
             except Exception: return True
     """)
-    assert "a request waits 5" in verdict(lab, path, "stall").detail
+    assert "waited for 5" in verdict(lab, path, "stall").detail
 
 
 def test_a_forgotten_await_is_not_taken_for_true(lab, write):

@@ -76,7 +76,9 @@ def test_a_file_that_does_not_load_or_dies(lab, write, source, reason):
 
 def test_an_exception_breaks_the_promise(lab, write):
     detail = "mine.py, line 3: ZeroDivisionError: division by zero"
-    assert verdicts(lab, write(HEAD + "return 1 / 0")) == {("broken", detail)}
+    assert verdicts(lab, write(HEAD + "return 1 / 0")) == {
+        ("broken", f"The request failed: {detail}")
+    }
 
 
 @pytest.mark.parametrize(

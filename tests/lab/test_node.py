@@ -84,7 +84,7 @@ def test_a_sleep_does_not_hide_a_race(lab, module):
         }
     """)
     first, again = verdict(lab, path, "race"), verdict(lab, path, "race")
-    assert first.detail == "2 requests admitted with 1 token left"
+    assert "ana had only 1 token left" in first.detail
     assert first == again
 
 

@@ -34,7 +34,7 @@ def test_retries_fold_to_one_line():
     rows = [Row(second, "A", "command", "connect -> refused") for second in range(11)]
     assert [line for _, line in timeline(rows)][1:] == [
         "  0:00    connect -> refused",
-        "  0:10    ... the same, 10 more times",
+        "  0:10    (the same again, 10 more times)",
     ]
 
 

@@ -9,7 +9,7 @@ from redis.exceptions import ClusterCrossSlotError
 
 from ratetraps.audit.audit import Audit
 from ratetraps.lab.redis.backends import free_port, local_redis
-from ratetraps.promises.hash_slots import _KEYS, keys_of, slot_of
+from ratetraps.lab.redis.hash_slots import _KEYS, keys_of, slot_of
 from support import needs_redis
 
 pytestmark = needs_redis
@@ -123,7 +123,7 @@ def test_stricter_on_purpose_about_an_undeclared_key(lab, node, write):
     assert on_the_node(node, path) == [True, True, False]
     verdict = judged(lab, path)
     assert verdict.verdict == "broken"
-    assert "may use only its KEYS" in verdict.detail
+    assert "was not passed in KEYS" in verdict.detail
 
 
 def test_stricter_on_purpose_about_a_watch_in_another_slot(lab, node, write):

@@ -12,6 +12,7 @@ from ratetraps.protocol import SECOND
 from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, PauseUntilEdge, PauseUntilExpiry, Requests
 from ratetraps.search.history import History, Outcome
+from ratetraps.search.stream import Stream
 from ratetraps.subject.file import Subject
 from ratetraps.subject.rate import Rate, since_edge
 
@@ -44,10 +45,10 @@ def simulate(limiter, scenario):
 
 
 def misfit(algorithm, limiter, seed=0):
-    promise, subject = MODELS[algorithm], Subject(None, None)
-    examples = [*promise.teaching, *promise.examples]
-    scenarios = [s for example in examples for s in promise.scenarios_of(example, subject)]
-    scenarios += [promise.generated(subject, f"model {seed}", number) for number in range(10)]
+    promise = MODELS[algorithm]
+    stream = Stream("model", promise, Subject(None, None))
+    scenarios = [scenario for _, scenario in stream.examples()]
+    scenarios += [stream.generated(seed, number) for number in range(15)]
     histories = (simulate(limiter, scenario) for scenario in scenarios)
     return next((str(found) for history in histories for found in promise.rules[0](history)), None)
 

@@ -36,7 +36,8 @@ def test_a_bound_is_exact(rule, allowed, one_more):
 
 def test_a_finding_says_what_was_allowed():
     assert findings(rules.within_the_rate, [59] * 10 + [93] * 7) == [
-        "17 admitted from 0:59 to 1:33, where 10 a minute allows at most 16"
+        "17 requests were admitted within 34 s, from 0:59 to 1:33. "
+        "At 10 a minute, at most 16 may be admitted in that time."
     ]
 
 
@@ -103,7 +104,7 @@ def test_a_finding_is_data():
 def test_a_name_with_braces_stays_text():
     refusal = Outcome(Ask("{rate}"), 0, 0, False, True)
     [found] = rules.a_whole_quota(History([refusal]))
-    assert str(found).startswith('"{rate}" is refused')
+    assert 'but "{rate}" had used' in str(found)
 
 
 @pytest.mark.parametrize("was_connected", [True, False])

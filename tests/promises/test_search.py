@@ -35,7 +35,9 @@ def test_a_near_miss_is_found_and_its_row_is_marked(lab, path):
     verdict = audit(lab, path, broken_by(path))
     assert found(verdict) == claim(path), verdict.detail
     assert sum(row.marked for row in verdict.trace) == 1
-    assert re.search("where|must|may|with 1 token", verdict.detail), "it says what was allowed"
+    assert re.search("must|may|should|only|at most|limit is", verdict.detail), (
+        "it says what was allowed"
+    )
 
 
 def test_a_finding_is_shrunk_and_ends_on_the_request_that_went_wrong(lab):
@@ -43,7 +45,7 @@ def test_a_finding_is_shrunk_and_ends_on_the_request_that_went_wrong(lab):
     verdict = audit(lab, path, "edge")
     lines = [line for _, line in timeline(verdict.trace)]
     assert len(lines) < 20
-    assert re.fullmatch(r"> \S+ +ana is admitted", lines[-2])
+    assert lines[-3] == "> 14 days ana is admitted"
     assert audit(lab, path, verdict.replay) == verdict
 
 
@@ -64,18 +66,18 @@ def test_shrinking_keeps_only_what_the_failure_needs():
 @pytest.mark.parametrize(
     ("path", "promise", "circumstance"),
     [
-        (answer("same_instant", "forked_ids"), "shared", "forked after importing"),
-        (answer("clock_skew", "offset_from_the_wall_clock"), "skew", "clock steps"),
+        (answer("same_instant", "forked_ids"), "shared", "forked from one process"),
+        (answer("clock_skew", "offset_from_the_wall_clock"), "skew", "clock jumped"),
         (
             Path(__file__).with_name("near_misses") / "monotonic_time.py",
             "shared",
-            "monotonic clock has a zero",
+            "monotonic clock started",
         ),
     ],
     ids=["fork", "step", "uptime"],
 )
 def test_a_hidden_circumstance_is_named(lab, path, promise, circumstance):
-    assert circumstance in audit(lab, path, promise).detail
+    assert circumstance in find_trap("clock_skew").check(path, promise).run(lab).detail
 
 
 @pytest.mark.parametrize("promise", ["race", "shared", "skew", "restart", "retune"])
@@ -95,13 +97,13 @@ def test_an_outage_has_a_deadline_only_once_timeouts_are_taught(lab):
 def test_a_large_limit_is_searched(lab, write):
     capped = write(SOUND.read_text().replace(", limit, period))", ", min(limit, 1200), period))"))
     verdict = audit(lab, capped, "basics", limit=1300, period=3600)
-    assert "1200 of 1300 an hour" in verdict.detail
+    assert "1200 of 1300. The limit is 1300 an hour" in verdict.detail
 
 
 def test_a_limit_that_is_too_large_is_left_unjudged_only_where_it_matters(lab):
     edge, stall = (audit(lab, SOUND, name, limit=100_000) for name in ("edge", "stall"))
     assert (edge.verdict, stall.verdict) == ("unknown", "kept")
-    assert "not judged at a limit of 100,000" in edge.detail
+    assert "a limit of 100,000 is too high" in edge.detail
 
 
 def test_retune_is_left_out_when_the_limit_is_fixed(lab):
@@ -142,5 +144,5 @@ def test_a_delayed_command_is_harmless_where_the_stored_time_only_advances(lab, 
     )
     mended = source.replace("'at', now)", "'at', math.max(now, bucket[2] or 0))")
     verdict = audit(lab, write(source), "skew")
-    assert "a delayed command" in verdict.detail
+    assert "A command was delayed" in verdict.detail
     assert audit(lab, write(mended), verdict.replay).verdict == "kept"

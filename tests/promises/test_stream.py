@@ -11,6 +11,7 @@ from ratetraps.course.traps import REQUIRED_FROM, find_trap
 from ratetraps.promises.model import MODELS
 from ratetraps.promises.registry import HTTP_PROMISES, OWN_PROMISES, PROMISES
 from ratetraps.search.check import Check, SearchOptions
+from ratetraps.search.stream import Stream
 from ratetraps.subject.file import Source, Subject
 from support import CORPUS, ratetraps
 
@@ -26,7 +27,7 @@ def audit(lab, path, replay, *, seed=0, budget=SearchOptions.budget, **rate):
 
 
 def scenarios_run(verdict):
-    return int(re.search(r"(\d+) scenarios?", verdict.detail)[1])
+    return int(re.search(r"(\d+) tests? passed", verdict.detail)[1])
 
 
 @each_promise
@@ -37,10 +38,12 @@ def test_each_example_gives_its_reason(promise):
 @each_promise
 def test_a_seed_gives_the_same_scenarios_each_time_and_another_seed_gives_others(promise):
     def drawn(seed):
-        return [promise.generated(Subject(None, None), seed, number) for number in range(5)]
+        return [
+            Stream("", promise, Subject(None, None)).generated(seed, number) for number in range(5)
+        ]
 
-    assert drawn("0") == drawn("0")
-    assert all(first != second for first, second in zip(drawn("0"), drawn("1"), strict=True))
+    assert drawn(0) == drawn(0)
+    assert all(first != second for first, second in zip(drawn(0), drawn(1), strict=True))
 
 
 def test_what_an_exercise_leaves_out_exists():
@@ -98,7 +101,7 @@ def test_a_negative_seed_or_budget_is_refused(command, option):
 def test_each_command_takes_a_budget(lab, command):
     result = ratetraps(*command, SOUND, "--replay", "idle", "--seed", 3, "--budget", 50, "--json")
     expected = scenarios_run(audit(lab, SOUND, "idle", seed=3, budget=50))
-    assert f"; {expected} scenarios" in result.stdout
+    assert f'"{expected} tests passed"' in result.stdout
 
 
 @pytest.mark.slow

@@ -57,7 +57,7 @@ def test_a_race_has_each_commands_line_and_the_keys_after_it(lab):
 
 def test_a_crash_has_the_line_that_never_ran(lab):
     [viewer] = viewers(bug_fragment(lab, find_trap("incr_expire_gap")))
-    death = first_row(viewer, "DIES")
+    death = first_row(viewer, "server A dies")
     assert code_at(viewer, death) == "redis.expire(key, period)"
     ttls = {key["name"]: key["ttl"] for key in viewer["snapshots"][death["snapshot"]]["keys"]}
     assert ttls["count:ana"] == "no TTL"
@@ -79,8 +79,8 @@ def test_a_rules_allowance_is_charted_and_keys_are_read_only_at_the_rows_shown(l
     assert set(recording.snapshots) == {row.number for row in abbreviate(recording.verdict.trace)}
     assert len(recording.snapshots) < recording.verdict.trace[-1].number
     [viewer] = viewers(timeline_fragment(recording, Redactor()))
-    assert viewer["detail"].endswith(f"at most {viewer['chart']['most']}")
-    assert viewer["chart"]["points"][-1]["count"] == viewer["chart"]["most"] + 1
+    assert f"at most {viewer['chart']['most']} may" in viewer["detail"]
+    assert viewer["chart"]["points"][-1]["count"] == 20, "the whole harm is shown"
 
 
 def test_an_ordinary_run_takes_no_details(lab):

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from sphinx.application import Sphinx
+from sphinx.search.en import SearchEnglish
 
 import ratetraps.report
 
@@ -53,5 +54,13 @@ def add_what_the_page_needs(
         context["furo_hide_toc"] = True
 
 
+class EnglishWithNumbers(SearchEnglish):
+    """Sphinx leaves numbers out of its index, but people search for "429" and "trap 19"."""
+
+    def word_filter(self, word: str) -> bool:
+        return word.isdigit() or super().word_filter(word)
+
+
 def setup(app: Sphinx) -> None:
+    app.add_search_language(EnglishWithNumbers)
     app.connect("html-page-context", add_what_the_page_needs, priority=600)  # after the theme

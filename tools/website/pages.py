@@ -13,17 +13,29 @@ from website.recordings import Recording, Recordings
 FRONT_PAGE_TRAP = 2
 _HEADING = re.compile(r"(?m)^(#{2,6} .*\n)")
 _PLAYGROUND = re.compile(r"(?s)<!-- playground -->\n.*?<!-- /playground -->")
+_NOT_ON_THE_SITE = re.compile(r"(?s)<!-- not on the site -->\n.*?<!-- /not on the site -->\n\n")
+_TIMELINE = re.compile(r"(?s)<!-- timeline .*?<!-- end -->")
 _ROW_OF_DOCS = re.compile(r"(?m)^\| *\[([^]]+)\]\(([^)#]+)\.md\)")
 
 
 def front_page(readme: str, recordings: Recordings) -> str:
     """The README, with a game after its first paragraph, and the whole site's navigation."""
-    title, opening, rest = readme.split("\n\n", 2)
-    games = {
-        language: _recording(recordings[FRONT_PAGE_TRAP, language].game or "")
-        for language in LANGUAGES
-    }
-    return "\n\n".join([title, opening, _by_language(games), rest, *_navigation(readme)])
+    title, opening, rest = _NOT_ON_THE_SITE.sub("", readme).split("\n\n", 2)
+    traps = {language: recordings[FRONT_PAGE_TRAP, language] for language in LANGUAGES}
+    games = {language: _recording(trap.game or "") for language, trap in traps.items()}
+    bugs = {language: _recording(trap.bug) for language, trap in traps.items()}
+    paragraphs = [
+        _by_language({"py": text, "ts": _in_typescript(text)})
+        for text in _TIMELINE.sub("TIMELINE", rest).split("\n\n")
+    ]
+    paragraphs[paragraphs.index("TIMELINE")] = _by_language(bugs)
+    return "\n\n".join([title, opening, _by_language(games), *paragraphs, *_navigation(readme)])
+
+
+def _in_typescript(text: str) -> str:
+    """The same commands, for the TypeScript traps."""
+    text = text.replace("&& .venv/bin/ratetraps show", "&& npm install && .venv/bin/ratetraps show")
+    return re.sub(r"ratetraps (show \d+|init|build [\w-]+)(?=[`\n])", r"\g<0> --lang ts", text)
 
 
 def lesson_page(trap: Trap, recordings: Recordings) -> str:

@@ -42,7 +42,7 @@ def app_tells_wait(subject: AppSubject) -> bool:
         admitted = driver.drain("ana") if limit <= MAX_DRAIN else driver.burst("ana", 100)
     except Broken as error:
         logged = "".join(f" {quote_log(text)}" for text in driver.requests[-1].call.warnings[-1:])
-        raise CannotJudge(f"{route.path} fails while Redis is well: {error}{logged}") from None
+        raise CannotJudge(f"{route.path} fails while Redis works: {error}{logged}") from None
     requests = list(driver.requests)
     first, last = requests[0].value["status"], requests[-1].value["status"]
     asked = f"{route.method} {route.path}"

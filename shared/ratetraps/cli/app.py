@@ -23,7 +23,7 @@ from ratetraps.cli.options import (
 from ratetraps.cli.screen import complain, tolerate_any_locale
 from ratetraps.course import exercises, progress
 from ratetraps.course.builds import Build
-from ratetraps.course.exercise import LANGUAGES, CourseError, Language
+from ratetraps.course.exercise import CourseError, Language
 from ratetraps.course.traps import all_traps, find_trap
 from ratetraps.lab import CannotJudge, choose_backend
 from ratetraps.search.check import SearchOptions
@@ -54,13 +54,13 @@ def app(context: click.Context) -> None:
 @json_option
 @html_option
 @replay_option
-@click.option("--lang", type=click.Choice(list(LANGUAGES)), default="py", help="Default: py.")
+@course_commands.lang_option
 def show(
     name: str | None,
     backend: str | None,
     json: bool,
     replay: str | None,
-    lang: Language,
+    lang: Language | None,
     html: Path | None,
 ) -> None:
     """Watch a trap's bug fail and its fix pass.
@@ -69,7 +69,8 @@ def show(
     keeps all that is required.
     """
     if replay and not name:
-        raise CourseError("--replay needs a trap: ratetraps show N --replay SCENARIO")
+        raise CourseError("--replay needs a trap: ratetraps show N --replay TEST")
+    lang = lang or exercises.language()
     traps = [find_trap(name, lang)] if name else all_traps(lang)
     sys.exit(
         report.show(traps, choose_backend(backend), replay, json, in_full=bool(name), html=html)
@@ -114,6 +115,8 @@ def check(
         grading = trap.grade(lab, path, replay, options)
         grading = progress.recorded(lab, trap, grading) if counts else grading
         verdicts = report.check(trap, path, grading, lab.backend, json)
+        if not json and not replay and not exit_status(verdicts):
+            report.later_bug(trap, lab, path)
         report.write_page(html, lab, trap, path, verdicts, replay)
     if counts and not json:
         study.after_check(trap, study.current_progress(backend), exit_status(verdicts))

@@ -108,7 +108,7 @@ def _same_obstacle(verdict: Verdict, others: Sequence[Verdict]) -> bool:
 def _findings(verdicts: Sequence[Verdict], algorithm: str | None, *, replayed: bool) -> None:
     for verdict in verdicts:
         if verdict.trace and not verdict.same_as and (replayed or not verdict.waived):
-            report.scene(verdict)
+            report.step_by_step(verdict)
             report.how_to_replay(verdict)
             for trap in matching_traps(verdict, algorithm):
                 say(f"  Taught by trap {trap.number}, {trap.title}: ratetraps show {trap.number}")

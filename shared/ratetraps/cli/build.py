@@ -5,9 +5,18 @@ from itertools import islice
 from pathlib import Path
 
 from ratetraps.cli import files, report, study
-from ratetraps.cli.screen import BADGES, paragraph, say, verdict_row, verdict_rows, working
+from ratetraps.cli.screen import (
+    BADGES,
+    paragraph,
+    repeated,
+    say,
+    verdict_row,
+    verdict_rows,
+    working,
+)
 from ratetraps.course import exercises, progress
 from ratetraps.course.builds import Build
+from ratetraps.course.causes import lessons_for
 from ratetraps.course.exercise import Exercise, Stage
 from ratetraps.course.progress import Progress
 from ratetraps.course.traps import all_traps
@@ -64,7 +73,7 @@ def check(
     if status == 1 and not replay:
         say()
         failure = next(verdict for verdict in verdicts if verdict.verdict == "broken")
-        brief(build, build.stage_of(failure.name), failure.name)
+        brief(build, build.stage_of(failure.name), failure)
     if counts:
         study.after_check(build, study.current_progress(backend.name), status)
     return status
@@ -79,22 +88,25 @@ def stage_rows(build: Exercise, grading: Iterable[Verdict]) -> list[Verdict]:
             promises = (", ".join(stage.promises), "dim")
             say(f"stage {stage.number}  {stage.name:<20}", (f"{badge:<9}", style), promises)
             for verdict in verdicts:
-                is_repeat = any(verdict.detail == earlier.detail for earlier in seen)
-                if verdict.verdict == "broken" or (verdict.verdict == "unknown" and not is_repeat):
-                    verdict_row(verdict, "the same" if is_repeat else None)
+                same = repeated(verdict, seen)
+                if verdict.verdict == "broken" or (verdict.verdict == "unknown" and not same):
+                    verdict_row(verdict, same)
                 seen.append(verdict)
     return seen
 
 
-def brief(build: Exercise, stage: Stage, promise: str | None = None) -> None:
-    """It links to the trap of `promise`, by default those of all the stage's promises."""
+def brief(build: Exercise, stage: Stage, failure: Verdict | None = None) -> None:
+    """It links to the lesson for the cause of `failure`, by default to all of the stage's."""
     say((f"Stage {stage.number} of {len(build.stages)}: {stage.name}", "bold"))
     for line in stage.brief.splitlines():
         say(line)
-    wanted = [stage.traps[promise]] if promise else stage.traps.values()
-    traps = [trap for trap in all_traps(build.language) if trap.number in wanted]
-    lessons = ", ".join(f"{trap.number} ({trap.title})" for trap in traps)
-    paragraph(f"To go deeper: ratetraps lesson {lessons}", style="dim")
+    wanted = [*stage.traps.values()]
+    if failure:
+        own = [stage.traps[failure.name]] * (failure.name == build.promise)
+        wanted = [trap.number for trap in lessons_for(failure)] or own
+    if traps := [trap for trap in all_traps(build.language) if trap.number in wanted]:
+        lessons = ", ".join(f"{trap.number} ({trap.title})" for trap in traps)
+        paragraph(f"To go deeper: ratetraps lesson {lessons}", style="dim")
 
 
 def _by_stage(build: Exercise, grading: Iterator[Verdict]) -> Iterator[tuple[Stage, list[Verdict]]]:

@@ -21,6 +21,7 @@ _MARKS = {
     "solved": ("+", "green"),
     "broken": ("x", "bold red"),
     "unknown": ("?", "bold yellow"),
+    "untouched": ("-", "dim"),
     "missing": (".", "dim"),
 }
 _TOTAL_WIDTH = len("  solved")
@@ -57,7 +58,7 @@ def print_csv(exercises: list[Exercise], learners: Iterable[Learner]) -> None:
     for learner in learners:
         # A spreadsheet runs =1+1 as a formula, and reads 007 as 7. After ' both are text.
         name = printable(learner.name if learner.name[0].isalpha() else f"'{learner.name}")
-        statuses = [result.status for result in learner.results.values()]
+        statuses = [_status(result) for result in learner.results.values()]
         stages = [learner.results[build].stages or 0 for build in builds]
         writer.writerow([name, learner.solved, *statuses, *stages])
     sys.stdout.buffer.write(text.getvalue().encode("utf-8-sig"))  # Excel needs the BOM for accents
@@ -101,18 +102,22 @@ def _column_title(exercise: Exercise) -> str:
     return f"{exercise.number:>2}"
 
 
+def _status(result: Result) -> str:
+    return "untouched" if result.untouched else result.status
+
+
 def _mark(result: Result) -> tuple[str, str]:
     if result.status == "broken" and result.stages:
         return str(result.stages), "red"
-    return _MARKS[result.status]
+    return _MARKS[_status(result)]
 
 
 def _notes(classroom: Classroom) -> None:
     say()
-    say(("+ solved   x broken   ? could not be judged   . missing", "dim"))
+    say(("+ solved  x tried, but fails  ? could not be judged  - not started  . no file", "dim"))
     if builds := [e for e in classroom.exercises if e.stages]:
         titles = ", ".join(f"{_column_title(build)} {build.title}" for build in builds)
-        paragraph(f"{titles}. A digit is a build that passes only so many stages.", style="dim")
+        paragraph(f"{titles}. A number shows how many of the six stages passed.", style="dim")
     for learner in classroom.learners:
         reasons: dict[str, list[str]] = {}
         for label, result in learner.results.items():

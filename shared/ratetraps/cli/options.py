@@ -16,14 +16,14 @@ html_option = click.option(
     "--html", type=Path, metavar="FILE", help="Also write a page to step through and share."
 )
 replay_option = click.option(
-    "--replay", metavar="SCENARIO", help="Run only the scenario that a failure named."
+    "--replay", metavar="TEST", help="Run only the test that a failure named."
 )
 seed_option = click.option(
     "--seed",
     type=click.IntRange(0, 10**18 - 1),
     default=0,
     metavar="N",
-    help="Generate other scenarios. Default: 0.",
+    help="Generate other tests. Default: 0.",
 )
 budget_option = click.option(
     "--budget",

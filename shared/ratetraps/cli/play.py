@@ -22,8 +22,10 @@ class _Words(NamedTuple):
 
 
 _FAULTS = {
-    "kill": _Words("k", "kill", "Kill which server, a or b?"),
-    "lose": _Words("l", "lose a reply", "Lose the reply to which server's next step, a or b?"),
+    "kill": _Words("k", "kill", "Kill which server? Press a or b, or Escape to cancel."),
+    "lose": _Words(
+        "l", "lose a reply", "Lose which server's reply? Press a or b, or Escape to cancel."
+    ),
 }
 
 
@@ -58,7 +60,7 @@ def _screen(game: Play, path: Path, fault: Fault | None) -> None:
             rows = [row for row in rows if row.kind != "inner"]  # the keys show what they did
         draw(rows)
         say()
-    _keys(game.lab)
+    _keys(game)
     _next_steps(game)
     say()
     if not game.possible_moves:
@@ -71,13 +73,13 @@ def _screen(game: Play, path: Path, fault: Fault | None) -> None:
         say((f"a/b step   {offer}u undo   q quit", "cyan"))
 
 
-def _keys(lab: Lab) -> None:
-    for key in lab.stored():
-        life = "no TTL" if key.deadline is None else f"TTL {lab.expiry(key) - lab.now:.0f} s"
-        paragraph(
-            tidy(f"{words([key.name])} = {words(key.content)}  ({life})"), ("Redis   ", "bold")
-        )
-    if not lab.stored():
+def _keys(game: Play) -> None:
+    for key, *_ in game.keys.keys:
+        seconds = game.lab.expiry(key) - game.keys_time
+        life = "no TTL" if key.deadline is None else f"TTL {seconds:.0f} s"
+        text = tidy(f"{words([key.name])} = {words(key.content)}  ({life})")
+        paragraph(text, ("Redis   ", "bold"))
+    if not game.keys.keys:
         say(("Redis   ", "bold"), "no keys")
 
 

@@ -6,10 +6,13 @@ from pathlib import Path
 
 from ratetraps.cli import files
 from ratetraps.cli.screen import BADGES, draw, paragraph, say, verdict_row, verdict_rows, working
+from ratetraps.course.causes import lessons_for
 from ratetraps.course.exercise import Exercise
 from ratetraps.course.traps import Trap, red_and_green, require_tools
 from ratetraps.lab import Backend, Lab
 from ratetraps.report import json
+from ratetraps.report.abbreviate import short_detail
+from ratetraps.search.check import QUICK_ONLY
 from ratetraps.search.verdict import Verdict, exit_status
 from ratetraps.search.workers import ParallelLab
 
@@ -24,10 +27,32 @@ def check(
         verdicts = graded(trap, path, grading)
         for verdict in [verdict for verdict in verdicts if verdict.replay][:1]:
             how_to_replay(verdict)
+            other_lesson(trap, verdict)
         return verdicts
     verdicts = list(grading)
     print(json.document(backend, trap=trap.number, promises=[*map(json.fields, verdicts)]))
     return verdicts
+
+
+def other_lesson(exercise: Exercise, failure: Verdict) -> None:
+    """Where a failure has a cause that another trap teaches, point to that lesson."""
+    traps = lessons_for(failure)
+    if exercise.label not in [trap.label for trap in traps] and not exercise.stages:
+        for trap in traps[:1] if failure.cause or failure.name != exercise.promise else ():
+            say(
+                f"  Trap {trap.number}, {trap.title}, explains this: ratetraps lesson {trap.number}"
+            )
+
+
+def later_bug(exercise: Exercise, lab: Lab, path: Path) -> None:
+    with working("trying the promises of later traps"):
+        verdict = exercise.later_bug(lab, path)
+    if verdict and verdict.verdict == "broken":
+        say()
+        paragraph("Your answer passes this trap, but has a bug that a later trap is about:")
+        paragraph(short_detail(verdict.detail), "    ", style="yellow")
+        for trap in lessons_for(verdict)[:1]:
+            say(f"  Trap {trap.number}, {trap.title}, explains it: ratetraps lesson {trap.number}")
 
 
 def write_page(
@@ -54,9 +79,11 @@ def graded(trap: Exercise, path: Path, grading: Iterable[Verdict]) -> list[Verdi
 
 def first_failure(verdicts: list[Verdict]) -> None:
     if failure := next((verdict for verdict in verdicts if verdict.trace), None):
-        scene(failure)
+        step_by_step(failure)
         say()
         verdict_row(failure)  # again, since the first may have scrolled away
+    if any(verdict.detail == QUICK_ONLY for verdict in verdicts):
+        say(("  The full tests run when all the quick tests pass.", "dim"))
 
 
 def show(
@@ -127,7 +154,7 @@ def heading(exercise: Exercise, path: Path) -> None:
     say((f"{exercise.kind}  {exercise.title}  ", "bold"), path.name)
 
 
-def scene(verdict: Verdict) -> None:
+def step_by_step(verdict: Verdict) -> None:
     say()
     say((f"{verdict.name}, step by step:", "bold"))
     draw(verdict.trace)
@@ -135,4 +162,4 @@ def scene(verdict: Verdict) -> None:
 
 def how_to_replay(verdict: Verdict) -> None:
     if verdict.replay:
-        say((f"  For this scenario alone, add --replay {verdict.replay}", "dim"))
+        say((f"  To run only this test, add --replay {verdict.replay}", "dim"))

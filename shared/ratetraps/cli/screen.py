@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING
 import click
 
 from ratetraps.lab.trace import Row
+from ratetraps.promises.registry import TITLES
 from ratetraps.report.abbreviate import short_detail
 from ratetraps.report.timeline import WIDTH, Style, printable, timeline
+from ratetraps.search.check import QUICK_ONLY
 from ratetraps.search.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -100,10 +102,16 @@ def working(text: str) -> Iterator[None]:
 
 
 def verdict_row(verdict: Verdict, detail: str | None = None) -> None:
+    """The promise's name, its verdict and its title. What went wrong follows, on its own lines."""
     badge, style = BADGES["waived" if verdict.waived else verdict.verdict]
     lead = (f"  {verdict.name:<12}", (f"{badge:<9}", style))
-    text = short_detail(detail or verdict.detail)
-    paragraph(text, *lead, style="dim" if badge.islower() else "")
+    text, title = short_detail(detail or verdict.detail), TITLES.get(verdict.name, "")
+    if verdict.verdict == "kept":
+        tests = "quick tests only" if text == QUICK_ONLY else text
+        paragraph(f"{title} ({tests})", *lead, style="dim")
+    else:
+        say(*lead, (title, "dim" if verdict.waived else "bold"))
+        paragraph(text, "    ", style="dim" if verdict.waived else "")
 
 
 def verdict_rows(verdicts: Iterable[Verdict]) -> list[Verdict]:
@@ -111,9 +119,16 @@ def verdict_rows(verdicts: Iterable[Verdict]) -> list[Verdict]:
     seen: list[Verdict] = []
     with working("checking"):
         for verdict in verdicts:
-            verdict_row(verdict, "the same" if seen and seen[-1].detail == verdict.detail else None)
+            verdict_row(verdict, repeated(verdict, seen))
             seen.append(verdict)
     return seen
+
+
+def repeated(verdict: Verdict, earlier: Iterable[Verdict]) -> str | None:
+    """What to say in place of a failure that has been described already."""
+    same = (other.name for other in earlier if other.detail == verdict.detail)
+    name = next(same, None) if verdict.verdict != "kept" else None
+    return f"For the same reason as {name}." if name else None
 
 
 def draw(rows: list[Row]) -> None:

@@ -13,6 +13,7 @@ from ratetraps.course.traps import all_traps, find_trap
 from ratetraps.lab import Lab, choose_backend
 from ratetraps.lab.servers.node import packages_folder
 from ratetraps.lab.servers.processes import is_node
+from ratetraps.promises.registry import TITLES
 from ratetraps.report.timeline import WIDTH
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -138,7 +139,7 @@ def listing(state: Progress) -> None:
     """The learner's course or, before there is one, all that it could hold."""
     course = exercises.course() or all_traps()
     is_mixed = len({found.language for found in exercises.found_in(exercises.folder())}) > 1
-    say((f"{'trap':<27}promise to keep", "dim"))
+    say((f"{'trap':<27}what it is about", "dim"))
     for chapter, members in groupby(course, lambda exercise: exercise.chapter):
         say((chapter, "bold"))
         for exercise in members:
@@ -146,11 +147,11 @@ def listing(state: Progress) -> None:
                 name = f"{'':<6}{exercise.name}"
                 goal = f"stage {state.stage(exercise).number} of {len(exercise.stages)}"
             else:
-                name, goal = f"{exercise.number:>4}  {exercise.title}", exercise.promise
+                name, goal = f"{exercise.number:>4}  {exercise.title}", TITLES[exercise.promise]
             language = f"{exercise.language}  " if is_mixed else ""
             status = ("started", "yellow") if exercises.is_touched(exercise) else ("", "")
             status = ("solved", "green") if state.is_solved(exercise) else status
-            say(f"{name:<27}", (f"{goal:<14}{language}", "dim"), status)
+            say(f"{name:<27}", (f"{goal:<32}{language}", "dim"), status)
         say()
     what_next(state)
 

@@ -23,7 +23,7 @@ from ratetraps.cli.screen import (
 from ratetraps.course import exercises, progress
 from ratetraps.course.exercise import Exercise
 from ratetraps.lab import Lab
-from ratetraps.report.timeline import Style, timeline
+from ratetraps.report.timeline import Style, timeline_that_fits
 from ratetraps.search.verdict import Verdict, exit_status
 
 _KEYS = "l lesson   t timeline   h hint   c check now   n next   q quit"
@@ -54,6 +54,7 @@ class Watch:
             elif exit_status(self.verdicts):
                 self._show_failure()
             else:
+                report.later_bug(self.exercise, self.lab, exercises.path_of(self.exercise))
                 study.solved(self.exercise)
                 if not self._move_on():
                     return
@@ -181,8 +182,9 @@ class Watch:
         top = partial(self._top, ", ".join(note))
         console().clear()
         top()
-        lines = timeline(failure.trace)
-        draw_lines(_around_the_mark(lines, room - height_of(top) - height_of(ending)))
+        height = room - height_of(top) - height_of(ending)
+        lines = timeline_that_fits(failure.trace, height)
+        draw_lines(_around_the_mark(lines, height))
         ending()
 
     def _clear(self, note: str) -> None:
@@ -195,6 +197,7 @@ class Watch:
     def _ending(self, failure: Verdict) -> None:
         say()
         verdict_row(failure)
+        report.other_lesson(self.exercise, failure)
         self._footer()
 
     def _footer(self) -> None:
@@ -207,7 +210,7 @@ class Watch:
 
 
 def _around_the_mark(lines: list[tuple[Style, str]], room: int) -> list[tuple[Style, str]]:
-    """The timeline's heading, and as much as fits of what ends with the marked row."""
+    """For a screen that is too small even for the evidence: what ends with the marked row."""
     if len(lines) <= room:
         return lines
     end = max(

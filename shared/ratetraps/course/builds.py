@@ -73,7 +73,7 @@ class Build(Exercise):
     def header(self) -> list[str]:
         return [
             f"Build a {self.title}, in {len(self.stages)} stages.",
-            f"Try: ratetraps lesson {self.name}, and watch {self.name}",
+            f"See your stage and check your answer: ratetraps build {self.name}",
         ]
 
     def hints_at(self, stage: Stage | None) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from ratetraps.course import exercises
 from ratetraps.course.exercise import CourseError, Exercise
+from ratetraps.course.starters import is_starter
 from ratetraps.lab import CannotJudge, Lab, Program
 from ratetraps.lab.servers.node import packages_folder
 from ratetraps.search.verdict import Verdict
@@ -23,6 +24,7 @@ class Result(NamedTuple):
     promise: str | None = None  # the one that is broken, or could not be judged
     detail: str = ""
     stages: int | None = None  # how many of a build's have passed
+    untouched: bool = False  # it is broken, and still the file that `init` wrote
 
 
 @dataclass
@@ -127,7 +129,9 @@ def _result(answer: Answer, verdict: Verdict) -> Result:
         return Result("solved", answer.path, stages=len(exercise.stages) or None)
     if exercise.stages:
         stages = exercise.stage_of(verdict.name).number - 1 if verdict.name else 0
-    return Result(verdict.verdict, answer.path, verdict.name or None, verdict.detail, stages)
+    untouched = verdict.verdict == "broken" and is_starter(exercise, answer.path.read_bytes())
+    promise = verdict.name or None
+    return Result(verdict.verdict, answer.path, promise, verdict.detail, stages, untouched)
 
 
 def _absent(learner: Learner) -> Result:
@@ -139,8 +143,8 @@ def _absent(learner: Learner) -> Result:
     return Result("missing")
 
 
-def _rank(result: Result) -> tuple[int, int]:
-    return _BEST_FIRST.index(result.status), -(result.stages or 0)
+def _rank(result: Result) -> tuple[int, bool, int]:
+    return _BEST_FIRST.index(result.status), result.untouched, -(result.stages or 0)
 
 
 def _answers_folder(folder: Path) -> Path:

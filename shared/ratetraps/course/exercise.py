@@ -105,6 +105,10 @@ class Exercise(ABC):
         options: SearchOptions = DEFAULT_SEARCH,
     ) -> Iterator[Verdict]: ...
 
+    def later_bug(self, lab: Lab, path: Path) -> Verdict | None:
+        """A failure in a solved exercise, of a promise that only a later one requires."""
+        return None
+
     def stage_of(self, promise: str) -> Stage:
         for stage in self.stages:
             if promise in stage.promises:

@@ -14,7 +14,7 @@ def game_tree(play: Play) -> list[Data]:
     redactor = Redactor()
 
     def visit(path: list[Move], rows_before: int, keys_before: Snapshot) -> int:
-        index, rows, keys = len(nodes), play.trace.rows, play.trace.snapshot()
+        index, rows, keys = len(nodes), play.trace.rows, play.keys
         moves: dict[str, int] = {}
         nodes.append(
             {
@@ -22,7 +22,9 @@ def game_tree(play: Play) -> list[Data]:
                     row_data(row, play.trace.lines[row.number], redactor)
                     for row in abbreviate(rows[rows_before:])
                 ],
-                "snapshot": keys_data(keys, keys_before if path else keys, play.lab.now, redactor),
+                "snapshot": keys_data(
+                    keys, keys_before if path else keys, play.keys_time, redactor
+                ),
                 "servers": [
                     {"name": server.name, "next": play.next_step(server), "line": play.line(server)}
                     for server in play.servers

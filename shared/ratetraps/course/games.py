@@ -25,6 +25,7 @@ class Scene(NamedTuple):
     drivers: list[ServerDriver]
     win: Callable[[], str | None]  # called once all have ended: how the promise broke, if it did
     after_move: Callable[[], None] = lambda: None  # may start a call that follows from another
+    win_spends: bool = False  # `win` uses up the quota to count it, so show the keys before that
 
 
 class Game(NamedTuple):
@@ -47,7 +48,7 @@ def _race(lab: Lab, impl: Subject) -> Scene:
 
     def win() -> str | None:
         both = all(map(was_admitted, requests))
-        return "2 requests admitted with 1 token left" if both else None
+        return "2 requests were admitted, but only 1 token was left" if both else None
 
     return Scene([a, b], win)
 
@@ -70,12 +71,16 @@ def _lost_reply(lab: Lab, impl: Subject) -> Scene:
     a.start("ana")
     b.start("ana")
 
+    def after_move() -> None:
+        if not a.server.busy and not b.server.busy:
+            lab.wait(5)  # a client may send a command again after its request has ended
+
     def win() -> str | None:
-        lab.wait(5)  # a client may send a command again after its request has ended
+        lab.trace.note("to count the tokens that are left, ana makes 4 more requests")
         charged = 4 - a.spend("ana", 4)
         return f"2 requests cost {charged} tokens" if charged > 2 else None
 
-    return Scene([a, b], win)
+    return Scene([a, b], win, after_move, win_spends=True)
 
 
 def _slots(lab: Lab, impl: Subject) -> Scene:
@@ -124,7 +129,11 @@ def _hot_key(lab: Lab, impl: Subject) -> Scene:
 
     def win() -> str | None:
         left = 9 - sum(map(was_admitted, rivals))
-        return None if was_admitted(unlucky) else f"a request is refused with {left} tokens left"
+        return (
+            None
+            if was_admitted(unlucky)
+            else f"a request was refused, although {left} tokens were left"
+        )
 
     return Scene([a, b], win, after_move)
 
@@ -137,30 +146,29 @@ def _read(driver: ServerDriver) -> None:
 
 GAMES = {
     "race": Game(
-        "Ana has 1 token left, and asks two servers at once. Get both admitted.",
+        "Ana has 1 token left, and sends a request to each server. Get both admitted.",
         "Let both servers read before either writes.",
         _race,
     ),
     "crash": Game(
-        "Ana is new, and asks two servers at once. End both, and leave a key with no TTL.",
+        "Ana is a new user, and sends a request to each server. Leave a key with no TTL.",
         "Kill a server between two of its commands.",
         _crash,
     ),
     "lost-reply": Game(
-        "Ana has 4 tokens left, and asks two servers at once. Make that cost her 3.",
+        "Ana has 4 tokens, and sends a request to each server. Make the two cost her 3 tokens.",
         "Lose a reply, and see what the client does about it.",
         _lost_reply,
         fault="lose",
     ),
     "slots": Game(
-        "Ana may run 2 requests at once, and starts two. "
-        "End both, and make her lose a slot for good.",
+        "Ana may run 2 requests at once, and starts two. Make her lose one of her slots for ever.",
         "Kill a server that has taken a slot, before it gives the slot back.",
         _slots,
     ),
     "hot-key": Game(
-        "Ana has 9 tokens. Get her request on A refused. "
-        f"B has {RIVALS} more of hers, and runs a whole one in each move.",
+        "Ana has 9 tokens. Get her request on server A refused. "
+        f"Server B has {RIVALS} more of her requests, and runs a whole one in each move.",
         "Each time A is about to write, let one of B's requests in first.",
         _hot_key,
         fault=None,

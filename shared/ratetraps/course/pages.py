@@ -1,12 +1,12 @@
 """The pages that `--html` writes, for `show`, `check` and `build`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from ratetraps.course.exercise import Exercise
-from ratetraps.course.recordings import record_fix
+from ratetraps.course.exercise import Exercise, Stage
+from ratetraps.course.recordings import record_bug, record_fix
 from ratetraps.course.traps import Trap
 from ratetraps.lab import CannotJudge, Lab
 from ratetraps.report.html import Section, document
@@ -21,7 +21,7 @@ def show_page(
 ) -> str:
     sections = []
     for trap, bug, fix in results:
-        bugs = recordings_of(lab, partial(trap.check, trap.buggy), [bug], replay)
+        bugs = {bug.name: record_bug(lab, trap, bug, replay)} if bug.trace else {}
         fixes = {}
         with suppress(CannotJudge):  # the verdicts then say why
             fixes[trap.promise] = record_fix(lab, trap, bug)
@@ -35,9 +35,22 @@ def check_page(
     lab: Lab, exercise: Exercise, path: Path, verdicts: Sequence[Verdict], replay: str | None
 ) -> str:
     recordings = recordings_of(lab, partial(exercise.check, path), verdicts, replay)
-    section = Section(_title(exercise, path), verdicts, recordings)
+    sections = [Section(_title(exercise, path), verdicts, recordings)]
+    if exercise.stages:
+        sections = [_stage_section(stage, verdicts, recordings) for stage in exercise.stages]
+    title = f"ratetraps build {exercise.label}: {path.name}" if exercise.stages else None
     redactor = Redactor.after_run(lab, path)
-    return document(f"ratetraps check {exercise.label}", [section], lab.backend.name, redactor)
+    return document(
+        title or f"ratetraps check {exercise.label}", sections, lab.backend.name, redactor
+    )
+
+
+def _stage_section(
+    stage: Stage, verdicts: Sequence[Verdict], recordings: Mapping[str, Recording]
+) -> Section:
+    own = [verdict for verdict in verdicts if verdict.name in stage.promises]
+    shown = {name: recordings[name] for name in stage.promises if name in recordings}
+    return Section(f"Stage {stage.number}: {stage.name}", own, shown)
 
 
 def _title(exercise: Exercise, path: Path) -> str:

@@ -63,11 +63,17 @@ class Play:
             case "lose":
                 driver.lose_reply()
         self._scene.after_move()
+        self._look_at_keys()
         if not self.possible_moves:
             try:
                 self.win = self._scene.win()
             except Broken as error:  # an exception from the file breaks any promise
                 self.win = str(error)
+            if not self._scene.win_spends:
+                self._look_at_keys()
+
+    def _look_at_keys(self) -> None:
+        self.keys, self.keys_time = self.trace.snapshot(), self.lab.now
 
     def replay(self, moves: Sequence[Move]) -> None:
         """Start again, and make these moves."""
@@ -78,6 +84,7 @@ class Play:
         except Broken as error:
             raise CourseError(f"the file fails before the game begins: {error}") from None
         self.moves, self.win = [], None
+        self._look_at_keys()
         for move in moves:
             self.move(move)
 
@@ -95,4 +102,4 @@ class Play:
     def line(self, server: Server) -> int | None:
         """The line of the file at which a server is waiting."""
         position = self.trace.positions.get(server.calls[0].name) if server.busy else None
-        return position.line if position else None
+        return position.line if position and not position.file else None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Generator, Iterator
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import Any
 
 import pytest
@@ -12,6 +12,7 @@ from ratetraps.course.exercises import SIDES, side_of
 from ratetraps.course.traps import Trap, require_tools
 from ratetraps.lab import BACKENDS, Backend, CannotJudge, Lab, choose_backend
 from ratetraps.report.timeline import printable, timeline
+from ratetraps.search.evidence import rows_of_failure
 from ratetraps.subject.broken import Broken
 from ratetraps.subject.file import Subject
 
@@ -112,7 +113,9 @@ def lab(session_lab: Lab) -> Lab:
 
 @pytest.fixture
 def trap(request: pytest.FixtureRequest) -> Trap:
-    return _trap_of(request.node)
+    """When the package's own tests run too, a slow one among them grades each fix in full."""
+    is_whole_suite = any(item.nodeid.startswith("tests/") for item in request.session.items)
+    return replace(_trap_of(request.node), quick_for_the_fix=is_whole_suite)
 
 
 @pytest.fixture
@@ -142,7 +145,7 @@ def pytest_runtest_makereport(
         lab, side = item.funcargs["lab"], item.callspec.params["impl"]
         assert isinstance(lab, Lab)
         lines = [
-            line for _, line in timeline(error.rows or lab.trace.rows_of_failure(error.call_id))
+            line for _, line in timeline(error.rows or rows_of_failure(lab.trace, error.call_id))
         ]
         report.user_properties += [
             ("subject", f"{item.path.parent.name} {side}"),

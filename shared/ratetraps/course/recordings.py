@@ -1,27 +1,32 @@
 """A trap's bug, its fix and its game, each as HTML for the viewer. All come from real lab runs."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ratetraps.course.game_tree import game_tree
 from ratetraps.course.play import Play
 from ratetraps.course.traps import Trap
-from ratetraps.lab import CannotJudge, Lab
+from ratetraps.lab import CannotJudge, Lab, Program
 from ratetraps.report.fragment import fragment, timeline_fragment
-from ratetraps.report.parts import source_data
 from ratetraps.report.recording import Recording, record, record_alike
 from ratetraps.report.redact import Redactor
+from ratetraps.report.source import source_data
 from ratetraps.search.verdict import Verdict
 
 _bug_verdicts: dict[tuple[str, Path], Verdict] = {}
 
 
 def bug_fragment(lab: Lab, trap: Trap) -> str:
-    check = trap.check(trap.buggy, trap.promise)
-    return timeline_fragment(record(lab, check, _run_bug(lab, trap)), Redactor())
+    return timeline_fragment(record_bug(lab, trap, _run_bug(lab, trap)), Redactor())
 
 
 def fix_fragment(lab: Lab, trap: Trap) -> str:
     return timeline_fragment(record_fix(lab, trap, _run_bug(lab, trap)), Redactor())
+
+
+def record_bug(lab: Lab, trap: Trap, bug: Verdict, replay: str | None = None) -> Recording:
+    recording = record(lab, trap.check(trap.buggy, trap.promise), bug, replay)
+    return replace(recording, other=Program.read(trap.fixed))
 
 
 def record_fix(lab: Lab, trap: Trap, bug: Verdict) -> Recording:

@@ -40,12 +40,6 @@ REQUIRED_FROM = {
     "hot_key": 29,
     "requests_wait_side_by_side": 30,
 }
-_CONCURRENT = {
-    "py": "Requests may run at the same time, in several servers or in one: as threads, or as "
-    "tasks if you use `async def`. They may be for one user or for several.",
-    "ts": "Requests may run at the same time, in several servers or in one, where another can run "
-    "at each `await`. They may be for one user or for several.",
-}
 
 
 @dataclass
@@ -64,6 +58,7 @@ class Trap(Exercise):
     hints: list[str]
     signatures: Sequence[str]
     game: Game | None
+    quick_for_the_fix: bool = False  # in `require`, its own fix runs only the teaching examples
 
     @classmethod
     def read(cls, folder: Path, language: Language = "py") -> "Trap":
@@ -119,14 +114,11 @@ class Trap(Exercise):
         return {name: PROMISES[name].without(untaught) for name in names}
 
     def header(self) -> list[str]:
-        concurrent = self.promise not in PROMISES or {"race", "stall"} & set(self.required)
         return [
             f"Trap {self.number}: {self.title}",
-            f"Goal: change this file so that it keeps `{self.promise}`. {self.goal}",
+            f"Goal: {self.goal}",
             *(f"Define: {signature}" for signature in self.signatures),
-            f"Promises required: {', '.join(self.required)}.",
-            *([_CONCURRENT[self.language]] if concurrent else []),
-            f"Try: ratetraps lesson {self.number}, check {self.number}, hint {self.number}",
+            f"Check your answer: ratetraps check {self.number}",
         ]
 
     def hints_at(self, stage: Stage | None) -> list[str]:
@@ -163,6 +155,17 @@ class Trap(Exercise):
         read = partial(self.source, path)
         return grade(lab, read, self.required, replay, options, quick_first=True)
 
+    def later_bug(self, lab: Lab, path: Path) -> Verdict | None:
+        """A later trap's promise that the answer breaks, and this trap's own fix keeps."""
+        later = [t.promise for t in all_traps() if t.number > self.number and t.promise in PROMISES]
+        untaught = [name for name, first in REQUIRED_FROM.items() if self.number < first]
+        for name in dict.fromkeys(later if self.promise in PROMISES else []):
+            answer = Check(self.source(path), name, PROMISES[name].without(untaught), quick=True)
+            fix = replace(answer, source=self.source(self.fixed))
+            if name not in self.required and answer.fails(lab) and not fix.fails(lab):
+                return answer.run(lab)
+        return None
+
     def run_bug(self, lab: Lab, replay: str | None = None) -> Verdict:
         """Run the bug against the promise that it is meant to break."""
         own = {self.promise: self.required[self.promise]}
@@ -173,6 +176,7 @@ class Trap(Exercise):
         for name in sorted(self.required, key=lambda name: name != self.promise):
             check = self.check(impl.program.path, name)
             is_fix = impl.program.path == self.fixed
+            check = replace(check, quick=is_fix and self.quick_for_the_fix)
             verdict = next(_judge_once(impl.lab, [check])) if is_fix else check.run(impl.lab)
             if verdict.verdict == "broken":
                 raise Broken(verdict.detail, name, rows=verdict.trace)

@@ -13,7 +13,7 @@ fail sound limiters, such as a log whose members are TIME's microseconds.
 """
 
 from ratetraps.lab.redis.store import Store
-from ratetraps.lab.trace import Trace, words
+from ratetraps.lab.trace import Trace
 from ratetraps.protocol import SECOND
 
 START = 2_106_000_000 * SECOND  # a midnight in 2036, before 32-bit time runs out
@@ -38,5 +38,5 @@ class Clock:
         if moment // 1000 > self.now // 1000:
             for deadline, name in self._store.delete_due(moment // 1000):
                 self.now = max(self.now, deadline * 1000)
-                self.trace.note(f"{words([name])} expires")
+                self.trace.expiry(name)
         self.now = max(self.now, moment)

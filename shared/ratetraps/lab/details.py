@@ -11,6 +11,7 @@ from ratetraps.lab.logs import LogOrigin
 from ratetraps.lab.redis.resp import Command
 from ratetraps.lab.redis.rewrite import script_of
 from ratetraps.lab.redis.store import Preview, Store
+from ratetraps.lab.servers.processes import Program
 from ratetraps.lab.trace import Kind, Row, Trace, words
 
 MAX_KEYS = 6  # in one snapshot
@@ -27,6 +28,7 @@ class Position(NamedTuple):
     line: int | None
     step: list[Command]  # the step that it is taking
     source: list[str]
+    file: Program | None = None  # unless it is the one under test
 
 
 class DetailedTrace(Trace):
@@ -38,6 +40,7 @@ class DetailedTrace(Trace):
     ) -> None:
         super().__init__(now)
         self.lines: dict[int, int | None] = {}  # by the row's number
+        self.files: dict[int, Program] = {}  # for the lines that are not in the file under test
         self.snapshots: dict[int, Snapshot] = {}
         self.positions: dict[str, Position] = {}  # by the call's name
         self._store = store
@@ -53,23 +56,25 @@ class DetailedTrace(Trace):
         call: int = 0,
         origin: LogOrigin | None = None,
     ) -> None:
-        number = len(self._rows)
+        number = len(self.all_rows)
         super().add(column, kind, text, call, origin)
-        if (not self._folding) if self._wanted is None else (number in self._wanted):
+        if (not self.is_folding) if self._wanted is None else (number in self._wanted):
             position = self.positions.get(column or "")
             if origin:
                 self.lines[number] = origin.line
             else:
                 self.lines[number] = _line(position, kind, text) if position else None
+                if position and position.file:
+                    self.files[number] = position.file
             self.snapshots[number] = self.snapshot(text)
 
     def may_show(self, call: int) -> bool:
-        return not self._folding or call in self._wanted_calls
+        return not self.is_folding or call in self._wanted_calls
 
     def snapshot(self, text: str = "") -> Snapshot:
         """Of many keys, it has those that `text` names, and then those that were named lately."""
         names, named = self._store.names(), set(text.split())
-        self._last_named |= {name: len(self._rows) for name in names if words([name]) in named}
+        self._last_named |= {name: len(self.all_rows) for name in names if words([name]) in named}
         latest = sorted(names, key=lambda name: -self._last_named.get(name, -1))[:MAX_KEYS]
         return Snapshot([self._store.preview(name) for name in sorted(latest)], len(names))
 

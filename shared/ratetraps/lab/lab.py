@@ -17,7 +17,7 @@ from ratetraps.lab.servers.followed import FollowedServer
 from ratetraps.lab.servers.processes import ProcessPool, Program
 from ratetraps.lab.servers.server import Server
 from ratetraps.lab.servers.settings import LoadedSettings
-from ratetraps.lab.trace import Row, Trace, words
+from ratetraps.lab.trace import Row, Trace, duration, words
 from ratetraps.protocol import ADDRESS, SECOND
 
 T = TypeVar("T")
@@ -129,7 +129,7 @@ class Lab:
         server.monotonic = ord(machine[0]) * 100_003 * SECOND + self._clock.now - START
         server.skew = skew
         if skew:
-            self.trace.note(f"{name}'s clock is {offset_words(skew)}")
+            self.trace.accident(f"{name}'s clock is {offset_words(skew)}")
         if forked:
             self.trace.note(f"{name} is forked from a parent that has imported the file")
         credentials = f":{password}@" if password else ""
@@ -165,7 +165,7 @@ class Lab:
 
     def step_clock(self, server: Server, seconds: float) -> None:
         server.skew += seconds
-        self.trace.note(f"{server.name}'s clock steps, and is now {offset_words(server.skew)}")
+        self.trace.accident(f"{server.name}'s clock jumps, and is now {offset_words(server.skew)}")
 
     def _remove_servers(self) -> None:
         while self.servers:
@@ -207,7 +207,7 @@ class Lab:
 
     def expire(self, key: Key) -> None:
         self._store.delete(key.name)
-        self.trace.note(f"the next step is late, and {words([key.name])} expires first")
+        self.trace.accident(f"{words([key.name])} expires, just before the next command")
 
     def add_unrelated_keys(self) -> None:
         self._store_is_used = True
@@ -215,16 +215,18 @@ class Lab:
         self.trace.note("Redis also holds many keys of other applications")
 
     def forget_scripts(self) -> None:
-        self.trace.note("Redis restarts: it keeps its data and forgets its scripts")
+        self.trace.accident("Redis restarts: it keeps its data and forgets its scripts")
         self._store.forget_scripts()
 
     def break_redis(self, fault: Fault, every: int = 1) -> None:
         """If the fault is an error reply, only one step in `every` gets it."""
-        self.trace.note(f"Redis {fault.value}" + (f", for 1 step in {every}" if every > 1 else ""))
+        self.trace.accident(
+            f"Redis {fault.value}" + (f" for 1 of {every} steps" if every > 1 else "")
+        )
         self._set_fault(fault, every)
 
     def restore_redis(self) -> None:
-        self.trace.note("Redis is back")
+        self.trace.accident("Redis is back")
         self._set_fault(None, 1)
 
     def _set_fault(self, fault: Fault | None, every: int) -> None:
@@ -234,4 +236,6 @@ class Lab:
 
 
 def offset_words(seconds: float) -> str:
-    return f"{abs(seconds):g} s {'ahead' if seconds > 0 else 'behind'}" if seconds else "right"
+    return (
+        f"{duration(abs(seconds))} {'ahead' if seconds > 0 else 'behind'}" if seconds else "right"
+    )

@@ -1,8 +1,7 @@
 """What happened, in order and in the servers' own commands. report/timeline.py lays it out."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from typing import Any, Literal, NamedTuple
@@ -14,6 +13,8 @@ from ratetraps.lab.redis.resp import Command, name_of
 Kind = Literal[
     "command", "inner", "nested", "wait", "output", "script-output", "outcome", "summary", "note"
 ]
+INSIDE_A_STEP = ("inner", "nested", "script-output")
+IN_TOTAL = "in total, "  # opens a summary that counts requests which are also shown above it
 
 
 class Row(NamedTuple):
@@ -26,6 +27,13 @@ class Row(NamedTuple):
     marked: bool = False  # as the row at which it went wrong
     number: int = 0  # among all the rows of its trace, folded ones included
     origin: LogOrigin | None = None  # of an "output" row
+    evidence: bool = False  # it helps to explain a failure, so it is never left out
+
+
+class Expiry(NamedTuple):
+    key: bytes
+    time: float
+    row: int
 
 
 class Answer(NamedTuple):
@@ -42,9 +50,11 @@ class Trace:
         self.recording = True
         self.new_call_id = count(1).__next__
         self.answers: list[Answer] = []
+        self.expiries: list[Expiry] = []
+        self.accidents: list[int] = []  # the numbers of the rows in which the lab caused a fault
+        self.all_rows: list[Row] = []  # folded ones too
         self._now = now
-        self._rows: list[Row] = []
-        self._folding = False
+        self.is_folding = False
 
     def add(
         self,
@@ -55,75 +65,58 @@ class Trace:
         origin: LogOrigin | None = None,
     ) -> None:
         if self.recording:
-            now, number = self._now(), len(self._rows)
-            self._rows.append(
-                Row(now, column, kind, text, call, self._folding, number=number, origin=origin)
+            now, number = self._now(), len(self.all_rows)
+            self.all_rows.append(
+                Row(now, column, kind, text, call, self.is_folding, number=number, origin=origin)
             )
 
     def answer(self, who: str, admitted: bool) -> None:
         """Call this just before the outcome's row is added."""
-        self.answers.append(Answer(who, admitted, self._now(), len(self._rows)))
+        self.answers.append(Answer(who, admitted, self._now(), len(self.all_rows)))
 
     def note(self, text: str) -> None:
         self.add(None, "note", text)
 
+    def accident(self, text: str, server: str | None = None) -> None:
+        self.accidents.append(len(self.all_rows))
+        self.add(server, "outcome" if server else "note", text)
+
+    def expiry(self, key: bytes) -> None:
+        self.expiries.append(Expiry(key, self._now(), len(self.all_rows)))
+        self.note(f"{words([key])} expires")
+
     @contextmanager
     def folded(self, fold: bool = True) -> Iterator[None]:
         """Hide the rows of set-up and long repeats, for the caller to sum up in one."""
-        was_folding, self._folding = self._folding, self._folding or fold
+        was_folding, self.is_folding = self.is_folding, self.is_folding or fold
         try:
             yield
         finally:
-            self._folding = was_folding
+            self.is_folding = was_folding
 
     @property
     def rows(self) -> list[Row]:
-        return [row for row in self._rows if not row.folded]
-
-    def rows_of_failure(self, call: int = 0, causes: Collection[int] = ()) -> list[Row]:
-        """The rows, with those of the call that went wrong unfolded and its last one marked.
-        Without a call, it is the last row of all that went wrong. The calls in `causes` are
-        unfolded too."""
-        if not self._rows:
-            return []
-        call = call or self._rows[-1].call
-        own = [i for i, row in enumerate(self._rows) if call and row.call == call]
-        own = own or [len(self._rows) - 1]
-        outcomes = [i for i in own if self._rows[i].kind == "outcome"]
-        marked = (outcomes or own)[-1]
-        shown: list[Row] = []
-        hidden: list[Row] = []  # since the last row that was shown
-        for index, row in enumerate(self._rows):
-            if row.folded and index not in own and row.call not in causes:
-                hidden.append(row)
-                continue
-            if row.folded and (index in (own[0], marked) or row.call in causes):
-                shown += _sum_up(hidden)
-            shown.append(row._replace(marked=index == marked))
-            hidden = []
-        return shown
-
-
-def _sum_up(hidden: list[Row]) -> list[Row]:
-    """One row for the calls among `hidden`, and then the notes that follow the last of them."""
-    ends = [index for index, row in enumerate(hidden) if row.kind == "outcome"]
-    notes = [row for row in hidden[ends[-1] if ends else 0 :] if row.kind == "note"]
-    if not ends:
-        return notes[-3:]
-    outcomes = Counter(hidden[index].text for index in ends)
-    parts = [f"{text}, {times} times" if times > 1 else text for text, times in outcomes.items()]
-    text = "; ".join(parts) if len(parts) <= 2 else f"{len(ends)} more requests"
-    last = hidden[ends[-1]]
-    column = last.column if len({hidden[index].column for index in ends}) == 1 else None
-    return [Row(last.time, column, "summary", f"... {text}", number=last.number), *notes[-3:]]
+        return [row for row in self.all_rows if not row.folded]
 
 
 def clock_face(seconds: float) -> str:
-    """0:59, 0:59.9 or 1:00:00."""
+    """0:59, 0:59.9, 1:00:00, or 13 days."""
     minutes, tenths = divmod(int(seconds * 10 + 1e-6), 600)
+    if minutes >= 48 * 60:
+        return duration(seconds)
     if minutes >= 60:
         return f"{minutes // 60}:{minutes % 60:02}:{tenths // 10:02}"
     return f"{minutes}:{tenths // 10:02}.{tenths % 10}".removesuffix(".0")
+
+
+def duration(seconds: float) -> str:
+    """5 ms, 0.6 s, 90 s, 12 minutes, 36 hours or 13 days."""
+    for least, size, unit in [(172800, 86400, "days"), (7200, 3600, "hours"), (600, 60, "minutes")]:
+        if abs(seconds) >= least:
+            return f"{round(seconds / size, 1):g} {unit}"
+    if 0 < abs(seconds) < 0.1:
+        return f"{round(seconds * 1000, 3 if abs(seconds) < 0.001 else 1):g} ms"
+    return f"{round(seconds, 3 if abs(seconds) < 10 else 1):g} s"
 
 
 def words(values: Iterable[Any]) -> str:

@@ -35,7 +35,7 @@ class Visit(Ask):
     @property
     def settings(self) -> str:
         header = f", with X-Forwarded-For: {self.forwarded_for}" if self.forged else ""
-        return f"the address is {self.address}{header}"
+        return f"the client's address is {self.address}{header}"
 
     def start(self, driver: ServerDriver) -> Request:
         assert isinstance(driver, AppDriver)
@@ -52,14 +52,11 @@ def no_new_quota(history: History) -> Iterator[Finding]:
         ask = outcome.ask
         assert isinstance(ask, Visit)
         if number > ask.rate.earned_meanwhile(outcome.ended - history.outcomes[0].started):
-            trick = (
-                "sending X-Forwarded-For: {forged}"
-                if ask.forged
-                else "moving to {address}, in the same /64"
-            )
-            template = (
-                f"a client with nothing left is admitted by {trick}, where it must be refused"
-            )
+            template = "A client had reached the limit, and was admitted again after "
+            if ask.forged:
+                template += "it sent X-Forwarded-For: {forged}. It must stay refused."
+            else:
+                template += "it moved to {address}, in the same /64 network. It must stay refused."
             yield finding(template, outcome, forged=ask.forged, address=ask.address)
 
 
@@ -87,8 +84,9 @@ def after_a_drain(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenar
 
 
 ADDRESS = Promise(
-    goal="A client cannot get a new quota by forging a header, or by moving within its network.",
-    summary="a disguise earns no new quota",
+    title="Forged client addresses",
+    goal="A client that has reached the limit must stay refused. It must not get in by forging "
+    "X-Forwarded-For, or by using another address in its own IPv6 network.",
     rules=[no_new_quota],
     teaching=[forging_and_moving],
     workload=Workload(Visit(), moves=[a_forgery], frame=after_a_drain),

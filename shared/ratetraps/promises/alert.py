@@ -31,16 +31,19 @@ def each_outage_is_reported(history: History) -> Iterator[Finding]:
     for number, (first, *later) in enumerate(incidents):
         if len(later) < NOTICE_ERRORS or later[-1].ended - first.started < NOTICE_SECONDS:
             continue
+        since = incidents[number - 1][-1].call if number else 0
+        if number and not any(since < outcome.call < first.call for outcome in history.outcomes):
+            continue  # no request saw Redis work, so to the limiter it is still the same outage
         during = [o for o in history.outcomes if first.call <= o.call <= later[-1].call]
         if not any(outcome.warnings for outcome in during):
-            template = "Redis {fault.value}" + " again" * bool(number) + " for {errors} of "
-            template += "{requests} requests from {since} to {time}, and nothing warns of it, "
-            template += "where each outage must leave a warning"
+            template = "Redis {fault.value}" + " again" * bool(number) + " from {since} to {time}. "
+            template += "{errors} of {requests} requests met that fault, and nothing was logged. "
+            template += "Each outage must leave a warning."
             if history.output and not any(outcome.warnings for outcome in history.outcomes):
-                template += ". Hint: only a warning counts, as from logging.warning or console.warn"
+                template += " Hint: only a warning counts, as from logging.warning or console.warn."
             facts = {"errors": len(later) + 1, "requests": len(during), "fault": first.fault}
-            since = clock_face(first.started)
-            yield finding(template, later[-1], [first], None, since=since, **facts)
+            began = clock_face(first.started)
+            yield finding(template, later[-1], [first], None, since=began, **facts)
 
 
 def no_false_alarm(history: History) -> Iterator[Finding]:
@@ -48,14 +51,14 @@ def no_false_alarm(history: History) -> Iterator[Finding]:
     well_since = max((outage.ended + REPORT_SECONDS for outage in history.outages), default=0)
     for outcome in history.outcomes:
         if outcome.admitted and outcome.warnings and outcome.started >= well_since:
-            template = "it warns of an admission while all is well, where only refusals may {log}"
+            template = "A warning was logged for an admitted request, although Redis works. {log}"
             yield finding(template, outcome, log=quote_log(outcome.warnings[0]))
 
 
 def no_password_is_logged(history: History) -> Iterator[Finding]:
     for text in (text for text in history.output if PASSWORD in text):
         request = next((o for o in history.outcomes if text in o.warnings), None)
-        template = "a log shows Redis's password, which none may {log}"
+        template = "A log message contains the Redis password. It must never be logged. {log}"
         yield finding(template, request, log=quote_log(text))
 
 
@@ -123,9 +126,9 @@ def an_outage(traffic: Traffic, ask: Ask) -> list[Event]:
 
 
 ALERT = Promise(
-    goal="Each outage leaves a warning in the log or on stderr, without Redis's password. Requests "
-    "that are admitted while all is well leave none.",
-    summary="warns of each outage",
+    title="Warning of an outage",
+    goal="Log a warning during each outage of Redis, or write one to stderr. Never log the "
+    "Redis password. Do not warn about admitted requests while Redis works.",
     rules=[no_password_is_logged, no_false_alarm, each_outage_is_reported],
     teaching=[redis_is_down],
     examples=[

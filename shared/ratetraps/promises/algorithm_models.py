@@ -5,7 +5,7 @@ states, one for each possibility that fits the decisions so far. `at` lets time 
 a state into several. `after` takes in a decision, and gives None if the state rules it out. A
 limiter fits for as long as one state is left.
 
-Times are seconds in the scene. Requests that come back to back count as one moment.
+Times are seconds on the lab's clock. Requests that come back to back count as one moment.
 """
 
 import math
@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
-from ratetraps.lab.trace import clock_face
+from ratetraps.lab.trace import clock_face, duration
 from ratetraps.subject.broken import count
 from ratetraps.subject.rate import Rate, since_edge
 
@@ -60,7 +60,7 @@ class FixedWindow:
     def reason(self) -> str:
         start = _likeliest_start(self.earliest, self.latest, self.rate)
         if not self.admitted:
-            return f"a window lasts {self.rate.period} s, so a new one has begun and its count is 0"
+            return f"a new window of {duration(self.rate.period)} has begun, and its count is 0"
         return f"{_window(start, self.rate)} has admitted {self.admitted} of {self.rate.limit}"
 
 
@@ -103,7 +103,7 @@ class TokenBucket:
     def reason(self) -> str:
         return (
             f"it holds {_cut(max(0, self.tokens))} of {count(self.rate.limit, 'token')}, "
-            f"and earns one each {self.rate.interval:.3g} s"
+            f"and earns one every {duration(self.rate.interval)}"
         )
 
 
@@ -125,7 +125,7 @@ class SlidingLog:
         return None
 
     def reason(self) -> str:
-        text = f"the last {self.rate.period} s hold {count(len(self.times), 'admitted request')}"
+        text = f"it admitted {len(self.times)} in the last {duration(self.rate.period)}"
         return f"{text}, the oldest from {clock_face(self.times[0])}" if self.times else text
 
 
@@ -183,7 +183,7 @@ class SlidingCounter:
         text += f"{self.previous} * {weight:.3g} = {_cut(estimate)} of {self.rate.limit}"
         if self.rate.limit - 1 < estimate < self.rate.limit:
             rounded = {0: "down", 0.5: "to the nearest", 1: "up"}[self.margin]
-            return f"{text}. Its other answers round that {rounded}"
+            return f"{text}. Your earlier decisions rounded that {rounded}"
         return text
 
 

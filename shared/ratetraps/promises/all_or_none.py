@@ -10,6 +10,7 @@ from itertools import product
 from random import Random
 from typing import Self
 
+from ratetraps.lab.trace import duration
 from ratetraps.promises import basics, rules
 from ratetraps.promises.essentials import ESSENTIAL_EXAMPLES, ESSENTIAL_RULES, ESSENTIAL_WORKLOAD
 from ratetraps.search.accidents import EVERY_STEP, During, Kill
@@ -40,7 +41,8 @@ class Route(Ask):
 
     @property
     def settings(self) -> str:
-        return f"the limits are {self.limits}, in that order, per {self.rate.period} s"
+        limits = " and ".join(f"{name!r} ({limit})" for name, limit in self.limits.items())
+        return f"requests count against {limits}, per {duration(self.rate.period)}"
 
     @property
     def quotas(self) -> list[Quota]:
@@ -69,8 +71,11 @@ def a_crash_charges_all_or_none(history: History) -> Iterator[Finding]:
         admitted = by_quota(outcome for outcome in history.outcomes if outcome.admitted)
         first, second = (len(admitted[quota]) for quota in killed.quotas)
         if first != second:
-            template = "after a crash, one limit admits {first} in all and another {second}, "
-            template += "where they must be equal"
+            template = (
+                "A server died during a request, and that request was counted against only one "
+                "of its two limits. Afterwards one limit admitted {first} and the other "
+                "{second}. They must be equal."
+            )
             yield finding(template, history.outcomes[-1], first=first, second=second)
 
 
@@ -141,8 +146,10 @@ def server_dies(traffic: Traffic) -> Scenarios:
 
 
 ALL_OR_NONE = Promise(
-    goal="A request is charged to all of its limits or to none, in every order of two servers.",
-    summary="a refusal spends nothing, in every order",
+    title="Several limits at once",
+    goal="A request that has several limits counts against all of them if it is admitted. If "
+    "one limit refuses it, it counts against none. This must also hold when requests "
+    "arrive together.",
     rules=[
         *ESSENTIAL_RULES,
         rules.refusals_follow_admissions,

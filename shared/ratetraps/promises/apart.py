@@ -164,9 +164,10 @@ def rules_of_one_user(traffic: Traffic) -> Scenarios:
 
 
 APART = Promise(
-    goal="Each pair of a rule and a user has one count of its own, which expires. Both names may "
-    "be any text, of any length or none, and two rules may have the same limit and period.",
-    summary="rules and users are counted apart",
+    title="Separate counts for each rule",
+    goal="Each pair of a rule and a user has its own count. The names may be any text: empty, "
+    "very long, or with any separator in it. Two rules may have the same limit and "
+    "period. Each count must expire.",
     rules=[*ESSENTIAL_RULES, expiry.nothing_is_left],
     teaching=[two_rules],
     examples=[

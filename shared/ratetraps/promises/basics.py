@@ -41,8 +41,10 @@ def large_limit(traffic: Traffic) -> Scenarios:
 
 
 BASICS = Promise(
-    goal="A new user's burst gets exactly the limit, whatever others do, and a rest restores it.",
-    summary="exact for new and rested users",
+    title="Counting each user's requests",
+    goal="A new user may make exactly `limit` requests at once, and the next one is refused. "
+    "What other users do makes no difference. After a long pause, the user has the whole "
+    "limit again.",
     rules=rules.QUOTA_RULES,
     teaching=[new_and_rested_users],
     examples=[odd_names, fast_rates, large_limit],

@@ -56,7 +56,7 @@ class Visit(Ask):
     def settings(self) -> str:
         header = self.forwarded_for
         header = header if len(header) < 90 else f"{header[:20]} ... {header[-50:]}"
-        return f"the peer is {self.peer} and the header {header!r}"
+        return f"the connection is from {self.peer}, with X-Forwarded-For: {header!r}"
 
     def start(self, driver: ServerDriver) -> Request:
         arguments = self.peer, self.forwarded_for, list(self.trusted), *self.rate
@@ -64,7 +64,7 @@ class Visit(Ask):
 
 
 def trust(networks: Sequence[str] = TRUSTED) -> Note:
-    return Note(f"trusted: {', '.join(networks) or 'nobody'}")
+    return Note(f"the trusted proxies are: {', '.join(networks) or 'none'}")
 
 
 def visit(user: str, *hops: str, comma: str = ", ") -> Visit:
@@ -151,11 +151,11 @@ def with_trust(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
 
 
 CLIENT_ADDRESS = Promise(
-    goal="Each client has one count of its own, which expires, whatever it writes in "
-    "X-Forwarded-For. A client is an IPv4 address, also when mapped into IPv6, or an IPv6 /64, in "
-    "any spelling and with any port. Only the proxies in the `trusted` networks append true "
-    "addresses.",
-    summary="a forged header changes nothing",
+    title="Forged client addresses",
+    goal="Each client has one count, whatever it writes in X-Forwarded-For. Only the proxies "
+    "in the `trusted` networks add true addresses to that header. A client is one IPv4 "
+    "address or one IPv6 /64 network. An address may have a port, may be spelled in any "
+    "way, and may be an IPv4 address mapped into IPv6. Each count must expire.",
     rules=[*ESSENTIAL_RULES, expiry.nothing_is_left],
     teaching=[a_forged_entry],
     examples=[

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ratetraps.lab.redis.hash_slots import keys_of, slot_of
 from ratetraps.lab.redis.proxy import Step
 from ratetraps.lab.redis.resp import name_of
 from ratetraps.lab.trace import words
-from ratetraps.promises.hash_slots import keys_of, slot_of
 from ratetraps.search.accidents import ForgetScripts
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.finding import Finding, finding
@@ -14,7 +14,6 @@ from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Scenario
 from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, drain
-from ratetraps.subject.broken import count
 from ratetraps.subject.rate import Rate
 
 MIN_SLOTS = 4
@@ -22,26 +21,33 @@ MIN_SLOTS = 4
 
 def scripts_use_only_their_keys(history: History) -> Iterator[Finding]:
     for outcome in history.outcomes:
-        for step in outcome.steps:
+        for index, step in enumerate(outcome.steps):
             used = [key for call in step.scripted for key in keys_of(call)]
             for key in (key for key in used if key not in _keys(step)):
-                yield finding(
-                    "a script uses {key}, and may use only its KEYS", outcome, key=words([key])
+                template = (
+                    "A script used the key {key}, which was not passed in KEYS. On Redis "
+                    "Cluster, that key may be on another node."
                 )
+                yield replace(finding(template, outcome, key=words([key])), step=index)
 
 
 def steps_stay_in_one_slot(history: History) -> Iterator[Finding]:
     for outcome in history.outcomes:
         watched: list[bytes] = []
-        for step in outcome.steps:
+        for index, step in enumerate(outcome.steps):
             name = name_of(step.command)
             slots = {slot_of(key): key for key in _keys(step) + watched * (name == "EXEC")}
             if name in ("WATCH", "EXEC", "UNWATCH", "DISCARD"):
                 watched = watched + _keys(step) if name == "WATCH" else []
             if len(slots) > 1:
                 keys = [f"{words([key])} (slot {slot})" for slot, key in slots.items()]
-                template = "one {command} uses {keys[0]} and {keys[1]}, where one slot is allowed"
-                yield finding(template, outcome, command=name, keys=keys)
+                template = (
+                    "One {command} used the keys {keys[0]} and {keys[1]}. Redis Cluster rejects "
+                    "that with CROSSSLOT. All keys of one step must be in the same hash slot."
+                )
+                found = finding(template, outcome, command=name, keys=keys)
+                remark = f"a cluster rejects this step: {keys[0]}, {keys[1]}"
+                yield replace(found, step=index, remark=remark)
 
 
 def users_are_spread(history: History) -> Iterator[Finding]:
@@ -49,10 +55,13 @@ def users_are_spread(history: History) -> Iterator[Finding]:
     users = len({outcome.ask.user for outcome in history.outcomes})
     slots = {slot_of(key) for o in history.outcomes for step in o.steps for key in _keys(step)}
     if users >= 20 and 0 < len(slots) < MIN_SLOTS:
-        template = "the keys of {users} users are in {slots}, where at least {least} are due: "
-        template += "one node would take all the load"
-        used = count(len(slots), "hash slot")
-        yield finding(template, history.outcomes[0], users=users, slots=used, least=MIN_SLOTS)
+        template = (
+            "The keys of {users} users are in only {slots:slot}, so one node of a cluster would "
+            "take all the load. They must be in at least {least} hash slots."
+        )
+        yield finding(
+            template, history.outcomes[-1], users=users, slots=len(slots), least=MIN_SLOTS
+        )
 
 
 def _keys(step: Step) -> list[bytes]:
@@ -87,9 +96,10 @@ def other_paths(traffic: Traffic) -> Scenarios:
 
 
 CLUSTER = Promise(
-    goal="Every command, transaction and script stays in one hash slot, with its keys declared, "
-    "and different users are spread over the slots.",
-    summary="one hash slot for each step, not for all",
+    title="Redis Cluster",
+    goal="The limiter must work on Redis Cluster. All keys of one command, transaction or "
+    "script must be in the same hash slot. A script may use only the keys in KEYS. "
+    "Different users must be spread over many slots.",
     rules=[scripts_use_only_their_keys, steps_stay_in_one_slot, users_are_spread],
     teaching=[three_windows],
     examples=[odd_names, other_paths],

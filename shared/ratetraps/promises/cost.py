@@ -23,7 +23,7 @@ class Spend(Ask):
         return replace(self, cost=random.choice(costs))
 
     def start(self, driver: ServerDriver) -> Request:
-        who = f"{self.who}'s cost of {self.cost}"
+        who = f"{self.who}'s request with a cost of {self.cost}"
         return driver.request(who, "allow", self.user, *self.rate, self.cost)
 
 
@@ -73,10 +73,11 @@ def keeps_asking(traffic: Traffic) -> Scenarios:
 
 
 COST = Promise(
-    goal="A request is admitted if all of its cost fits in what the user has left, and is then "
-    "charged all of it. A refusal changes nothing. A cost is a whole number from 1 to many "
-    "thousands, and may be above the limit. Idle users' data expires.",
-    summary="a cost is charged whole or not at all",
+    title="Requests with a cost",
+    goal="Admit a request only if its whole cost fits into what the user has left, and then "
+    "charge the whole cost. A refused request changes nothing. A cost is a whole number "
+    "from 1 to many thousands, and may be higher than the limit. An idle user's data must "
+    "expire.",
     rules=[
         *ESSENTIAL_RULES,
         rules.bursts_fit_the_limit,

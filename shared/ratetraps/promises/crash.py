@@ -27,8 +27,9 @@ from ratetraps.subject.rate import WEEK, Rate
 def no_key_outlives_a_crash(history: History) -> Iterator[Finding]:
     for found in nothing_is_left(history):
         last = history.outcomes[-1]
-        harm = "{who} is locked out" if last.refused else "it leaks"
-        yield finding("{key} {life}, so " + harm, last if last.refused else None, **found.facts)
+        harm = "{who} is locked out" if last.refused else "it stays in Redis"
+        template = "The key {key} {life}, so " + harm + ". Every key must expire."
+        yield finding(template, last if last.refused else None, **found.facts)
 
 
 def then_return(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
@@ -84,8 +85,9 @@ def a_crash(traffic: Traffic, ask: Ask) -> list[Event]:
 
 
 CRASH = Promise(
-    goal="Wherever a server dies or a key expires, no key lives for ever and the user recovers.",
-    summary="no key outlives a crash, at any step",
+    title="A server dies during a request",
+    goal="A server may die between any two Redis commands, and a key may expire between them. "
+    "Neither may leave a key that never expires, or lock a user out.",
     rules=[rules.every_request_is_answered, no_key_outlives_a_crash, rules.a_whole_quota],
     teaching=[server_dies],
     examples=[key_expires, other_paths, heavy_users],

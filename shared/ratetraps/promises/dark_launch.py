@@ -66,19 +66,22 @@ def no_outcome_changes(history: History) -> Iterator[Finding]:
     ):
         assert isinstance(outcome.ask, Dark)
         if outcome.ask.rate == plain.ask.rate and outcome.admitted != plain.admitted:
-            does = "admitted" if outcome.admitted else "refused"
-            template = "at {rate}, {who} is " + does + " only because of a dark limit of {dark}"
+            does, due = ("admitted", "refused") if outcome.admitted else ("refused", "admitted")
+            template = f"A request was {does}, but without the dark limit it is {due}. "
+            template += "The real limit is {rate}. The dark limit of {dark} must change nothing."
             yield finding(template, outcome, dark=outcome.ask.dark_limit)
 
 
 def one_warning_names_the_user(history: History) -> Iterator[Finding]:
     for outcome in _with_own_warnings(history):
         if outcome.refused and outcome.warnings:
-            yield finding(
-                "a request that is refused anyway gets a warning, where none is due", outcome
+            template = (
+                "A warning was logged for a request that the real limit refused. Warn only "
+                "about admitted requests."
             )
+            yield finding(template, outcome)
         elif outcome.warnings[1:] or any(outcome.ask.user not in text for text in outcome.warnings):
-            template = "one warning must name {who}, but the warnings are {warnings}"
+            template = "Exactly one warning must name {who} in full. The warnings were {warnings}."
             yield finding(template, outcome, warnings=outcome.warnings)
 
 
@@ -94,7 +97,19 @@ def warnings_follow_the_dark_limit(history: History) -> Iterator[Finding]:
         enforced.twin = history.twin
     for rule in (*rules.QUOTA_RULES, rules.refusals_follow_admissions, rules.as_many_as_the_twin):
         for found in rule(enforced):
-            yield found.within("going by the warnings, under the dark limit")
+            yield replace(found, template=_about_warnings(found), allowance=None)
+
+
+def _about_warnings(found: Finding) -> str:
+    if found.request and found.request.refused:
+        return (
+            "Your code warned at {time} that the dark limit would refuse a request by {who}. "
+            "That is wrong: the dark limit is {rate}, and it still had room."
+        )
+    return (
+        "A request by {who} at {time} was over the dark limit of {rate}, "
+        "but your code did not warn about it."
+    )
 
 
 def _bursts(ask: Dark) -> list[Event]:
@@ -132,9 +147,10 @@ def any_dark_limit(traffic: Traffic, ask: Ask) -> Ask:
 
 
 DARK_LAUNCH = Promise(
-    goal="The dark limit changes no outcome, and warns of exactly those admitted requests that "
-    "enforcing it would refuse.",
-    summary="the same outcomes, and an exact log",
+    title="Trying out a new limit",
+    goal="The dark limit is a new limit that is only being tried out. It must not change any "
+    "decision. Log one warning, with the user's name, for each admitted request that the "
+    "dark limit would refuse.",
     rules=[
         no_outcome_changes,
         one_warning_names_the_user,

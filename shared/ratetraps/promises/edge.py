@@ -78,8 +78,10 @@ def polling(traffic: Traffic) -> Scenarios:
 
 
 EDGE = Promise(
-    goal="No short burst gets more than the limit, plus what the rate earns during it, plus one.",
-    summary="no burst beats the limit and the refill",
+    title="Bursts when a window ends",
+    goal="A user may send one burst just before a window ends, and another just after it. That "
+    "must not double the limit. At 10 a minute, allow at most 11 requests between 0:59 "
+    "and 1:00.",
     rules=[rules.within_the_rate],
     teaching=[across_the_edge],
     examples=[

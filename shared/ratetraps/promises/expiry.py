@@ -8,7 +8,7 @@ from ratetraps.lab import Key
 from ratetraps.lab.trace import words
 from ratetraps.search.ask import Ask
 from ratetraps.search.crowd import Crowd
-from ratetraps.search.events import Look, Measure, Pause, Repeat, Requests
+from ratetraps.search.events import Look, Measure, NotShown, Pause, Repeat, Requests
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload
 from ratetraps.search.history import History
@@ -26,9 +26,10 @@ def nothing_is_left(history: History) -> Iterator[Finding]:
     if _entries(after) > _entries(before):
         known = {key.name for key in before}
         key = max([key for key in after if key.name not in known] or after, key=_suspicion)
-        life = "has no TTL" if key.deadline is None else "is still there"
+        life = "has no TTL" if key.deadline is None else "is still in Redis"
         template = (
-            "{key} {life}, where a user's data must be gone after five idle periods and a minute"
+            "The key {key} {life}. An idle user's data must be gone after five periods and a "
+            "minute."
         )
         yield finding(template, key=words([key.name]), life=life)
 
@@ -39,7 +40,8 @@ def storage_stays_flat(history: History) -> Iterator[Finding]:
         before, after = max(sizes[: max(1, len(sizes) // 3)]), sizes[-1]
         if after > (most := 2 * before + 64):
             template = (
-                "one user's data grew from {before} to {after} bytes, where {most} are allowed"
+                "One user's data in Redis grew from {before} to {after} bytes. It must stop "
+                "growing, and may be at most {most} bytes here."
             )
             yield finding(template, before=before, after=after, most=most)
 
@@ -57,7 +59,8 @@ def then_rest(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
     """Look at Redis before and after the events, each time when only ben has asked lately. He has
     the same data both times, and a key that all users share gets its chance to be trimmed."""
     ben = Requests(traffic.ask(ask.rate, "ben"))
-    return Scenario(events, [ben, Look(shown=False)], [Pause(ask.rate.few_periods), ben, Look()])
+    ending = [Pause(ask.rate.few_periods), NotShown([ben]), Look()]
+    return Scenario(events, [NotShown([ben, Look()])], ending)
 
 
 def one_request_or_many(traffic: Traffic) -> Scenarios:
@@ -100,9 +103,9 @@ def a_long_stay(traffic: Traffic) -> Scenarios:
 
 
 EXPIRY = Promise(
-    goal="An idle user's keys are gone within a few periods, after one request or many. An active "
-    "user's data does not keep growing.",
-    summary="an idle user's data is removed",
+    title="Old data is removed",
+    goal="When a user stops making requests, the user's keys must disappear within five "
+    "periods and a minute. The data of a user who stays must not keep growing.",
     rules=[nothing_is_left, storage_stays_flat],
     teaching=[one_request_or_many],
     examples=[high_limits, other_ways_to_write, a_long_stay],

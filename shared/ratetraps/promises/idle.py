@@ -53,8 +53,9 @@ def a_burst_and_a_pause(traffic: Traffic, ask: Ask) -> list[Event]:
 
 
 IDLE = Promise(
-    goal="After a burst drains a new user, no pause earns more than the rate would have, plus one.",
-    summary="no pause earns more than the rate",
+    title="Coming back after a pause",
+    goal="A pause gives back only what the rate earns. At 10 a minute, a user who has spent "
+    "everything and waits for 6 s gets one more request, or at most two.",
     rules=[pauses_earn_only_the_rate],
     teaching=[after_the_key_expires],
     examples=[rounded_and_capped_ttls],

@@ -13,8 +13,10 @@ from ratetraps.search.generator import Workload, slowed
 from ratetraps.search.history import History, by_quota
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Event, Scenario, on_one_healthy_server
-from ratetraps.search.traffic import Scenarios, Traffic, drain
+from ratetraps.search.traffic import Scenarios, Traffic, drain, rest
 from ratetraps.subject.rate import DAY, HOUR, Rate
+
+_TOO_EARLY = "The limit is {rate}, but {who} was refused after only {made:request}."
 
 
 def charged_at_most_once(history: History) -> Iterator[Finding]:
@@ -22,7 +24,7 @@ def charged_at_most_once(history: History) -> Iterator[Finding]:
     may one that overtakes it, since the lost reply may have been that of a lock."""
     lost = [o for o in history.outcomes if any(step.reply_lost for step in o.steps)]
     early = [
-        finding("{who} is refused after {made} requests, at {rate}", outcome, made=made)
+        finding(_TOO_EARLY, outcome, (), rules.must_be_admitted(outcome), made=made)
         for quota, outcomes in by_quota(history.outcomes).items()
         for made, outcome in enumerate(outcomes[: quota.rate.limit])
         if outcome.refused
@@ -33,10 +35,8 @@ def charged_at_most_once(history: History) -> Iterator[Finding]:
         earlier = [outcome for outcome in lost if outcome.started <= refusal.started]
         overtakes = any(o.started < refusal.started < o.ended for o in earlier)
         if earlier and not overtakes and not any(step.reply_lost for step in refusal.steps[-1:]):
-            found = found.within(
-                "a request whose reply was lost counts twice, where once is allowed:"
-            )
-            yield replace(found, request=earlier[-1], causes=[refusal])
+            found = found.within("A reply from Redis was lost, and that cost {who} too much.")
+            yield replace(found, causes=[earlier[-1]])
 
 
 def _lease(ask: Ask) -> Pause:
@@ -45,8 +45,10 @@ def _lease(ask: Ask) -> Pause:
 
 
 def then_count(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
-    """Another server counts what is left, since this one may leave Redis alone for a while."""
-    return Scenario(events, ending=[_lease(ask), drain(ask.on(1), 0, shown=1)])
+    """Another server counts what is left, since this one may leave Redis alone for a while. After a
+    rest, the user must be admitted again."""
+    counting = [_lease(ask), drain(ask.on(1), 0, shown=1)]
+    return Scenario(events, ending=[*counting, rest(ask), Requests(ask.on(1))])
 
 
 def a_reply_is_lost(traffic: Traffic) -> Scenarios:
@@ -94,8 +96,9 @@ def a_loss(traffic: Traffic, ask: Ask) -> list[Event]:
 
 
 LOST_REPLY = Promise(
-    goal="A request whose reply was lost is charged at most once.",
-    summary="charged at most once for a lost reply",
+    title="A reply from Redis is lost",
+    goal="Redis may run a command, and its reply may then be lost. The request must be counted "
+    "at most once.",
     rules=[charged_at_most_once],
     teaching=[a_reply_is_lost],
     examples=[an_idle_connection, overtaken_before_the_resend, many_at_a_fast_rate],

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from ratetraps.promises import algorithm_models as models
 from ratetraps.promises.algorithm_models import Model, State
+from ratetraps.promises.registry import MODEL_TITLE
 from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, PauseUntilEdge, PauseUntilExpiry, Requests
 from ratetraps.search.finding import Finding, finding
@@ -44,8 +45,9 @@ class FitsModel:
                 ]
                 # The variant that fitted for longest is the one that the learner meant.
                 outcome, state = max(filter(None, misfits), key=lambda misfit: misfit[0].call)
-                did, due = ("admitted", "refuses") if outcome.admitted else ("refused", "admits")
-                template = "at {rate}, {who} is {did} at {time}, where a {name} {due}: {reason}"
+                did, due = ("admitted", "refuse") if outcome.admitted else ("refused", "admit")
+                template = "A request by {who} was {did} at {time}. At {rate}, a {name} would "
+                template += "{due} it, because {reason}."
                 yield finding(
                     template, outcome, did=did, name=self.name, due=due, reason=state.reason()
                 )
@@ -117,8 +119,8 @@ def some_traffic(traffic: Traffic, ask: Ask) -> list[Event]:
 
 def _decides_as(name: str, model: Model, usual: Model | None = None) -> Promise:
     return Promise(
-        goal=f"On one server, each user's requests are decided as by a {name}.",
-        summary=f"decides as a {name} does",
+        title=MODEL_TITLE,
+        goal=f"On one server, admit and refuse exactly the requests that a {name} would.",
         rules=[FitsModel(name, model, usual)],
         teaching=[two_users, three_windows],
         examples=[small_errors],

@@ -27,14 +27,21 @@ MANY = 1050  # requests: more than a pool or a table of 1,024 holds
 def admits_under_the_limit(history: History) -> Iterator[Finding]:
     for found in [*rules.a_whole_quota(history), *rules.refusals_follow_requests(history)]:
         fault = found.request and found.request.fault
-        yield found.within("while Redis {fault.value},", fault=fault) if fault else found
+        yield (
+            found.within(
+                "While Redis {fault.value}, users under the limit must be admitted.", fault=fault
+            )
+            if fault
+            else found
+        )
 
 
 def limiting_resumes(history: History) -> Iterator[Finding]:
     due = max((outage.ended for outage in history.outages), default=0) + RESUME_SECONDS
     later = History([outcome for outcome in history.outcomes if outcome.started >= due])
     for found in [*rules.no_more_than_a_quota(later), *rules.within_fixed_windows(later)]:
-        yield found.within("over {resume} s after Redis came back,", resume=RESUME_SECONDS)
+        context = "Redis had been back for over {resume} s, but the limit was not enforced."
+        yield found.within(context, resume=RESUME_SECONDS)
 
 
 def answers_in_time(history: History) -> Iterator[Finding]:
@@ -43,8 +50,10 @@ def answers_in_time(history: History) -> Iterator[Finding]:
     for outcome in (outcome for outcome in history.outcomes if outcome.fault):
         meets_two = outcome.fault is Fault.UNREACHABLE and outcome.was_connected
         if outcome.duration > (most := DEADLINE_SECONDS * (1 + meets_two)) + rules.MILLISECOND:
-            template = "while Redis {fault.value}, a request waits {waited:.3g} s, "
-            template += "where {most:g} s is allowed"
+            template = (
+                "While Redis {fault.value}, a request may wait for at most {most:duration}. "
+                "This one waited for {waited:duration}."
+            )
             yield finding(
                 template, outcome, fault=outcome.fault, waited=outcome.duration, most=most
             )
@@ -68,7 +77,7 @@ def onsets(traffic: Traffic, fault: Fault) -> Scenarios:
 
 def flapping(ask: Ask, fault: Fault, times: int, gap: float, every: int = 2) -> Repeat:
     events = [SetFault(fault), Requests(ask, 1, gap), SetFault(None), Requests(ask, every - 1, gap)]
-    return Repeat(f"Redis {fault.value} for 1 request in {every}", times, events)
+    return Repeat(f"Redis {fault.value} for 1 of {every} requests", times, events)
 
 
 def redis_fails(traffic: Traffic) -> Scenarios:
@@ -153,8 +162,9 @@ def a_fault(traffic: Traffic, ask: Ask) -> list[Event]:
 
 
 OUTAGE = Promise(
-    goal="While Redis fails, users under the limit are admitted. Limiting resumes when it is back.",
-    summary="admits while Redis fails, then resumes",
+    title="Redis is down",
+    goal="While Redis is down or answers with errors, admit users who are under the limit. "
+    "Start limiting again within 60 s after Redis is back.",
     rules=[
         rules.every_request_is_answered,
         admits_under_the_limit,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ratetraps.lab import Call
+from ratetraps.lab.trace import duration
 from ratetraps.promises import basics, rules
 from ratetraps.promises.essentials import ESSENTIAL_WORKLOAD, RACE_EXAMPLES
 from ratetraps.search.accidents import StartServer
@@ -33,7 +34,7 @@ class Enqueue(Ask):
 
     @property
     def settings(self) -> str:
-        return f"the queue serves {self.rate}, and a wait is at most {self.max_wait:g} s"
+        return f"the queue serves {self.rate}, and max_wait is {duration(self.max_wait)}"
 
     def start(self, driver: ServerDriver) -> Request:
         arguments = self.user, *self.rate, self.max_wait
@@ -72,7 +73,8 @@ def _turns(history: History) -> Iterator[tuple[Enqueue, Outcome, float, float]]:
 def no_wait_is_too_long(history: History) -> Iterator[Finding]:
     for ask, outcome, _, _ in _turns(history):
         if outcome.admitted and outcome.value > ask.max_wait + SLACK:
-            template = "a request is queued for {wait:.4g} s, and clients give up at {most:g}"
+            template = "A request was told to wait for {wait:duration}, but max_wait is "
+            template += "{most:duration}. It must be refused."
             yield finding(template, outcome, wait=outcome.value, most=ask.max_wait)
 
 
@@ -80,7 +82,8 @@ def turns_are_evenly_spaced(history: History) -> Iterator[Finding]:
     for _, outcome, free_in, slack in _turns(history):
         due = max(0, free_in)
         if outcome.admitted and not abs(outcome.value - due) <= slack + 0.001 * due:
-            template = "at {rate}, a request is told {wait:.4g} s, where its turn is in {due:.4g} s"
+            template = "A request was told to wait for {wait:duration}, but its turn is in "
+            template += "{due:duration}. The queue serves {rate}, evenly spaced."
             yield finding(template, outcome, wait=outcome.value, due=due)
 
 
@@ -92,7 +95,8 @@ def free_turns_are_given(history: History) -> Iterator[Finding]:
             and free_in < ask.max_wait // ask.rate.interval * ask.rate.interval - slack
         ):
             template = (
-                "at {rate}, a request is refused that would wait {due:.4g} s of {most:g} allowed"
+                "A request was refused, but its turn would come in {due:duration}, and it may "
+                "wait for {most:duration}. The queue serves {rate}."
             )
             yield finding(template, outcome, due=max(0, free_in), most=ask.max_wait)
 
@@ -140,9 +144,10 @@ def any_longest_wait(traffic: Traffic, ask: Ask) -> Ask:
 
 
 QUEUE = Promise(
-    goal="Admitted requests start evenly spaced, and none waits longer than max_wait. None is "
-    "refused while the queue has room for a whole turn.",
-    summary="evenly spaced, and refused past the bound",
+    title="A queue with a longest wait",
+    goal="Queued requests start evenly spaced: at 10 a minute, one every 6 s. Refuse a request "
+    "that would wait for longer than max_wait. Admit it if a turn is free within that "
+    "time.",
     rules=[
         rules.every_request_is_answered,
         no_wait_is_too_long,

@@ -21,8 +21,10 @@ SLOW = Rate(4, HOUR)  # or a sleep would earn the token that it overspends
 def waits_are_short(history: History) -> Iterator[Finding]:
     for outcome in history.outcomes:
         if outcome.duration > rules.MAX_WAIT_SECONDS:
-            template = "a request in a crowd waits {waited:.3g} s while Redis is well, "
-            template += "where {most} s is allowed"
+            template = (
+                "A request that ran at the same time as others took {waited:duration}, although "
+                "Redis was working. It may take at most {most:duration}."
+            )
             yield finding(template, outcome, waited=outcome.duration, most=rules.MAX_WAIT_SECONDS)
 
 
@@ -103,9 +105,10 @@ def sustained_overlap(traffic: Traffic) -> Scenarios:
 
 RACE_RULES = [rules.every_request_is_answered, waits_are_short]
 RACE = Promise(
-    goal="In every order, requests that come at once get what there is, and what is left adds up. "
-    "They may be in several servers, or in the threads or tasks of one.",
-    summary="in every order, within and across servers",
+    title="Requests at the same time",
+    goal="If two requests arrive together and one token is left, only one may pass. If there "
+    "are tokens for all, all must pass. The requests may be on different servers, or in "
+    "the threads or tasks of one server.",
     rules=[*rules.COUNTING_RULES, rules.as_many_as_the_twin, *RACE_RULES],
     teaching=[last_token, hot_key],
     examples=[

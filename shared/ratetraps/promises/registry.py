@@ -62,3 +62,6 @@ OWN_PROMISES = {
     "apart": APART,
     "cost": COST,
 }
+MODEL_TITLE = "The algorithm that you chose"  # model.py is not imported here, as no trap needs it
+TITLES = {name: promise.title for name, promise in (PROMISES | OWN_PROMISES).items()}
+TITLES["model"] = MODEL_TITLE

@@ -39,8 +39,12 @@ class Admit(Begin):
         return self.rate.limit + self.reserve
 
     @property
+    def who(self) -> str:
+        return "a critical client" if self.critical else "an ordinary client"
+
+    @property
     def settings(self) -> str:
-        return f"the fleet has {self.capacity} places, with a reserve of {self.reserve}"
+        return f"there are {self.capacity} places, and {self.reserve} are for critical requests"
 
     @property
     def room(self) -> int:
@@ -59,8 +63,8 @@ class Admit(Begin):
 
 def kinds(capacity: int, reserve: int) -> tuple[Admit, Admit]:
     """An ordinary request, and a critical one."""
-    listing = Admit("dashboard", Rate(capacity - reserve, 60), request="listing", reserve=reserve)
-    return listing, replace(listing, user="checkout", request="payment", critical=True)
+    listing = Admit("dashboard", Rate(capacity - reserve, 60), request="ordinary", reserve=reserve)
+    return listing, replace(listing, user="checkout", request="critical", critical=True)
 
 
 def _critical(asks: list[Ask]) -> int:
@@ -72,11 +76,13 @@ def free_places_are_given(history: History) -> Iterator[Finding]:
         ask, busy = outcome.ask, len(maybe)
         assert isinstance(ask, Admit)
         if outcome.refused and ask.critical and _critical(maybe) < ask.reserve:
-            template = "a critical request is shed, with a reserve of {reserve}"
-            yield finding(template, outcome, reserve=ask.reserve)
+            template = "A critical request was refused while {running} others were running. "
+            template += "The reserve must keep room for {reserve} critical requests."
+            yield finding(template, outcome, running=_critical(maybe), reserve=ask.reserve)
         elif outcome.refused and busy < ask.room:
-            kind = "a critical" if ask.critical else "an ordinary"
-            template = kind + " request is shed with {busy} running, where it may be one of {room}"
+            template = "A critical" if ask.critical else "An ordinary"
+            template += " request was refused while at most {busy} were running. "
+            template += "It must be admitted when fewer than {room} are."
             yield finding(template, outcome, busy=busy, room=ask.room)
 
 
@@ -88,13 +94,16 @@ def the_reserve_is_kept(history: History) -> Iterator[Finding]:
         ask, ordinary = outcome.ask, len(surely) - _critical(surely)
         assert isinstance(ask, Admit)
         if outcome.admitted and not ask.critical and ordinary >= ask.room:
-            template = "{ordinary} ordinary requests run, where {room} may"
+            template = "{ordinary} ordinary requests were running at once. At most {room} may, "
+            template += "since the other places are reserved for critical requests."
             yield finding(template, outcome, ordinary=ordinary + 1, room=ask.room)
         elif (
             outcome.admitted and not ask.critical and sheds_critical and len(surely) >= ask.capacity
         ):
-            template = "an ordinary request makes {busy} running, in a fleet of {capacity} that "
-            template += "sheds critical ones when it is full"
+            template = (
+                "An ordinary request was admitted, although all {capacity} places were taken. "
+                "That makes {busy} running requests."
+            )
             yield finding(template, outcome, busy=len(surely) + 1, capacity=ask.capacity)
 
 
@@ -128,7 +137,9 @@ def long_runs(traffic: Traffic) -> Scenarios:
     """For ten minutes the fleet is full of short requests. Or a server dies in light traffic."""
     listing, payment = kinds(4, 1)
     replaced = [Pause(3), end(listing), Requests(listing, 2)]
-    yield Scenario([flood(listing), Repeat("a listing ends, and two arrive", 210, replaced)])
+    yield Scenario(
+        [flood(listing), Repeat("one ordinary request ends, and two more arrive", 210, replaced)]
+    )
     for dead, busy in product((listing, payment), repeat=2):
         crash = [Requests(dead.on(1), 2), During(dead.on(1), 99, [Kill()])]
         hour = Repeat("one short request", 65, [Requests(busy, 1, HOUR / 64), end(busy)])
@@ -150,10 +161,11 @@ def begin_or_end(traffic: Traffic, ask: Ask) -> list[Event]:
 
 
 RESERVE = Promise(
-    goal="Ordinary requests get all of the fleet but the reserve, and critical ones get any place "
-    "that is free, so they still get in during a flood. A dead request's place comes back within "
-    "an hour.",
-    summary="critical requests get through a flood",
+    title="Room for critical requests",
+    goal="Keep `reserve` places free for critical requests. With a capacity of 10 and a "
+    "reserve of 2, at most 8 ordinary requests run at once. A critical request may take "
+    "any free place. If a server dies, its requests' places must come back within an "
+    "hour.",
     rules=[rules.every_request_is_answered, free_places_are_given, the_reserve_is_kept],
     teaching=[a_flood],
     examples=[race.last_token, two_at_once, skew.days_of_skew, what_a_server_remembers, long_runs],

@@ -81,8 +81,9 @@ def a_restart(traffic: Traffic, ask: Ask) -> list[Event]:
 
 
 RESTART = Promise(
-    goal="Counts stay exact, however often and whenever Redis forgets its scripts.",
-    summary="exact when Redis forgets its scripts",
+    title="Redis forgets its scripts",
+    goal="Redis forgets its Lua scripts when it restarts. That may happen at any time, and the "
+    "limiter must keep counting correctly.",
     rules=rules.COUNTING_RULES,
     teaching=[scripts_are_forgotten],
     examples=[again_and_again, before_a_crowd, the_reload_fails, a_second_script],

@@ -74,24 +74,28 @@ def _retries(history: History) -> Iterator[tuple[Outcome, float, Outcome]]:
 def waiting_is_enough(history: History) -> Iterator[Finding]:
     for refusal, told, retry in _retries(history):
         if retry.refused and (waited := retry.started - refusal.ended) >= told + ROUND_TRIP / 2:
-            template = "{who} is told to retry after {told:g} s, waits {waited:.3f} s and is "
-            template += "refused again, where a client that obeys must be admitted"
-            yield finding(template, retry, [refusal], told=told, waited=waited)
+            template = (
+                "Retry-After told {who} to wait for {told:g} s. After {after:.3f} s, {who} was "
+                "refused again. A client that waits as long as it is told to must be admitted."
+            )
+            yield finding(template, retry, [refusal], told=told, after=waited)
 
 
 def the_wait_is_not_too_long(history: History) -> Iterator[Finding]:
     for refusal, told, retry in _retries(history):
         if retry.admitted and (waited := retry.ended - refusal.started) < told - 1 - ROUND_TRIP:
-            template = "at {rate}, {who} is told {told:.0f} s, but gets in after {waited:.6g} s, "
-            template += "where a second too much is allowed"
-            yield finding(template, retry, [refusal], told=told, waited=waited)
+            template = (
+                "Retry-After told {who} to wait for {told:.0f} s, but a request was already "
+                "admitted after {after:.6g} s. Retry-After may be at most one second too long."
+            )
+            yield finding(template, retry, [refusal], told=told, after=waited)
 
 
 def the_wait_is_whole_seconds(history: History) -> Iterator[Finding]:
     for refusal in (outcome for outcome in history.outcomes if outcome.refused):
         if type(told := refusal.value[1]) not in (int, float) or told < 0 or told % 1:
             yield finding(
-                "Retry-After must be whole seconds, not {told}", refusal, told=shown(told)
+                "Retry-After was {told}. It must be whole seconds.", refusal, told=shown(told)
             )
 
 
@@ -126,8 +130,8 @@ def a_retry(traffic: Traffic, ask: Ask) -> list[Event]:
 
 
 RETRY_AFTER = Promise(
-    goal="A client that waits as long as it was told to is admitted.",
-    summary="a client that obeys is admitted",
+    title="Retry-After is correct",
+    goal="A client that waits as long as Retry-After says must be admitted.",
     rules=[waiting_is_enough],
     teaching=[fractions_of_a_second],
     examples=[many_refusals, two_clocks],
@@ -135,9 +139,8 @@ RETRY_AFTER = Promise(
 )
 EXACT_RETRY_AFTER = replace(
     RETRY_AFTER,
-    goal="A client that waits exactly Retry-After is admitted, and has waited at most a second "
-    "more than it had to.",
-    summary="never early, and at most a second late",
+    goal="A client that waits exactly as long as Retry-After says must be admitted. "
+    "Retry-After is in whole seconds, and may be at most one second longer than needed.",
     rules=[
         the_wait_is_whole_seconds,
         waiting_is_enough,

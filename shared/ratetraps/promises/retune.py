@@ -28,9 +28,8 @@ def the_new_limit_governs(history: History) -> Iterator[Finding]:
             *refusals,
         ]:
             if found.request in later.outcomes:
-                yield found.within(
-                    "over a period after the limit changed from {old},", old=old.ask.rate
-                )
+                context = "The limit changed from {old} to {rate} over one period ago."
+                yield found.within(context, old=old.ask.rate)
 
 
 def a_change_earns_nothing(history: History) -> Iterator[Finding]:
@@ -41,10 +40,8 @@ def a_change_earns_nothing(history: History) -> Iterator[Finding]:
         for outcome in history.outcomes
     ]
     for found in rules.within_fixed_windows(History(together)):
-        yield found.within(
-            "while the limit changes between {limits}, which count as their sum,",
-            limits=" and ".join(map(str, limits)),
-        )
+        context = "The limit switched between {limits}, so the user may get both limits together."
+        yield found.within(context, limits=" and ".join(map(str, limits)))
 
 
 def _stay_active(ask: Ask) -> Requests:
@@ -96,9 +93,10 @@ def a_change(traffic: Traffic, ask: Ask) -> list[Event]:
 
 
 RETUNE = Promise(
-    goal="A raised or lowered limit governs an active user within one period. Changing it back and "
-    "forth earns no more than both limits together.",
-    summary="lowered and raised",
+    title="The limit is changed",
+    goal="When the limit is raised or lowered, the new limit must apply within one period, "
+    "even to a user who never pauses. Switching between two limits must not give a user "
+    "more than both limits together.",
     rules=[the_new_limit_governs, a_change_earns_nothing],
     teaching=[lowered_and_raised],
     examples=[busy_users, small_and_large_changes, a_rolling_deploy],

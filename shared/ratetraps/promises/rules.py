@@ -13,9 +13,8 @@ from ratetraps.lab.trace import clock_face
 from ratetraps.search.ask import Quota
 from ratetraps.search.finding import Allowance, Finding, finding
 from ratetraps.search.history import History, Outcome, by_quota, spent, split_at_pauses
-from ratetraps.subject.broken import count
 from ratetraps.subject.driver import LATENCY
-from ratetraps.subject.rate import Rate, since_edge
+from ratetraps.subject.rate import DAY, Rate, since_edge
 
 MILLISECOND = 0.001  # a limiter may round its clock to these
 _STORED_TIME_ERROR = 0.00005  # Lua writes a Unix time with 14 digits, which is up to this far off
@@ -31,8 +30,10 @@ Excess = tuple[int, int, int]
 def every_request_is_answered(history: History) -> Iterator[Finding]:
     """Where a promise lacks this rule, a request that never ends rules out a verdict."""
     if (stop := history.stop) and stop.kind == "no answer":
-        context = "while Redis {fault.value}, " if stop.fault else ""
-        template = context + "a request must get an answer, and gets none: {reason}"
+        context = "While Redis {fault.value}, a request must still get an answer. " * bool(
+            stop.fault
+        )
+        template = context + "A request never got an answer: {reason}"
         yield finding(template, reason=stop.text, fault=stop.fault)
 
 
@@ -128,22 +129,30 @@ def _too_many(
     counted = admitted[first : last + 1]
     total, began, ended = spent(counted), counted[0].started, counted[-1].ended
     allowance = Allowance(wrong.ask.who, began, ended, len(counted), most=most)
-    template = "{admitted} admitted {span}, where {rate} allows at most {most}"
+    whose = "by {owner} " if len(by_quota(history.outcomes)) > 1 else ""
+    span = "in one burst at {start}" if ended - began < 0.1 else "within {seconds:duration}"
+    if ended - began >= 0.1 and ended < DAY:
+        span += ", from {start} to {end}"
+    template = "{admitted} requests " + whose + "were admitted " + span
+    template += ". At {rate}, at most {most} may be admitted in that time."
     crowd = [outcome for outcome in counted if outcome.in_crowd]
     at_once = [o for o in crowd if o.started <= wrong.ended and wrong.started <= o.ended]
     left = most - (total - len(at_once))
     if total != len(counted):
-        template = f"costs of {template}"
+        template = "Requests with a total cost of {admitted} were admitted " + span
+        template += ". At {rate}, the total may be at most {most}."
     elif 0 < left < len(at_once):
-        template = "{at_once} requests admitted with {tokens} left"
+        template = "{at_once} requests arrived together and were admitted, but {owner} had only "
+        template += "{left:token} left."
         since = min(outcome.started for outcome in at_once)
         allowance = Allowance(wrong.ask.who, since, ended, len(at_once), left, left)
-    start, end = clock_face(began), clock_face(ended)
     facts = {"admitted": total, "most": most, "rate": quota.rate, "owner": quota.owner}
-    facts |= {"span": f"at {start}" if start == end else f"from {start} to {end}"}
-    facts |= {"at_once": len(at_once), "tokens": count(left, "token")}
-    found = finding(template, wrong, counted, allowance, **facts)
-    yield found.within("for {owner},") if len(by_quota(history.outcomes)) > 1 else found
+    facts |= {
+        "start": clock_face(began),
+        "end": clock_face(ended),
+        "seconds": round(ended - began, 1),
+    }
+    yield finding(template, wrong, counted, allowance, **facts, at_once=len(at_once), left=left)
 
 
 # A refusal needs a reason. Of a request's quotas, one with a reason is enough.
@@ -162,7 +171,7 @@ def a_whole_quota(history: History) -> Iterator[Finding]:
         if outcome.refused:
             counts = {quota: used[quota, outcome.call] for quota in outcome.ask.quotas}
             if all(n + outcome.ask.cost <= quota.rate.limit for quota, n in counts.items()):
-                yield _unjustified(outcome, counts, "since the quota was full is")
+                yield _unjustified(outcome, counts, "had used only")
 
 
 def refusals_follow_admissions(history: History) -> Iterator[Finding]:
@@ -187,7 +196,7 @@ def _without_reason(history: History, counts: Callable[[Outcome], bool]) -> Iter
             held = {q: _most_held(counted.get(q.owner, []), outcome, q.rate) for q in quotas}
             if not any(_is_full(n + outcome.ask.cost - 1, q.rate) for q, n in held.items()):
                 rounded = {quota: math.ceil(n) for quota, n in held.items()}
-                yield _unjustified(outcome, rounded, "of late is at most")
+                yield _unjustified(outcome, rounded, "had recently used at most")
 
 
 def _most_held(counted: list[Outcome], refusal: Outcome, rate: Rate) -> float:
@@ -232,13 +241,15 @@ def _coarse_clock(rate: Rate) -> float:
     return min(1, rate.period / 10)
 
 
-def _unjustified(refusal: Outcome, counts: dict[Quota, int], when: str) -> Finding:
-    parts = [f"{n} of {quota.rate}" for quota, n in counts.items()]
+def _unjustified(refusal: Outcome, counts: dict[Quota, int], had_used: str) -> Finding:
+    parts = [f"{n} of {quota.rate.limit}" for quota, n in counts.items()]
+    template = "A request" + " with a cost of {cost}" * (refusal.ask.cost > 1)
+    template += " was refused at {time}, but {who} " + had_used + " {used}."
     if len(counts) > 1:
         parts = [f"{part} ({quota.owner})" for part, quota in zip(parts, counts, strict=True)]
-    who = "{who}" if refusal.ask.cost == 1 else "a cost of {cost}"
-    template = who + " is refused at {time}, and must be admitted: the count {when} {used}"
-    facts = {"cost": refusal.ask.cost, "counts": counts, "when": when, "used": " and ".join(parts)}
+    else:
+        template += " The limit is {rate}."
+    facts = {"cost": refusal.ask.cost, "counts": counts, "used": " and ".join(parts)}
     return finding(template, refusal, (), must_be_admitted(refusal), **facts)
 
 
@@ -259,8 +270,10 @@ def refusals_cost_nothing(history: History) -> Iterator[Finding]:
     if history.twin and len(history.twin.outcomes) < len(history.outcomes):
         got, due = spent(history.outcomes), spent(history.twin.outcomes)
         if got < due - 1:
-            template = "{who} gets {got} in all, where the same traffic without the refused "
-            template += "requests gets {due}: a refusal must cost nothing"
+            template = (
+                "In total, {who} got {got}. The same traffic without the refused requests gets "
+                "{due}. A refused request must not cost anything."
+            )
             yield finding(template, history.outcomes[-1], got=got, due=due)
 
 
@@ -278,8 +291,10 @@ def differences_from_twin(history: History, tolerance: int) -> Iterator[Finding]
         got, due = got + spent(own), due + spent(plain)
         if abs(got - due) > slack:
             wrong = [outcome for outcome in own if outcome.admitted == (got > due)] or own
-            template = "{who} gets {got} admitted by {time}, where the same requests get {due} "
-            template += "on one server, one at a time"
+            template = (
+                "By {time}, {who} was admitted {got:time}. When the same requests go one at a "
+                "time to one healthy server, {due} are admitted."
+            )
             allowance = Allowance(own[0].ask.who, 0, own[-1].ended, got, due - slack, due + slack)
             yield finding(template, wrong[-1], own, allowance, got=got, due=due)
             return

@@ -42,14 +42,17 @@ def about_the_limit(history: History) -> Iterator[Finding]:
         if not (is_long and is_light and max(gaps) < cost * rate.interval / 1.04):
             continue
         counted = [outcome for outcome in overload if outcome.started > since]
-        got, asked = spent(counted) / PERIODS, len(counted) * cost / PERIODS / rate.limit
+        got, asked = spent(counted) / PERIODS, len(counted) * cost / PERIODS
         # Below a limit of 10, one request is a large part, and sound algorithms lose that much.
         least = 0.8 * rate.limit if rate.limit >= 10 else max(0.3, 0.8 * rate.limit - 1)
         most = max(1.15 * rate.limit, rate.limit + 0.2)
         if not least <= got <= most:
             wrong = [outcome for outcome in counted if outcome.admitted == (got > most)] or [last]
-            template = "at {rate}, a user who asks for {asked:.2g} times that gets {got:g}, "
-            template += "where {least:g} to {most:g} are due"
+            template = (
+                "The limit is {rate}, and {who} kept asking for {asked:.3g}. On average, "
+                "{got:g} were admitted in each period. Between {least:g} and {most:g} should "
+                "be."
+            )
             bounds = PERIODS * least, PERIODS * most
             allowance = Allowance(last.ask.who, since, last.ended, spent(counted), *bounds)
             facts = {"asked": asked, "got": got, "least": least, "most": most}
@@ -59,8 +62,12 @@ def about_the_limit(history: History) -> Iterator[Finding]:
 def polling_costs_nothing(history: History) -> Iterator[Finding]:
     """The twin waits as long, but does not poll."""
     if history.twin and spent(history.outcomes) < spent(history.twin.outcomes):
-        template = "at {rate}, {who} is refused after polling, where the same wait without polling "
-        yield finding(template + "earns a request", history.outcomes[-1])
+        template = (
+            "The limit is {rate}. After many refused requests, {who} was still refused at "
+            "{time}. If {who} just waits for as long, that request is admitted. Refused "
+            "requests must not delay the refill."
+        )
+        yield finding(template, history.outcomes[-1])
 
 
 def _overloaded(ask: Ask, load: float) -> Scenario:
@@ -119,8 +126,10 @@ def small_losses(traffic: Traffic) -> Scenarios:
 
 
 SHARE = Promise(
-    goal="A user over the limit gets about the limit in the long run, and storage stays flat.",
-    summary="about the limit under overload",
+    title="Users over the limit",
+    goal="A user who asks for too much still gets about the limit. At 10 a minute, a user who "
+    "makes 30 requests in every minute gets about 10 of them. The refused requests must "
+    "not use more and more memory.",
     rules=[
         about_the_limit,
         rules.refusals_follow_admissions,

@@ -40,8 +40,9 @@ def odd_names(traffic: Traffic) -> Scenarios:
 
 
 SHARED = Promise(
-    goal="Four servers together admit what one would.",
-    summary="4 servers admit what 1 does",
+    title="Several servers, one count",
+    goal="The limit applies to all servers together. At 10 a minute, four servers admit 10 "
+    "requests in total, and not 10 each.",
     rules=[*rules.COUNTING_RULES, rules.as_many_as_the_twin],
     teaching=[four_servers],
     examples=[batches, forked_workers, odd_names],

@@ -57,9 +57,9 @@ def delayed_command(traffic: Traffic) -> Scenarios:
 
 
 SKEW = Promise(
-    goal="One server's clock, whether it is ahead, behind or steps, changes the count by at "
-    "most one.",
-    summary="a clock that is off changes nothing",
+    title="A server's clock is wrong",
+    goal="One server's clock may be ahead or behind, or may jump. That may change the number "
+    "of admitted requests by at most one.",
     rules=[*rules.COUNTING_RULES, within_one_of_a_true_clock],
     teaching=[ahead_or_behind],
     examples=[days_of_skew, small_skew, delayed_command],

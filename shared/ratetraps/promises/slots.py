@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from ratetraps.lab.trace import duration
 from ratetraps.promises import basics, rules
 from ratetraps.promises.essentials import ESSENTIAL_WORKLOAD, RACE_EXAMPLES
 from ratetraps.promises.in_flight import Begin, End, end, running
@@ -32,7 +33,7 @@ class Acquire(Begin):
 
     @property
     def settings(self) -> str:
-        return f"the cap is {self.rate.limit} at once, each with a lease of {self.rate.period} s"
+        return f"the cap is {self.rate.limit}, and a lease lasts {duration(self.rate.period)}"
 
     @property
     def lease(self) -> tuple[float, float]:
@@ -51,7 +52,8 @@ def within_the_cap(history: History) -> Iterator[Finding]:
         held = sum(other.user == outcome.ask.user for other in surely)
         if outcome.admitted and held >= outcome.ask.rate.limit:
             template = (
-                "{who} has {held} requests running within their leases, where the cap is {cap}"
+                "{held} requests by {who} were running at once, and no lease had ended. The cap "
+                "is {cap}."
             )
             yield finding(template, outcome, held=held + 1, cap=outcome.ask.rate.limit)
 
@@ -60,8 +62,11 @@ def free_slots_are_given(history: History) -> Iterator[Finding]:
     for outcome, _, maybe in running(history):
         held = sum(other.user == outcome.ask.user for other in maybe)
         if outcome.refused and held < outcome.ask.rate.limit:
-            template = "{who} is refused, and must be admitted: at most {held} of {cap} slots were "
-            template += "taken in the last two leases and not freed"
+            template = (
+                "A request was refused at {time}, but {who} held at most {held} of {cap:slot}. "
+                "A slot must be free again when it is released, and at the latest after two "
+                "leases."
+            )
             yield finding(template, outcome, held=held, cap=outcome.ask.rate.limit)
 
 
@@ -72,7 +77,9 @@ def fill(ask: Ask, shown: int = 0) -> Requests:
 def server_dies(traffic: Traffic) -> Scenarios:
     """A server dies with a slot, or on its way to one. Short requests may keep the key alive."""
     ask, doomed = Acquire(rate=TWO, server=1), Acquire(rate=TWO, request="doomed")
-    short = Repeat("ana makes a short request after 10 s", 6, [Requests(ask, 1, 10), end(ask, -1)])
+    short = Repeat(
+        "10 s pass, and ana takes a slot and releases it", 6, [Requests(ask, 1, 10), end(ask, -1)]
+    )
     for step, meanwhile in [(99, short), (EVERY_STEP, short), (EVERY_STEP, Pause(60))]:
         yield Scenario([During(doomed, step, [Kill()]), meanwhile, Pause(1), fill(ask, shown=3)])
 
@@ -128,9 +135,10 @@ def begin_end_or_wait(traffic: Traffic, ask: Ask) -> list[Event]:
 
 
 SLOTS = Promise(
-    goal="Never more than the cap in flight. A crashed request's slot comes back within two "
-    "leases, even under steady traffic, and a late release frees nobody else's.",
-    summary="within the cap in every order, and through crashes",
+    title="A cap on running requests",
+    goal="A user may have at most `cap` requests running at once. If a server dies, its slots "
+    "must come back within two leases, even if the user keeps making requests. A release "
+    "that comes late must not free another request's slot.",
     rules=[rules.every_request_is_answered, within_the_cap, free_slots_are_given],
     teaching=[server_dies, servers_and_users],
     examples=[

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ratetraps.lab import Fault
 from ratetraps.promises import rules
-from ratetraps.promises.outage import DEADLINE_SECONDS, OUTAGE, SLOW, onsets, then_recover
+from ratetraps.promises.outage import OUTAGE, SLOW, onsets, then_recover
 from ratetraps.search.accidents import SetFault, StartServer
 from ratetraps.search.ask import NEW_USER, Ask
 from ratetraps.search.crowd import Crowd
@@ -26,8 +26,11 @@ def requests_wait_side_by_side(history: History) -> Iterator[Finding]:
     alone = history.twin.outcomes[-1].duration
     for outcome in history.outcomes:
         if outcome.duration > MAX_SLOWDOWN * max(alone, rules.MILLISECOND):
-            template = "while Redis stops answering, requests queue: one waits {waited:.3g} s in a "
-            template += "crowd and {alone:.3g} s alone, where {most} times as long is allowed"
+            template = (
+                "Redis hung, and requests waited for each other. One took {waited:duration} "
+                "when 50 arrived together, but takes {alone:duration} alone. It may take at "
+                "most {most} times as long."
+            )
             yield finding(
                 template, outcome, waited=outcome.duration, alone=alone, most=MAX_SLOWDOWN
             )
@@ -78,9 +81,9 @@ def silence(traffic: Traffic, ask: Ask) -> list[Event]:
 
 STALL = replace(
     OUTAGE,
-    goal="When Redis stops answering, a request is admitted within half a second, even if many "
-    "share its process.",
-    summary=f"admits within {DEADLINE_SECONDS} s if Redis is silent",
+    title="Redis stops answering",
+    goal="When Redis hangs, admit each request within 0.5 s. This also applies when many "
+    "requests are waiting in the same server.",
     rules=[*OUTAGE.rules, requests_wait_side_by_side],
     teaching=[redis_is_silent],
     examples=[crowds, rare_paths, many_timeouts],

@@ -23,8 +23,10 @@ def even_traffic_is_admitted(history: History) -> Iterator[Finding]:
         for load in (0.5, 0.9):
             per_period = _per_period(quota.rate, load)
             if gaps and all(abs(gap - quota.rate.period / per_period) < 1e-4 for gap in gaps):
-                template = "{who} is refused at {time}, and must be admitted: she evenly uses "
-                template += "{used:g} of {rate}"
+                template = (
+                    "A request was refused at {time}, but {who} evenly uses only {used:g} of "
+                    "the {rate} that the limit allows."
+                )
                 allowance = rules.must_be_admitted(outcomes[first])
                 yield finding(template, outcomes[first], (), allowance, used=per_period)
 
@@ -90,9 +92,9 @@ def light_traffic(traffic: Traffic, ask: Ask) -> list[Event]:
 
 
 STEADY = Promise(
-    goal="Evenly spaced requests at up to 90% of the limit are never refused, and nor is any user "
-    "who stays well under it.",
-    summary="never refused under the limit",
+    title="Users under the limit",
+    goal="A user who stays under the limit is never refused. At 10 a minute, a user who makes "
+    "9 evenly spaced requests in every minute is always admitted.",
     rules=[even_traffic_is_admitted, first_refusals_have_a_reason],
     teaching=[an_even_pace],
     examples=[old_requests, small_losses, several_users, just_over_a_millisecond],

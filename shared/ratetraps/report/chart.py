@@ -36,7 +36,7 @@ def chart_data(allowance: Allowance, all_answers: list[Answer], shown: list[int]
     count = allowance.admitted - sum(answer.admitted for answer in answers)
     points = []
     for (position, step), same in groupby(
-        answers, lambda a: (x(a.time), bisect_left(shown, a.row))
+        answers, lambda a: (x(a.time), min(bisect_left(shown, a.row), len(shown) - 1))
     ):
         slot = list(same)
         admitted = sum(answer.admitted for answer in slot)
@@ -76,7 +76,7 @@ def allowed_words(allowance: Allowance) -> str:
 def happened_words(allowance: Allowance) -> str:
     since, until = clock_face(allowance.since), clock_face(allowance.until)
     if _is_about_one_request(allowance):
-        return f"it is refused at {until}"
+        return f"it was refused at {until}"
     span = f"at {since}" if since == until else f"from {since} to {until}"
     return f"{allowance.admitted} admitted {span}"
 

@@ -7,12 +7,14 @@ as text.
 import json
 from html import escape
 
-from ratetraps.lab.trace import Row
-from ratetraps.report.abbreviate import INSIDE_A_STEP, abbreviate, short_detail
+from ratetraps.lab.trace import INSIDE_A_STEP, Row
+from ratetraps.promises.registry import TITLES
+from ratetraps.report.abbreviate import abbreviate, short_detail
 from ratetraps.report.chart import allowed_words, chart_data, happened_words
-from ratetraps.report.parts import NO_KEYS, Data, columns_data, keys_data, row_data, source_data
+from ratetraps.report.parts import NO_KEYS, Data, columns_data, keys_data, row_data
 from ratetraps.report.recording import Recording
 from ratetraps.report.redact import Redactor
+from ratetraps.report.source import source_data
 from ratetraps.report.timeline import printable, timeline
 
 
@@ -32,19 +34,23 @@ def timeline_fragment(recording: Recording, redactor: Redactor) -> str:
     rows, allowance = abbreviate(verdict.trace), recording.allowance
     detail = printable(short_detail(redactor.output(verdict.detail)))
     snapshots, row_snapshots = _snapshots(recording, rows, redactor)
+    files = [*dict.fromkeys([recording.program, *recording.files.values()])]
     data = {
         "view": "timeline",
         "promise": verdict.name,
+        "title": TITLES.get(verdict.name, ""),
         "verdict": verdict.verdict,
         "detail": detail,
         "counted": bool(allowance),
         "allowed": allowed_words(allowance) if allowance else recording.goal,
         "happened": happened_words(allowance) if allowance else detail,
-        "source": source_data(recording.program, redactor),
+        "source": source_data(recording.program, redactor, recording.other),
+        "others": [source_data(file, redactor) for file in files[1:]],
         "columns": columns_data(rows),
         "rows": [
             row_data(row, recording.lines.get(row.number), redactor)
             | {"marked": row.marked, "snapshot": snapshot}
+            | {"file": files.index(recording.files.get(row.number, recording.program))}
             for row, snapshot in zip(rows, row_snapshots, strict=True)
         ],
         "snapshots": snapshots,

@@ -1,12 +1,16 @@
-"""Verdicts as one HTML page that needs no other file, with a viewer for each recorded scene."""
+"""Verdicts as one HTML page that needs no other file, with a viewer for each recorded run."""
 
 import base64
 import hashlib
+import shlex
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from html import escape
 from pathlib import Path
 
+from ratetraps.promises.registry import TITLES
 from ratetraps.report.abbreviate import short_detail
 from ratetraps.report.fragment import timeline_fragment
 from ratetraps.report.recording import Recording
@@ -45,7 +49,13 @@ def document(title: str, sections: Sequence[Section], backend: str, redactor: Re
         "base-uri 'none'; form-action 'none'"
     )
     logs = _WITH_LOGS if redactor.include_logs else _WITHOUT_LOGS
-    unfolded = len(sections) <= 2
+    unfolded = sum(len(section.recordings) for section in sections) <= 2 or len(sections) <= 2
+    contents = "".join(
+        f'<li><a href="#s{number}">{_text(section.title, redactor)}</a> ({_tally(section)})</li>'
+        for number, section in enumerate(sections, 1)
+    )
+    contents = f'<nav aria-label="Contents"><ul>{contents}</ul></nav>' if len(sections) > 2 else ""
+    command = _text(shlex.join(["ratetraps", *map(redactor.output, sys.argv[1:])]), redactor)
     body = "\n".join(
         part
         for number, section in enumerate(sections, 1)
@@ -63,7 +73,9 @@ def document(title: str, sections: Sequence[Section], backend: str, redactor: Re
 <body class="rtv-page">
 <main>
 <h1>{_text(title, redactor)}</h1>
+<p>Made on {date.today()} by <code>{command}</code></p>
 <p class="notice">{_NOTICE} {logs} Every step is from a real run, on the {backend} backend.</p>
+{contents}
 {body}
 </main>
 <script>{script}</script>
@@ -73,13 +85,13 @@ def document(title: str, sections: Sequence[Section], backend: str, redactor: Re
 
 
 def _section(section: Section, anchor: str, redactor: Redactor, unfolded: bool) -> Iterator[str]:
-    states = [_state(verdict) for verdict in section.verdicts]
-    tally = ", ".join(f"{states.count(state)} {state}" for state in _SIGNS if state in states)
-    yield f"<h2>{_text(section.title, redactor)}</h2>"
-    yield f"<p><strong>{tally}.</strong> {_text(section.summary, redactor)}</p>"
+    yield f'<h2 id="{anchor}">{_text(section.title, redactor)}</h2>'
+    yield f"<p><strong>{_tally(section)}.</strong> {_text(section.summary, redactor)}</p>"
+    if not section.verdicts:
+        return
     yield "<table><thead><tr><th>promise</th><th>verdict</th><th>detail</th></tr></thead><tbody>"
-    for verdict, state in zip(section.verdicts, states, strict=True):
-        name = escape(verdict.name)
+    for verdict in section.verdicts:
+        name, state = escape(verdict.name), _state(verdict)
         if verdict.name in section.recordings:
             name = f'<a href="#{anchor}-{name}">{name}</a>'
         remarks = [*_remarks(verdict), *section.remarks.get(verdict.name, ())]
@@ -87,7 +99,8 @@ def _section(section: Section, anchor: str, redactor: Redactor, unfolded: bool) 
         yield (
             f'<tr class="{state}"><th scope="row">{name}</th>'
             f'<td><span aria-hidden="true">{_SIGNS[state]}</span> {state}</td>'
-            f"<td>{_text(verdict.detail, redactor)}{small}</td></tr>"
+            f"<td><b>{escape(TITLES.get(verdict.name, ''))}.</b> "
+            f"{_text(verdict.detail, redactor)}{small}</td></tr>"
         )
     yield "</tbody></table>"
     for name, recording in section.recordings.items():
@@ -95,6 +108,12 @@ def _section(section: Section, anchor: str, redactor: Redactor, unfolded: bool) 
         yield f"<summary>{escape(name)}, step by step</summary>"
         yield timeline_fragment(recording, redactor)
         yield "</details>"
+
+
+def _tally(section: Section) -> str:
+    states = [_state(verdict) for verdict in section.verdicts]
+    counts = [f"{states.count(state)} {state}" for state in _SIGNS if state in states]
+    return ", ".join(counts) or "not checked yet"
 
 
 def _state(verdict: Verdict) -> str:
@@ -107,7 +126,7 @@ def _remarks(verdict: Verdict) -> Iterator[str]:
     if verdict.same_as:
         yield f"The same exception breaks {verdict.same_as}."
     elif verdict.replay:
-        yield f"For this scenario alone, add --replay {verdict.replay}"
+        yield f"To run only this test, add --replay {verdict.replay}"
 
 
 def _text(text: str, redactor: Redactor) -> str:

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from ratetraps.lab import Backend
+from ratetraps.promises.registry import TITLES
 from ratetraps.report.timeline import timeline
 from ratetraps.search.verdict import Verdict
 
@@ -11,6 +12,7 @@ from ratetraps.search.verdict import Verdict
 def fields(verdict: Verdict) -> dict[str, Any]:
     return {
         "name": verdict.name,
+        "title": TITLES.get(verdict.name),
         "verdict": verdict.verdict,
         "detail": verdict.detail,
         "rule": verdict.finding and verdict.finding.rule,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ratetraps.lab import Key, Program
+from ratetraps.lab import Key
 from ratetraps.lab.clock import START
 from ratetraps.lab.details import Snapshot
 from ratetraps.lab.redis.store import Preview
@@ -31,13 +31,6 @@ def row_data(row: Row, line: int | None, redactor: Redactor) -> Data:
 def columns_data(rows: Sequence[Row]) -> list[Data]:
     columns = columns_of(rows)
     return [{"name": column, "title": column_title(column, columns)} for column in columns]
-
-
-def source_data(program: Program, redactor: Redactor) -> Data:
-    return {
-        "name": printable(redactor.source(program.path.name)),
-        "lines": [printable(redactor.source(line).expandtabs(4)) for line in program.lines()],
-    }
 
 
 def keys_data(snapshot: Snapshot, before: Snapshot, now: float, redactor: Redactor) -> Data:

@@ -9,9 +9,11 @@ from dataclasses import dataclass, field, replace
 
 from ratetraps.lab import CannotJudge, Lab, Program
 from ratetraps.lab.details import DetailedTrace, Snapshot
-from ratetraps.lab.trace import Answer
+from ratetraps.lab.trace import Answer, Row
 from ratetraps.report.abbreviate import abbreviate
 from ratetraps.search.check import Check
+from ratetraps.search.evidence import rows_of_finding
+from ratetraps.search.explain import simplest
 from ratetraps.search.finding import Allowance
 from ratetraps.search.judge import Judge
 from ratetraps.search.verdict import Verdict
@@ -28,6 +30,8 @@ class Recording:
     snapshots: dict[int, Snapshot] = field(default_factory=dict)
     answers: list[Answer] = field(default_factory=list)
     allowance: Allowance | None = None
+    files: dict[int, Program] = field(default_factory=dict)  # of the lines that are in other files
+    other: Program | None = None  # for a trap's bug, its fix. For the fix, the bug
 
 
 def record(lab: Lab, check: Check, verdict: Verdict, replay: str | None = None) -> Recording:
@@ -43,21 +47,32 @@ def record(lab: Lab, check: Check, verdict: Verdict, replay: str | None = None) 
 
 def record_alike(lab: Lab, bug: Check, fix: Check, replay: str) -> Recording:
     """Run `fix` through the scenario in which `bug` fails at `replay`."""
-    judge, label, failure = bug.find(lab, replay.partition(":")[2])
+    stream, judge, label, failure = bug.find(lab, replay.partition(":")[2])
     if not failure:
         raise CannotJudge(f"{bug.source.program.path.name} does not break {replay}")
-    failure = judge.with_fixed_pauses(bug.shown(judge, label, failure))
+    failure = judge.with_fixed_pauses(simplest(stream, judge, label, failure))
 
     judge = Judge(fix.promise, fix.source.load(lab))
     broken = judge.judge(failure.scenario, failure.choices, with_control=False, borrowed=True)
-    with lab.in_detail(abbreviate(judge.timeline(failure, borrowed=True))):
-        rows = [row._replace(marked=False) for row in judge.timeline(failure, borrowed=True)]
-    verdict = Verdict(fix.name, "kept", "it holds in the scenario that broke the bug", rows)
+
+    def rows_of_fix() -> list[Row]:
+        """The request that went wrong with the bug is unfolded, but not marked."""
+        outcomes = judge.record(failure, last_call=last_call, borrowed=True).outcomes
+        rows = rows_of_finding(lab.trace, replace(found, step=None, remark=""), outcomes)
+        return [row._replace(marked=False) for row in rows]
+
+    found = failure.finding
+    last_call = max((o.call for o in [*found.causes, found.request] if o), default=0)
+    last_call = last_call if found.request and not found.causes[2:] else 0
+    with lab.in_detail(abbreviate(rows_of_fix())):
+        rows = rows_of_fix()
+    verdict = Verdict(fix.name, "kept", "The fix passes the same test that the bug fails.", rows)
     if broken:
         verdict = replace(verdict, verdict="broken", detail=str(broken.finding))
     allowance = failure.finding.allowance
     plain = Recording(fix.source.program, fix.promise.goal, verdict)
-    return _with_details(plain, lab, allowance and _counted_again(allowance, lab.trace.answers))
+    allowance = allowance and _counted_again(allowance, lab.trace.answers)
+    return replace(_with_details(plain, lab, allowance), other=bug.source.program)
 
 
 def _counted_again(allowance: Allowance, answers: list[Answer]) -> Allowance:
@@ -72,4 +87,4 @@ def _with_details(plain: Recording, lab: Lab, allowance: Allowance | None) -> Re
     trace = lab.trace
     assert isinstance(trace, DetailedTrace)
     details = trace.lines, trace.snapshots, trace.answers
-    return Recording(plain.program, plain.goal, plain.verdict, *details, allowance)
+    return Recording(plain.program, plain.goal, plain.verdict, *details, allowance, trace.files)

@@ -11,7 +11,7 @@ def failure(verdict: Verdict) -> str:
     lines = [f"{verdict.name} is {verdict.verdict}: {printable(short_detail(verdict.detail))}"]
     lines += [line for _, line in timeline(verdict.trace)]
     if verdict.replay:
-        lines.append(f"For this scenario alone, add --replay {verdict.replay}")
+        lines.append(f"To run only this test, add --replay {verdict.replay}")
     return "\n".join(lines)
 
 

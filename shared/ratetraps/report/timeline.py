@@ -8,7 +8,7 @@ from typing import Literal
 from ratetraps.lab.clock import START
 from ratetraps.lab.trace import Kind, Row, clock_face
 from ratetraps.protocol import SECOND
-from ratetraps.report.abbreviate import abbreviate, short_text
+from ratetraps.report.abbreviate import MAX_ROWS, abbreviate, short_text
 
 Style = Kind | Literal["marked"]
 
@@ -17,17 +17,25 @@ _MARGIN = 10  # for the time
 _MAX_COLUMNS = 4  # with more, each row is labelled instead
 _MAX_LINES = 3  # for one row
 _INDENTS = {"inner": "  ", "nested": "    ", "script-output": "  "}
-_ABBREVIATIONS = ["~1 is cut short", "<0:59> is a Unix time"]
+_ABBREVIATIONS = ["~1 means about 1", "<0:00> is a stored timestamp"]
 _LONG_FRACTION = r"-?\d+\.\d{4,}|-?\d(\.\d+)?e-\d+"
 _UNIX_TIME = r"\d{10}(\.\d+)?|\d{13}(\.\d+)?"  # in seconds, or in milliseconds as from Date.now()
 _NUMBER = re.compile(rf"(?<!\S)(?<!TIME -> )({_LONG_FRACTION}|{_UNIX_TIME})(?![^\s;])")
 
 
-def timeline(rows: Sequence[Row]) -> list[tuple[Style, str]]:
+def timeline_that_fits(rows: Sequence[Row], height: int) -> list[tuple[Style, str]]:
+    """As many rows as fit into so many lines. The evidence is kept even if it does not fit."""
+    for max_rows in range(height, 0, -1):
+        if len(lines := timeline(rows, max_rows)) <= height:
+            return lines
+    return timeline(rows, 0)
+
+
+def timeline(rows: Sequence[Row], max_rows: int = MAX_ROWS) -> list[tuple[Style, str]]:
     """The lines to print, each with the kind of row that it belongs to."""
     if not rows:
         return []
-    rows = abbreviate(rows)
+    rows = abbreviate(rows, max_rows)
     columns = columns_of(rows)
     if len(columns) <= _MAX_COLUMNS:
         width = min(28, (WIDTH - _MARGIN - 10) // max(1, len(columns)))
@@ -46,7 +54,7 @@ def timeline(rows: Sequence[Row]) -> list[tuple[Style, str]]:
         legend.append("> is where it went wrong")
     tidied = "".join(text_of(row) for row in rows if text_of(row) != row.text)
     legend += [meaning for meaning in _ABBREVIATIONS if meaning[0] in tidied]
-    return [*lines, ("wait", f"  ({', '.join(legend)})")] if legend else lines
+    return [*lines, ("wait", f"  ({'. '.join(legend)}.)")] if legend else lines
 
 
 def printable(text: str) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from ratetraps.lab import DoesNotLoad, Fault
 from ratetraps.lab.lab import offset_words
+from ratetraps.lab.trace import duration
 from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.runner import Runner, Started
@@ -32,7 +33,7 @@ class During(Event):
 
     @property
     def circumstance(self) -> str:
-        return "; ".join(filter(None, (event.circumstance for event in self.events)))
+        return " ".join(filter(None, (event.circumstance for event in self.events)))
 
     def run(self, runner: Runner) -> None:
         runner.prepare(self.ask)
@@ -77,7 +78,7 @@ class DuringExtraSteps(During):
             usual = usual or started.call.turns
         else:
             return None
-        started.driver.sum_up(f"{count(made + 1, 'more request')}, of which the last goes on:")
+        started.driver.sum_up(f"{count(made, 'more request')}, and then one that takes extra steps")
         return started
 
 
@@ -100,8 +101,8 @@ class StartServer(Accident):
     @property
     def circumstance(self) -> str:
         if self.forked:
-            return "the servers are forked after importing the file"
-        return f"one server's clock is {offset_words(self.skew)}" if self.skew else ""
+            return "The servers were forked from one process, after it had imported your file."
+        return f"One server's clock was {offset_words(self.skew)}." if self.skew else ""
 
     def run(self, runner: Runner) -> None:
         try:
@@ -118,7 +119,7 @@ class StartServer(Accident):
 class ClockStep(Accident):
     server: int
     seconds: float
-    circumstance = "a server's clock steps"
+    circumstance = "A server's clock jumped."
 
     def run(self, runner: Runner) -> None:
         runner.lab.step_clock(runner.server(self.server).server, self.seconds)
@@ -146,7 +147,7 @@ class ForgetScripts(Accident):
 
 @dataclass(frozen=True)
 class UnrelatedKeys(Accident):
-    circumstance = "Redis holds many other keys"
+    circumstance = "Redis also held many keys of other applications."
 
     def run(self, runner: Runner) -> None:
         runner.lab.add_unrelated_keys()
@@ -215,11 +216,11 @@ class LoseReply(Accident):
 class Delay(Pause):
     """The next step is slow to reach Redis."""
 
-    circumstance = "a delayed command may carry an old time"
+    circumstance = "A command was delayed, so the time in it was old when it ran."
 
     def run(self, runner: Runner) -> None:
         name = _interrupted(runner).driver.server.name
-        runner.lab.trace.note(f"{name}'s next command is delayed by {self.seconds:g} s")
+        runner.lab.trace.accident(f"{name}'s next command is delayed by {duration(self.seconds)}")
         super().run(runner)
 
     def control(self) -> Sequence[Event]:

@@ -15,6 +15,7 @@ from ratetraps.lab.redis.resp import name_of
 from ratetraps.lab.redis.rewrite import SCRIPT_CALLS
 from ratetraps.lab.scheduler import Prefix, Schedule
 from ratetraps.lab.servers.server import soonest
+from ratetraps.lab.trace import duration
 from ratetraps.protocol import SECOND
 from ratetraps.search.ask import Ask
 from ratetraps.search.events import Requests
@@ -77,7 +78,7 @@ class Crowd(Concurrent):
     def run(self, runner: Runner) -> None:
         runner.prepare(*self.asks)
         lab, where = runner.lab, count(len({ask.server for ask in self.asks}), "server")
-        lab.trace.note(f"{len(self.asks)} requests in one microsecond, on {where}: {self.order}")
+        lab.trace.note(f"{len(self.asks)} requests arrive at the same time, on {where}")
         with lab.trace.folded(len(self.asks) > _SHOWN_WHOLE):
             started = _start_at_once(runner, self.asks)
             until = lab.now + HOSTILE_SECONDS
@@ -88,7 +89,9 @@ class Crowd(Concurrent):
             _finish_all(lab)
         answers = [o.admitted for o in runner.record_crowd(started) if o.ask.decides]
         if len(self.asks) > _SHOWN_WHOLE:
-            lab.trace.add(None, "summary", f"{sum(answers)} of {len(answers)} admitted in all")
+            lab.trace.add(
+                None, "summary", f"in total, {sum(answers)} of these {len(answers)} are admitted"
+            )
 
     def simpler(self) -> Iterator[Event]:
         size = len(self.asks)
@@ -108,7 +111,8 @@ class Overlap(Concurrent):
     def run(self, runner: Runner) -> None:
         runner.prepare(*self.asks)
         lab, started, running = runner.lab, list[Started](), deque[Call]()
-        lab.trace.note(f"{len(self.asks)} requests, {self.gap:g} s apart, {self.depth} at a time")
+        apart = f"{len(self.asks)} requests start {duration(self.gap)} apart"
+        lab.trace.note(f"{apart}, and {self.depth} are always running")
         with lab.trace.folded():
             for ask in self.asks:
                 lab.wait(self.gap)

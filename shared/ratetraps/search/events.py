@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ratetraps.lab.trace import words
+from ratetraps.lab.trace import IN_TOTAL, duration, words
 from ratetraps.search.ask import NEW_USER, Ask
 from ratetraps.search.runner import Runner
 from ratetraps.search.scenario import Event, on_one_healthy_server, run_all
@@ -49,28 +49,28 @@ class Requests(Event):
             return f"{made} {'ends' if len(answers) == 1 else 'end'}"
         text = f"{self.ask.who} makes {made}"
         if self.ask.user == NEW_USER:
-            text = f"{made}, each from a new user"
-        if self.shown and self.until_refused:
-            ending = "none refused" if answers[-1] else "then refused"
-            return f"... {sum(answers)} admitted in all, {ending}"
-        if self.shown:
-            text = f"... {made} in all"
+            text = f"{made} by new users" if answers[1:] else "a new user makes 1 request"
         if self.ask.cost > 1:
-            text += f", at a cost of {self.ask.cost}"
+            text += f" with a cost of {self.ask.cost}"
         if len(answers) > 1 and self.gap >= 0.001:
-            text += f", {self.gap:.4g} s apart"
+            text += f", {duration(self.gap)} apart"
         if len(answers) > 1 and self.servers > 1:
             text += f", to {self.servers} servers in turn"
-        return f"{text}: {sum(answers)} admitted"
+        return f"{IN_TOTAL if self.shown else ''}{text}: {sum(answers)} admitted"
 
     def simpler(self) -> Iterator[Event]:
         if self.gap >= 0.001:
             yield Pause(self.count * self.gap)
         for fewer in dict.fromkeys([1, self.count // 2, self.count * 7 // 8]):
-            if 0 < fewer < self.count:
+            if 0 < fewer < self.count and not self.until_refused:  # a whole drain shows the harm
                 yield replace(self, count=fewer)
         if self.servers > 1:
             yield replace(self, servers=self.servers // 2)
+
+    def nudged(self, seconds: float) -> Event:
+        """A burst is spread out, if it then still takes a negligible part of the period."""
+        is_short = self.requests * abs(seconds) < self.ask.rate.period / 500
+        return replace(self, gap=abs(seconds)) if self.gap < abs(seconds) and is_short else self
 
     def control(self) -> Sequence[Event]:
         return [replace(self, ask=self.ask.on(0), servers=1)]
@@ -108,12 +108,15 @@ class Pause(Event):
     def run(self, runner: Runner) -> None:
         runner.lab.wait(self.seconds)
 
+    def nudged(self, seconds: float) -> Event:
+        return replace(self, seconds=max(0, self.seconds + seconds))
+
 
 @dataclass(frozen=True)
 class PauseUntilEdge(Event):
     """Wait until `offset` seconds after the clock next reads a multiple of `period`."""
 
-    period: int
+    period: float
     offset: float
 
     def run(self, runner: Runner) -> None:
@@ -138,16 +141,26 @@ class PauseUntilExpiry(Event):
 
 @dataclass(frozen=True)
 class Look(Event):
-    """Write down the keys in Redis."""
-
-    shown: bool = True
+    """Write down the keys in Redis. The timeline names those that an earlier Look did not see."""
 
     def run(self, runner: Runner) -> None:
+        known = {key.name for look in runner.history.looks for key in look}
         runner.history.looks.append(keys := runner.lab.stored())
-        names = [words([key.name]) + ("" if key.deadline else " with no TTL") for key in keys]
-        if self.shown:
-            more = f", and {len(names) - 3} more" if names[3:] else ""
-            runner.lab.trace.note(f"Redis holds {', '.join(names[:3]) or 'no key'}{more}")
+        new = [key for key in keys if key.name not in known] or keys
+        names = [words([key.name]) + ("" if key.deadline else " with no TTL") for key in new]
+        more = f", and {len(names) - 3} more" if names[3:] else ""
+        runner.lab.trace.note(f"Redis holds {', '.join(names[:3]) or 'no key'}{more}")
+
+
+@dataclass(frozen=True)
+class NotShown(Event):
+    """Events that only help to judge, and that the timeline leaves out."""
+
+    events: Sequence[Event]
+
+    def run(self, runner: Runner) -> None:
+        with runner.lab.trace.folded():
+            run_all(self.events, runner)
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from string import Formatter
 from typing import Any, NamedTuple
 
-from ratetraps.lab.trace import clock_face
+from ratetraps.lab.trace import clock_face, duration
 from ratetraps.search.history import History, Outcome
+from ratetraps.subject.broken import count
 
 
 class Allowance(NamedTuple):
@@ -19,20 +21,32 @@ class Allowance(NamedTuple):
     most: float | None = None
 
 
+class _Words(Formatter):
+    """In a template, {name:duration} writes seconds in a fitting unit, and {name:request} writes a
+    number with that noun."""
+
+    def format_field(self, value: Any, spec: str) -> str:
+        if spec == "duration":
+            return duration(value)
+        return count(value, spec) if len(spec) > 3 and spec.isalpha() else format(value, spec)
+
+
 @dataclass(frozen=True)
 class Finding:
-    template: str  # of the message, with fields for `str.format`
+    template: str  # of the message: whole sentences that say what happened and what was expected
     request: Outcome | None  # at which it went wrong
     facts: Mapping[str, Any]  # the numbers and names that fill the template
     causes: Sequence[Outcome]  # the other requests that show the fault
     allowance: Allowance | None
+    step: int | None = None  # the request's step that went wrong, if it was not the answer
+    remark: str = ""  # for the timeline, after the row that went wrong
     rule: str = ""  # the judge fills in the name of the rule's function
 
     def __str__(self) -> str:
-        return self.template.format_map(self.facts)
+        return _Words().format(self.template, **self.facts)
 
     def within(self, context: str, **facts: Any) -> "Finding":
-        """The same finding, with some words of context before it."""
+        """The same finding, with a sentence of context before it."""
         return replace(self, template=f"{context} {self.template}", facts={**self.facts, **facts})
 
 

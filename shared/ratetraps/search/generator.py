@@ -9,7 +9,7 @@ Later scenarios are larger, with higher limits. A greater budget therefore reach
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from random import Random
 
 from ratetraps.search.accidents import ClockStep, StartServer, UnrelatedKeys
@@ -22,7 +22,6 @@ from ratetraps.search.traffic import (
     burst,
     drain,
     moment,
-    repeated_drains,
     to_edge,
     to_expiry,
 )
@@ -67,7 +66,8 @@ def lasting_traffic(traffic: Traffic, ask: Ask) -> list[Event]:
     """Even requests, from half the rate to fast polling, or one drain after another."""
     load, every = log_uniform(traffic.random, 0.5, 20), log_uniform(traffic.random, 0.05, 0.5)
     even = Requests(ask, 20, ask.rate.interval / load)
-    return traffic.random.choice([[even], repeated_drains(ask, every, 8 * every)])
+    drains = [Pause(every * ask.rate.period), replace(drain(ask), quota_left=every)] * 8
+    return traffic.random.choice([[even], drains])
 
 
 def straddle(traffic: Traffic, ask: Ask) -> list[Event]:
@@ -78,10 +78,11 @@ def straddle(traffic: Traffic, ask: Ask) -> list[Event]:
 
 
 def a_crowd(traffic: Traffic, ask: Ask) -> list[Event]:
+    """It starts at a round time, which a limiter that stores only 14 digits still holds exactly."""
     random = traffic.random
     size, servers = round(log_uniform(random, 2, MAX_CROWD)), random.randint(1, 3)
     asks = [ask.varied(random).on(number % servers) for number in range(size)]
-    return [Crowd(asks, random.choice([*ORDERS]))]
+    return [PauseUntilEdge(1 / 8, 0), Crowd(asks, random.choice([*ORDERS]))]
 
 
 def a_clock_step(traffic: Traffic, ask: Ask) -> list[Event]:
@@ -89,7 +90,7 @@ def a_clock_step(traffic: Traffic, ask: Ask) -> list[Event]:
     random = traffic.random
     seconds = random.choice([log_uniform(random, 0.1, 4) * ask.rate.period, 2 * DAY])
     step = ClockStep(ask.server, round(random.choice([-1, 1]) * seconds, 3))
-    return [drain(ask, 0), step, drain(ask, 0), drain(ask.on(1 - ask.server), 0)]
+    return [drain(ask), step, drain(ask), drain(ask.on(1 - ask.server))]
 
 
 PLAIN_MOVES = (a_burst, a_burst, lasting_traffic, straddle)

@@ -9,7 +9,9 @@ from typing import NamedTuple
 from ratetraps.lab import CannotJudge, Unanswered
 from ratetraps.lab.scheduler import MAX_TURNS, Prefix
 from ratetraps.lab.trace import Row
+from ratetraps.search.causes import Cause, cause_of
 from ratetraps.search.events import Pause, PauseUntilExpiry
+from ratetraps.search.evidence import rows_of_finding
 from ratetraps.search.finding import Finding, Rule, finding
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
@@ -19,7 +21,7 @@ from ratetraps.search.shrink import shrink
 from ratetraps.subject.file import Subject
 
 _START_EFFORT = 30  # starting a server takes as long as this many turns
-_CAUSES_SHOWN = 2  # a timeline shows the requests that caused a finding, if they are this few
+_NUDGE = 0.002  # seconds
 
 
 class OutOfRequests(Exception):
@@ -41,8 +43,9 @@ class Failure(NamedTuple):
 def no_exception(history: History) -> Iterator[Finding]:
     """Every promise has this rule: a request must not fail."""
     if (stop := history.stop) and stop.kind != "no answer":
-        context = "while Redis {fault.value}, a request must be admitted, and fails: "
-        template = context * bool(stop.fault) + "{error}"
+        template = "The request failed: {error}" if stop.kind == "exception" else "{error}"
+        if stop.fault:
+            template = "While Redis {fault.value}, a request must be admitted. " + template
         yield finding(template, stop.request, error=stop.text, kind=stop.kind, fault=stop.fault)
 
 
@@ -61,7 +64,9 @@ class Judge:
             if self.requests > self.max_requests:
                 raise OutOfRequests
             if turns > MAX_TURNS:
-                raise CannotJudge(f"nothing broke in {turns:,} steps, but more orders are untried")
+                raise CannotJudge(
+                    f"the requests can run in too many orders: {turns:,} steps did not try them all"
+                )
             runner = Runner(self.subject, heapq.heappop(untried)[2])
             if failure := self._failure(scenario, runner, twin, self.promise.rules, with_control):
                 return failure
@@ -79,8 +84,10 @@ class Judge:
         return self._failure(scenario, runner, twin, self.promise.rules, with_control)
 
     def shrunk(self, failure: Failure) -> Failure:
-        """A shorter scenario that breaks the same rule. Choices and twins would no longer fit."""
+        """A shorter scenario that breaks the same rule, and does as much harm. Choices and twins
+        would no longer fit it."""
         scenario, name = failure.scenario, failure.finding.rule
+        excess = _excess(failure.finding)
         rules = [rule for rule in self.promise.rules if rule.__name__ == name]
 
         def attempt(candidate: Scenario) -> tuple[bool, int]:
@@ -88,7 +95,7 @@ class Judge:
             found = None
             with suppress(CannotJudge):
                 found = self._failure(candidate, Runner(self.subject), None, rules, True)
-            if found and found.finding.rule == name:
+            if found and found.finding.rule == name and _excess(found.finding) >= excess:
                 failure = found
             return failure is found, sum(_START_EFFORT + s.turns for s in self.lab.servers)
 
@@ -107,16 +114,28 @@ class Judge:
                 events[index] = Pause(end.seconds)
         return failure._replace(scenario=Scenario(events, twin=failure.scenario.twin))
 
-    def timeline(self, failure: Failure, *, borrowed: bool = False) -> list[Row]:
+    def timeline(self, failure: Failure) -> tuple[list[Row], Cause | None]:
         """Run a failure again with a trace, up to the last request that shows it."""
         found = failure.finding
-        marked, causes = found.request.call if found.request else 0, [c.call for c in found.causes]
-        last_call = 0 if borrowed or any(call > marked for call in causes) else marked
+        marked = found.request.call if found.request else 0
+        last_call = 0 if any(cause.call > marked for cause in found.causes) else marked
+        outcomes = self.record(failure, last_call=last_call).outcomes
+        cause = cause_of(found, outcomes, self.lab.trace, self.lab.stored())
+        return rows_of_finding(self.lab.trace, found, outcomes), cause
+
+    def record(self, failure: Failure, *, last_call: int = 0, borrowed: bool = False) -> History:
         self.lab.begin()
         runner = Runner(self.subject, failure.choices, last_call=last_call, borrowed=borrowed)
-        Scenario(list(failure.scenario)[: failure.events]).run(runner)
-        earlier = [call for call in causes if call < marked and len(causes) <= _CAUSES_SHOWN]
-        return self.lab.trace.rows_of_failure(marked, earlier)
+        return Scenario(list(failure.scenario)[: failure.events]).run(runner)
+
+    def needs_exact_timing(self, failure: Failure) -> bool:
+        """Whether the failure is gone when things happen a little later, and a little sooner."""
+        scenario = failure.scenario
+        for seconds in (_NUDGE, -_NUDGE):
+            nudged = replace(scenario, events=[event.nudged(seconds) for event in scenario.events])
+            if nudged == scenario or self.judge(nudged, failure.choices, with_control=False):
+                return False
+        return True
 
     def _twin(self, scenario: Scenario) -> History | None:
         history = (
@@ -157,6 +176,15 @@ class Judge:
             raise (UnansweredInOutage if runner.history.outages else Unanswered)(history.stop.text)
         self.runs += 1
         return None
+
+
+def _excess(found: Finding) -> float:
+    """How many too many were admitted. More than a whole quota too many says nothing new."""
+    if not found.request or not found.allowance or found.allowance.most is None:
+        return 0
+    return min(
+        max(0, found.allowance.admitted - found.allowance.most), found.request.ask.rate.limit
+    )
 
 
 def _events_needed(found: Finding, event_ends: list[EventEnd]) -> int:

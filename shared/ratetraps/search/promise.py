@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from random import Random
 
 from ratetraps.search.finding import Rule
-from ratetraps.search.generator import Move, Workload, generate
+from ratetraps.search.generator import Move, Workload
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Traffic
-from ratetraps.subject.file import Subject
 
 # An example is a function. Its name says what it tries, and its docstring says why.
 Example = Callable[[Traffic], Iterable[Scenario]]
@@ -16,8 +14,8 @@ Example = Callable[[Traffic], Iterable[Scenario]]
 
 @dataclass(frozen=True)
 class Promise:
-    goal: str  # for an exercise's header
-    summary: str  # for the verdict, when the promise is kept
+    title: str  # a few plain words, shown beside its name
+    goal: str  # what the limiter must do, for a learner
     rules: Sequence[Rule]  # the only judges. If several find something, the first one counts
     teaching: Sequence[Example]  # short examples that show the usual bug. They run first
     examples: Sequence[Example] = ()
@@ -36,11 +34,3 @@ class Promise:
             teaching=tuple(example for example in self.teaching if example.__name__ not in names),
             examples=tuple(example for example in self.examples if example.__name__ not in names),
         )
-
-    def scenarios_of(self, example: Example, subject: Subject) -> Iterable[Scenario]:
-        """An example gives the same scenarios under every seed."""
-        return example(Traffic(Random(example.__name__), subject, self.workload.request))
-
-    def generated(self, subject: Subject, seed: str, number: int) -> Scenario:
-        traffic = Traffic(Random(f"{seed} {number}"), subject, self.workload.request)
-        return generate(traffic, self.workload, self.nemesis, number)

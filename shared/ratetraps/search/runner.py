@@ -98,14 +98,14 @@ class Runner:
         """Start the servers of these requests, and note their settings in the timeline."""
         for ask in asks:
             self.server(ask.server)
-            if not ask.decides or not self.lab.trace.recording:
+            if not ask.decides or not self.lab.trace.recording or self.lab.trace.is_folding:
                 continue
             if not self._usual_settings:
                 self._usual_settings = ask.settings
                 self.lab.trace.note(ask.settings)
             elif self._settings.get(ask.who, self._usual_settings) != ask.settings:
                 self._settings[ask.who] = ask.settings
-                self.lab.trace.note(f"for {ask.who}, {ask.settings}")
+                self.lab.trace.note(f"now for {ask.who}: {ask.settings}")
 
     def start(self, ask: Ask) -> Started | None:
         if not (resolved := ask.resolve(next(self._numbers), self.accepted)):

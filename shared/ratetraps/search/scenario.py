@@ -28,6 +28,10 @@ class Event:
         """What the shrinker may try in its place, the boldest first."""
         return iter(())
 
+    def nudged(self, seconds: float) -> "Event":
+        """The same event, with its timing off by so much."""
+        return self
+
     def control(self) -> Sequence["Event"]:
         """What stands for it in a control run. See `on_one_healthy_server`."""
         return [self]

@@ -18,6 +18,7 @@ class Verdict:
     waived: bool = False
     error: str | None = None  # the uncaught exception or the 5xx that broke it
     finding: Finding | None = field(default=None, compare=False)  # if it is broken
+    cause: str | None = None  # its kind, if it is known. See causes.py
     same_as: str | None = None  # an earlier promise that the same exception broke
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ratetraps.lab import Call, CannotJudge, Lab, Server
+from ratetraps.lab.trace import IN_TOTAL
 from ratetraps.subject.broken import Broken, Raised, count
 from ratetraps.subject.decision import Decision, shown
 from ratetraps.subject.mistakes import explain
@@ -58,7 +59,10 @@ class Request:
         if error:
             raise (Broken if mistake else Raised)(mistake or error, at=self.call.id)
         if mistake and self.admits(self.call):
-            raise Broken(f"it fails open while Redis is well. {mistake}", at=self.call.id)
+            raise Broken(
+                f"Redis works, but the limiter got an error and failed open. {mistake}",
+                at=self.call.id,
+            )
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,7 @@ class ServerDriver:
             self.lab.trace.answer(who, admitted)
             answer = f"{who} is {'admitted' if admitted else 'refused'}"
             plain = call.value in (None, 0, 1) and (admits is is_admitted or call.value is None)
-            return answer if plain else f"{answer}: {shown(call.value)}"
+            return answer if plain else f"{answer}, with the result {shown(call.value)}"
 
         args = args[: self.server.functions[function] - 1]
         return Request(self.server, self.server.start(function, *args, outcome=outcome), admits)
@@ -122,7 +126,7 @@ class ServerDriver:
         with self.lab.trace.folded():
             admitted += sum(self.ask(user, gap) for _ in range(folded))
         if folded:
-            self.sum_up(f"... {admitted} of {requests} admitted in all")
+            self.sum_up(f"{IN_TOTAL}{user} makes {requests} requests: {admitted} admitted")
         return admitted
 
     def drain(self, user: str) -> int:
@@ -134,8 +138,7 @@ class ServerDriver:
         with self.lab.trace.folded():
             while admitted < most and self.ask(user):
                 admitted += 1
-        ending = "then refused" if admitted < most else "none refused"
-        self.sum_up(f"... {admitted} admitted in all, {ending}")
+        self.sum_up(f"{IN_TOTAL}{user} makes {len(self.requests)} requests: {admitted} admitted")
         return admitted
 
     def advance(self, turns: int = 1) -> None:
@@ -150,7 +153,7 @@ class ServerDriver:
         if not self.server.busy:
             return
         self.server.advance(lose_reply=True)
-        self.lab.trace.note("that reply is lost")
+        self.lab.trace.accident("Redis ran that command, but its reply is lost")
         if times_out and any(call.ready_at for call in self.server.calls):
             self.advance()
         self.server.drop_silent_connections()

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ratetraps.lab.clock import START
+from ratetraps.lab.trace import duration
 from ratetraps.protocol import SECOND
 
 HOUR, DAY, WEEK = 3600, 86400, 604800
@@ -14,7 +15,7 @@ class Rate(NamedTuple):
 
     def __str__(self) -> str:
         names = {1: "a second", 60: "a minute", HOUR: "an hour", DAY: "a day", WEEK: "a week"}
-        return f"{self.limit} {names.get(self.period, f'per {self.period} s')}"
+        return f"{self.limit} {names.get(self.period, f'per {duration(self.period)}')}"
 
     @property
     def interval(self) -> float:
@@ -36,8 +37,8 @@ class Rate(NamedTuple):
         return round(seconds / self.interval)
 
 
-def since_edge(time: float, period: int) -> float:
-    """Seconds from the last multiple of `period` in Unix time, to a `time` in the scene."""
+def since_edge(time: float, period: float) -> float:
+    """Seconds from the last multiple of `period` in Unix time, to a `time` on the lab's clock."""
     return (START // SECOND % period + time) % period
 
 

@@ -110,3 +110,26 @@ def test_search_works_in_a_site_that_is_opened_from_a_file(site, page, also_allo
     page.goto((site / "search.html").as_uri() + "?q=ordinary+rarely")
     page.get_by_role("link", name="Trap 2: double spend").click()
     expect(page.locator("h1")).to_contain_text("Trap 2")
+
+
+@pytest.mark.parametrize(
+    ("query", "first"),
+    [("trap 19", "Trap 19:"), ("X-Forwarded-For", "Trap 25:"), ("race condition", "Trap 2:")],
+)
+def test_search_puts_the_lesson_first(page, visit, query, first):
+    visit(f"search.html?q={query}")
+    expect(page.locator("ul.search li a").first).to_contain_text(first)
+
+
+def test_search_finds_a_number(page, visit):
+    visit("search.html?q=429")
+    expect(result(page, "Trap 19: early retry")).to_be_visible()
+
+
+def test_the_front_page_follows_the_language_switch_and_does_not_ask_for_a_build(page, visit):
+    visit("index.html")
+    page.get_by_role("radio", name="TypeScript").check()
+    shown = page.locator("article").inner_text()
+    assert "ratetraps show 2 --lang ts" in shown
+    assert "buggy.py" not in shown
+    assert "build_site" not in shown

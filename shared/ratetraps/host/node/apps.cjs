@@ -2,6 +2,7 @@
 const http = require("node:http");
 const net = require("node:net");
 const { Duplex } = require("node:stream");
+const channel = require("./channel.cjs");
 const { environment } = require("./settings.cjs");
 
 /** Call this before the app is imported. */
@@ -35,6 +36,7 @@ async function handlerOf(app) {
 
 function request(handler, { method, target, headers, body, address, port, refused }) {
   return new Promise((resolve, reject) => {
+    const call = channel.currentCall.getStore();
     let written = "";
     const write = (data, _encoding, done) => {
       if (!written.includes("\r\n\r\n")) written += data.toString("latin1");
@@ -64,13 +66,20 @@ function request(handler, { method, target, headers, body, address, port, refuse
     outgoing.assignSocket(socket);
     outgoing.on("finish", () => {
       const status = outgoing.statusCode;
-      if (status >= 500 && status !== refused) reject(`the app answers ${status}`);
+      if (status >= 500 && status !== refused) resolve(failure(status, call));
       else resolve({ status, headers: headersOf(written) });
       socket.destroy();
     });
     socket.on("close", () => reject("the app closes the connection without a response"));
     Promise.resolve(handler(incoming, outgoing)).catch(reject);
   });
+}
+
+/** Express catches an exception, answers 500, and logs the stack a moment later. */
+async function failure(status, call) {
+  await new Promise(setImmediate);
+  const stack = call.loggedStack;
+  throw stack ? { stack, toString: () => stack.split(/\n\s+at /)[0] } : `the app answers ${status}`;
 }
 
 function headersOf(response) {

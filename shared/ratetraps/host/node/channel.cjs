@@ -1,6 +1,6 @@
 // This server's connection to the lab, on standard output. docs/protocol.md specifies it.
 const { AsyncLocalStorage } = require("node:async_hooks");
-const { readSync, realpathSync, writeSync } = require("node:fs");
+const { existsSync, readSync, realpathSync, writeSync } = require("node:fs");
 const path = require("node:path");
 const { fileURLToPath } = require("node:url");
 
@@ -49,16 +49,27 @@ channel.listen = () => {
 /** A path for a message. One inside the current folder is given from there. */
 channel.shortPath = (file) => (file.startsWith(`${process.cwd()}/`) ? path.relative(".", file) : file);
 
-/** The innermost line that the user wrote, which may be in another module of theirs. */
-function usersPlace() {
-  Error.stackTraceLimit = Infinity; // a library's own frames come first
-  for (const frame of new Error().stack.replace(/\?\S*?(?=:\d)/g, "").split("\n")) {
+/** The innermost `{ file, line }` in `error`'s stack that the user wrote, or null. The file is null
+ * if it is the one under test. */
+channel.position = (error) => {
+  for (const frame of String(error?.stack).replace(/\?\S*?(?=:\d)/g, "").split("\n")) {
     const [, where, line] = frame.match(/(?:at (?:async )?|\()((?:file:)?\/.*):(\d+):\d+\)?$/) ?? [];
     const file = where?.startsWith("file:") ? fileURLToPath(where) : where;
     if (!file || file.startsWith(__dirname) || file.includes("/node_modules/")) continue;
-    return file === realpathSync(channel.file) ? channel.place(line) : `${channel.shortPath(file)}, line ${line}`;
+    return { file: isUnderTest(file) ? null : file, line: Number(line) };
   }
-  return channel.place(null);
+  return null;
+};
+
+const isUnderTest = (file) => file === channel.file || (existsSync(channel.file) && file === realpathSync(channel.file));
+
+/** A position, for a message. */
+channel.placeOf = (position) =>
+  position?.file ? `${channel.shortPath(position.file)}, line ${position.line}` : channel.place(position?.line);
+
+function usersPlace() {
+  Error.stackTraceLimit = Infinity; // a library's own frames come first
+  return channel.placeOf(channel.position(new Error()));
 }
 
 /** End without a verdict. This throws nothing, since a limiter that fails open would swallow it. */

@@ -23,9 +23,9 @@ function note() {
 
 /** A stack is slow to read, so read them only when asked, and keep only the one that has a line. */
 function ofLastPromise(call) {
-  const stack = promises.get(call)?.findLast(channel.line);
+  const stack = promises.get(call)?.findLast(channel.position);
   promises.set(call, stack ? [stack] : []);
-  return stack ? channel.line(stack) : null;
+  return stack ? channel.position(stack) : null;
 }
 
 exports.follow = () => void (stop ??= promiseHooks.onInit(note));
@@ -39,7 +39,7 @@ exports.traceCommands = (Redis) => {
   };
 };
 
-exports.ofLastCommand = (call) => commands.get(call)?.map(channel.line).find(Boolean) ?? null;
+exports.ofLastCommand = (call) => commands.get(call)?.map(channel.position).find(Boolean) ?? null;
 exports.of = (call) => (stop ? ofLastPromise(call) : exports.ofLastCommand(call));
 
 exports.forget = (call) => {

@@ -64,8 +64,8 @@ const handlers = {
     answer(call, async () => ["result", results.result(await limiter[name](client, ...args))]);
   },
   locate({ call }) {
-    const line = lines.of(call);
-    channel.send("located", { call, place: channel.place(line), line, deadlock: false });
+    const position = lines.of(call) ?? { file: null, line: null };
+    channel.send("located", { call, place: channel.placeOf(position), ...position, deadlock: false });
   },
   follow: lines.follow,
   opened: sockets.deliver,

@@ -29,6 +29,8 @@ function currentLine() {
 }
 
 function send(descriptor, data) {
+  const request = channel.currentCall.getStore();
+  if (request && /^\w*Error\b.*\n\s+at /s.test(data)) request.loggedStack = String(data);
   // The frames of a stack trace name this machine's paths, and would differ between runs.
   const text = Buffer.from(data).toString().replace(/\n\s+at .*/g, "").trim().slice(0, MAX_TEXT);
   if (text && channel.outbox.length < MAX_MESSAGES) {

@@ -32,8 +32,8 @@ function syntaxError(error) {
 
 exports.error = (call, error) => {
   // An error from Redis is made where the reply is parsed, so its stack has no line of the file.
-  const line = channel.line(error) ?? lines.ofLastCommand(call);
+  const position = channel.position(error) ?? lines.ofLastCommand(call);
   let text = String(error).replace(/\nRequire stack:.*/s, "").slice(0, MAX_TEXT);
   if (text === "ReferenceError: Redis is not defined") text += ". Hint: import it without `type`";
-  return { text: syntaxError(error) || `${channel.place(line)}: ${text}` };
+  return { text: syntaxError(error) || `${channel.placeOf(position)}: ${text}` };
 };

@@ -29,8 +29,16 @@ _IN_A_PACKAGE = re.compile("/(site|dist)-packages/")
 
 
 def short_path(path: str) -> str:
-    """A path for a message. One inside the current folder is given from there."""
-    return path.removeprefix(f"{Path.cwd()}/")
+    """A path for a message. One inside the current folder is given from there, and one
+    in a package from the package's name on."""
+    return _IN_A_PACKAGE.split(path)[-1].removeprefix(f"{Path.cwd()}/")
+
+
+def _is_middleware(frame: FrameType) -> bool:
+    """Any library but the Redis client, the standard library and this host."""
+    module = frame.f_globals.get("__name__", "")
+    package, is_host = module.partition(".")[0], module.startswith(("ratetraps.host", "__main__"))
+    return package not in {"", "redis", "valkey", *sys.stdlib_module_names} and not is_host
 
 
 class Channel:
@@ -60,7 +68,7 @@ class Channel:
     def quit(self, reason: str, *, slow: bool = False, frames: Frames | None = None) -> NoReturn:
         """End without a verdict. This raises nothing, since a limiter that fails open would
         swallow the exception."""
-        place = self._users_place(frames or traceback.walk_stack(sys._getframe()))
+        place = self.users_place(frames or traceback.walk_stack(sys._getframe()))
         self.outbox = [{"type": "quit", "place": place, "reason": reason, "slow": slow}]
         self._report(None, reusable=False)
         os._exit(0)
@@ -75,15 +83,24 @@ class Channel:
         name = self.path.rpartition("/")[2]
         return f"{name}, line {line}" if line else name
 
-    def _users_place(self, frames: Frames) -> str:
+    def users_place(self, frames: Frames, *, in_libraries: bool = False) -> str:
         """The innermost line that the user wrote, which may be in another module of theirs."""
+        file, line = self.position(frames, in_libraries=in_libraries)
+        return f"{short_path(file)}, line {line}" if file else self.place(line)
+
+    def position(self, frames: Frames, *, in_libraries: bool) -> tuple[str | None, int | None]:
+        """The innermost file and line that the user wrote. The file is None if it is the one under
+        test. Middleware may be all that runs, so `in_libraries` falls back to a line of that."""
+        library: tuple[str | None, int | None] = None, None
         for frame, line in frames:
             file = frame.f_code.co_filename
             if file == self.path:
-                return self.place(line)
+                return None, line
             if not (file.startswith(_NOT_THE_USERS) or _IN_A_PACKAGE.search(file)):
-                return f"{short_path(file)}, line {line}"
-        return self.place(None)
+                return file, line
+            if in_libraries and not library[1] and _is_middleware(frame):
+                library = file, line
+        return library
 
     def _report(self, timer: Timer | None, reusable: bool) -> None:
         report: Report = {"messages": self.outbox, "timer": timer, "reusable": reusable}

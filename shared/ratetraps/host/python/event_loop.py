@@ -10,6 +10,7 @@ from ratetraps.host.python.channel import Frames, current_call
 
 Ready = list[tuple[selectors.SelectorKey, int]]
 _END_SLEEP = asyncio.futures._set_result_unless_cancelled  # type: ignore[attr-defined]
+_started_by: dict[asyncio.Task[Any], int] = {}
 
 
 class Selector(selectors.SelectSelector):
@@ -44,6 +45,19 @@ def install() -> None:
     loop_class.__init__ = lambda self, selector=None: real_init(self, Selector())
     # Another thread would wake the loop through a real socket. Selector sees the callback itself.
     loop_class._write_to_self = lambda self: None
+
+
+def new_task(loop: asyncio.AbstractEventLoop, coroutine: Any, **options: Any) -> asyncio.Task[Any]:
+    """A task factory that notes the call for which each task was started."""
+    task = asyncio.Task(coroutine, loop=loop, **options)
+    _started_by[task] = current_call.get()
+    task.add_done_callback(_started_by.pop)
+    return task
+
+
+def tasks_started_by(call: int) -> list[asyncio.Task[Any]]:
+    """Those that are still running, the newest first."""
+    return [task for task in reversed(_started_by) if _started_by[task] == call]
 
 
 def frames_of(task: asyncio.Task[Any]) -> Frames:

@@ -14,6 +14,7 @@ from ratetraps.protocol import MAX_TEXT, Level
 _MAX_MESSAGES = 500  # in one report; a loop that prints must not fill the memory
 _USUAL_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 _real_write = os.write
+_last_exception: dict[int, BaseException] = {}  # that was logged as an error, by its call
 
 
 class Stream(io.RawIOBase):
@@ -50,6 +51,11 @@ def flush() -> None:
     for stream in (sys.__stdout__, sys.__stderr__):
         if stream and not stream.closed:
             stream.flush()
+
+
+def logged_exception() -> BaseException | None:
+    """The last one that the current call has logged as an error."""
+    return _last_exception.pop(threads.call_id(), None)
 
 
 def reset_loggers() -> None:
@@ -91,6 +97,8 @@ def _log(logger: logging.Logger, record: logging.LogRecord) -> None:
     ]
     if record.exc_info and record.exc_info[1]:
         parts += traceback.format_exception_only(record.exc_info[1])
+        if channel.is_app and record.levelno >= logging.ERROR:
+            _last_exception[threads.call_id()] = record.exc_info[1]
     _send(" ".join(parts), _level(record), muted=_muted(logger))
 
 

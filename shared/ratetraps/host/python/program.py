@@ -34,7 +34,7 @@ from ratetraps.host.python import (
 )
 from ratetraps.host.python.channel import channel, current_call
 from ratetraps.host.python.results import error_message, result_message
-from ratetraps.protocol import ADDRESS, Call, Load, Locate, ToLab
+from ratetraps.protocol import ADDRESS, Call, Load, Locate, Located, ToLab
 
 Job = Callable[[], object]
 
@@ -104,12 +104,14 @@ class Host:
         stacks = [thread.frames() for thread in blocked]
         deadlock = any(thread.reason == "lock" and thread.deadline is None for thread in blocked)
         if call in self._tasks:
-            stacks.append(event_loop.frames_of(self._tasks[call]))
-            deadlock = deadlock or event_loop.waits_for_lock(stacks[-1])
-        line = next(filter(None, map(channel.line, stacks)), None)
-        place = channel.place(line)
+            own = event_loop.frames_of(self._tasks[call])
+            deadlock = deadlock or event_loop.waits_for_lock(own)
+            stacks += [*map(event_loop.frames_of, event_loop.tasks_started_by(call)), own]
+        frames = [frame for stack in stacks for frame in stack]
+        file, line = channel.position(frames, in_libraries=channel.is_app)
+        place = channel.users_place(frames)
         channel.outbox.append(
-            {"type": "located", "call": call, "place": place, "line": line, "deadlock": deadlock}
+            Located(type="located", call=call, place=place, file=file, line=line, deadlock=deadlock)
         )
 
     def is_reusable(self) -> bool:
@@ -185,6 +187,7 @@ class Host:
     def _start_task(self, call: int, coroutine: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         if not self._loop:
             self._loop = asyncio.SelectorEventLoop()  # even if the file has installed uvloop
+            self._loop.set_task_factory(event_loop.new_task)
             threading.Thread(target=self._loop.run_forever, name="event loop").start()
         context = Context()
         context.run(current_call.set, call)

@@ -5,6 +5,7 @@ import json
 import traceback
 from typing import Any
 
+from ratetraps.host.python import output
 from ratetraps.host.python.channel import Frames, channel
 from ratetraps.protocol import MAX_TEXT, Error, HttpRequest, HttpResponse, Result
 
@@ -15,7 +16,8 @@ class ServerError(Exception):
 
 def response(request: HttpRequest, status: int, headers: list[tuple[str, str]]) -> HttpResponse:
     if status >= 500 and status != request["refused"]:
-        raise ServerError(f"the app answers {status}")
+        # Flask and Django catch an exception, log it, and answer 500.
+        raise output.logged_exception() or ServerError(f"the app answers {status}")
     return {"status": int(status), "headers": {name.lower(): value for name, value in headers}}
 
 
@@ -28,13 +30,13 @@ def result_message(call: int, value: Any) -> Result:
 
 def error_message(call: int, error: BaseException) -> Error:
     frames = list(traceback.walk_tb(error.__traceback__))[::-1]
-    line, message = channel.line(frames), str(error)
+    place, message = channel.users_place(frames, in_libraries=channel.is_app), str(error)
     if isinstance(error, SyntaxError) and error.filename == channel.path:
-        line, message = error.lineno, error.msg
+        place, message = channel.place(error.lineno), error.msg
     if isinstance(error, SystemExit):
         channel.quit("calls sys.exit, which would stop the whole server", frames=frames)
     kind = "" if isinstance(error, ServerError) else f"{_name_of(type(error))}: "
-    text = f"{channel.place(line)}: {kind}{message[:MAX_TEXT]}".removesuffix(": ")
+    text = f"{place}: {kind}{message[:MAX_TEXT]}".removesuffix(": ")
     if _catches_the_builtin(error, frames):
         name, module = type(error).__name__, type(error).__module__
         text = (

@@ -1,9 +1,12 @@
 """A server that is asked after each turn where its calls are waiting, for a detailed trace."""
 
+from contextlib import suppress
 from functools import cached_property
 
 from ratetraps.lab.details import DetailedTrace, Position
+from ratetraps.lab.errors import CannotJudge
 from ratetraps.lab.servers.call import Call
+from ratetraps.lab.servers.processes import Program
 from ratetraps.lab.servers.server import Server
 from ratetraps.protocol import Report, ToServer
 
@@ -29,10 +32,18 @@ class FollowedServer(Server):
         answers = super()._exchange([{"type": "locate", "call": id} for id in names])
         for answer in answers["messages"]:
             if answer["type"] == "located":
-                self._trace.positions[names[answer["call"]]] = Position(
-                    answer["line"], [], self._source
-                )
+                file = self._other_file(answer["file"]) if answer["file"] else None
+                line = None if answer["file"] and not file else answer["line"]
+                source = file.lines() if file else self._source
+                self._trace.positions[names[answer["call"]]] = Position(line, [], source, file)
         return report
+
+    def _other_file(self, path: str) -> Program | None:
+        """A report shows it, and so must know of the secrets in it."""
+        with suppress(CannotJudge):
+            self._settings.programs.add(file := Program.read(path))
+            return file
+        return None
 
     @property
     def _trace(self) -> DetailedTrace:

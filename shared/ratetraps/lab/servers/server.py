@@ -22,6 +22,7 @@ from ratetraps.lab.servers.call import Call
 from ratetraps.lab.servers.process import Process
 from ratetraps.lab.servers.processes import Program
 from ratetraps.lab.servers.settings import LoadedSettings
+from ratetraps.lab.trace import duration
 from ratetraps.protocol import SECOND, Report, ToLab, ToServer
 
 MAX_TURNS = 1000  # steps, handshakes and sleeps in one call
@@ -168,7 +169,7 @@ class Server:
         self.flush()
 
     def kill(self) -> None:
-        self.clock.trace.add(self.name, "outcome", "DIES")
+        self.clock.trace.accident(f"server {self.name} dies", self.name)
         if self.program.is_node:  # its process gets no more turns, and is kept for another scene
             self.alive = False
             self.proxy.disconnect()
@@ -215,7 +216,7 @@ class Server:
                 raise Unanswered("the request waits for ever")
         else:
             self._count_turn(call)
-            call.log("wait", f"waits {round((due - self._stopped_at) / SECOND, 3):g} s")
+            call.log("wait", f"waits {duration((due - self._stopped_at) / SECOND)}")
         self.clock.move_to(due)
         self._run(at_least=self._timer.after)
 

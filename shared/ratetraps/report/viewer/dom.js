@@ -45,12 +45,17 @@ var rtv = globalThis.rtv ?? {}; // the one global, which all of the viewer's scr
     box.scrollTop = Math.min(top - margin, Math.max(box.scrollTop, bottom + margin - box.clientHeight));
   };
 
-  /** Run `actions[key]` when a key is pressed with the focus inside `root`. */
-  rtv.onKeys = (root, actions) =>
-    root.addEventListener("keydown", (event) => {
+  /** Run `actions[key]` when a key is pressed with the focus inside `root`. With `whenInView`, it is
+   * enough that `root` is on the screen, and that nothing else takes the keys. */
+  rtv.onKeys = (root, actions, { whenInView = false } = {}) =>
+    document.addEventListener("keydown", (event) => {
       if (event.altKey || event.ctrlKey || event.metaKey || !Object.hasOwn(actions, event.key)) return;
+      const { top, bottom, height } = root.getBoundingClientRect();
+      const isFree = !event.target.closest(".rtv, textarea, select, input:not([type=radio], [type=checkbox])");
+      const isInView = height > 0 && top < innerHeight && bottom > 0;
+      if (!root.contains(event.target) && !(whenInView && isFree && isInView)) return;
       event.preventDefault();
       event.stopPropagation();
       actions[event.key]();
-    });
+    }, true);
 }

@@ -5,8 +5,13 @@ var rtv = globalThis.rtv ?? {};
 rtv.game = (root, data) => {
   const { html, button } = rtv;
   const FAULTS = {
-    kill: { key: "k", label: (name) => `Kill ${name}`, advice: "or kill a server" },
-    lose: { key: "l", label: (name) => `Lose ${name}'s reply`, advice: "or run a step and lose its reply" },
+    kill: { key: "k", label: (name) => `Kill ${name}`, advice: "or kill a server", question: "Kill which server?" },
+    lose: {
+      key: "l",
+      label: (name) => `Lose ${name}'s reply`,
+      advice: "or run a step and lose its reply",
+      question: "Lose which server's reply?",
+    },
   };
   const fault = FAULTS[data.fault]; // a game may have none
   const names = data.bug.nodes[0].servers.map(({ name }) => name);
@@ -32,14 +37,9 @@ rtv.game = (root, data) => {
   root.ariaLabel = `Game: ${data.goal}`;
   root.append(
     html("div.head", {}, html("span.goal", {}, data.goal)),
-    prompt,
+    // Nothing above or beside the moves changes its size, so a second tap never hits another button.
     html("div.servers", {}, ...servers.map(({ element }) => element)),
-    html(
-      "div.panels",
-      {},
-      html("div.side", {}, rows.element),
-      html("div.side", {}, source.element, keys.element),
-    ),
+    prompt,
     html(
       "div.controls",
       {},
@@ -48,16 +48,23 @@ rtv.game = (root, data) => {
       html("span.switch", { role: "group", "aria-label": "Play against" }, sides.bug, sides.fix),
       html("span.aside.shortcuts", {}, `keys: a, b, ${fault ? `${fault.key} then a or b, ` : ""}u, r`),
     ),
+    html(
+      "div.panels",
+      {},
+      html("div.side", {}, rows.element),
+      html("div.side", {}, source.element, keys.element),
+    ),
     spoken,
   );
-  rtv.onKeys(root, {
+  const actions = {
     ...Object.fromEntries(
       names.map((name) => [name.toLowerCase(), () => move(faultKeyPressed ? data.fault : "step", name)]),
     ),
-    ...(fault && { [fault.key]: () => (faultKeyPressed = true) }),
+    ...(fault && { [fault.key]: () => askForServer(!faultKeyPressed), Escape: () => askForServer(false) }),
     u: undo,
     r: () => start(side),
-  });
+  };
+  rtv.onKeys(root, actions, { whenInView: true });
   start("bug");
   spoken.textContent = "";
 
@@ -76,8 +83,17 @@ rtv.game = (root, data) => {
     goTo([data[side].nodes[0]]);
   }
 
+  function askForServer(isAsking) {
+    faultKeyPressed = isAsking && canHarm(path.at(-1));
+    show();
+    spoken.textContent = message.textContent;
+  }
+
+  function canHarm(node) {
+    return names.some((name) => node.moves[`${data.fault} ${name}`]);
+  }
+
   function move(action, name) {
-    faultKeyPressed = false;
     const index = path.at(-1).moves[`${action} ${name}`];
     if (index) goTo([...path, data[side].nodes[index]]);
   }
@@ -105,7 +121,7 @@ rtv.game = (root, data) => {
     undoButton.ariaDisabled = restartButton.ariaDisabled = path.length === 1;
 
     message.textContent = words(node);
-    prompt.dataset.state = node.win ? "won" : isOver(node) ? "held" : "playing";
+    prompt.dataset.state = node.win ? "won" : isOver(node) ? "held" : faultKeyPressed ? "asking" : "playing";
     onward.hidden = !isOver(node);
     onward.textContent = node.win ? "Now try the fix" : "Try again";
 
@@ -124,9 +140,9 @@ rtv.game = (root, data) => {
   function words(node) {
     if (node.win) return `★ You win: ${node.win}.`;
     if (!isOver(node)) {
-      const canHarm = names.some((name) => node.moves[`${data.fault} ${name}`]);
+      if (faultKeyPressed) return `${fault.question} Press a or b, or Escape to cancel.`;
       const opening = path.length > 1 ? "" : side === "bug" ? "You choose the order. " : "This is the fix. ";
-      return `${opening}Pick who runs next${canHarm ? `, ${fault.advice}` : ""}.`;
+      return `${opening}Pick who runs next${canHarm(node) ? `, ${fault.advice}` : ""}.`;
     }
     const endings = data[side].nodes.filter(isOver);
     if (endings.some(({ win }) => win)) return `The promise held this time. ${data.hint}`;

@@ -28,7 +28,7 @@ rtv.rowsPanel = (columns) => {
     : [html("span.lane", {}, columns.length ? "request (B2 is the second one in server B)" : "")];
   const title = [html("span.time", {}, "time"), html("span.lanes", {}, ...headings)];
   const element = rtv.panel("timeline", title, list, "Timeline");
-  const legend = html("div.legend", {}, "~1 is cut short, and <0:59> is a Unix time");
+  const legend = html("div.legend", {}, "~1 means about 1. <0:00> is a stored timestamp.");
   element.dataset.lanes = lanes.length;
   element.append(legend);
 
@@ -37,7 +37,7 @@ rtv.rowsPanel = (columns) => {
     /** Returns the rows' elements. */
     setRows(rows) {
       list.replaceChildren(...rows.map(rowElement));
-      legend.hidden = !rows.some(({ text }) => /~-?\d|<\d+:\d\d/.test(text));
+      legend.hidden = !rows.some(({ text }) => /~-?\d|<-?[\d.]+(:\d\d| days)/.test(text));
       return [...list.children];
     },
     reveal: (row) => rtv.reveal(list, row),

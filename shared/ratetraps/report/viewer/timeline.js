@@ -1,21 +1,20 @@
-// Steps through one recorded scene, up to the row at which the promise broke.
+// Steps through one recorded run, row by row.
 "use strict";
 var rtv = globalThis.rtv ?? {};
 
 rtv.timeline = (root, data) => {
   const { html, button } = rtv;
-  const marked = data.rows.findIndex((row) => row.marked);
-  const last = marked < 0 ? data.rows.length - 1 : marked;
+  const last = data.rows.length - 1;
+  const files = [data.source, ...data.others];
   const broken = data.verdict === "broken";
   let current = 0;
 
   const rows = rtv.rowsPanel(data.columns);
-  const source = rtv.sourcePanel();
+  const source = rtv.sourcePanel(broken ? "where the fix changes the code" : "what the fix changed");
   const keys = rtv.keysPanel();
   const chart = data.chart && rtv.chartPanel(data.chart, `Allowed: ${data.allowed}. Happened: ${data.happened}.`);
   const elements = rows.setRows(data.rows);
   elements.forEach((element, index) => element.addEventListener("click", () => go(index)));
-  source.setSource(data.source);
 
   const moves = {
     Home: () => go(0),
@@ -32,7 +31,7 @@ rtv.timeline = (root, data) => {
   const ending = html(
     broken ? "div.ending.bad" : "div.ending.good",
     {},
-    data.allowed && fact(data.counted ? "Allowed" : "Promised", data.allowed),
+    data.allowed && fact(data.counted ? "Allowed" : "Goal", data.allowed),
     fact("Happened", data.happened),
   );
 
@@ -42,9 +41,9 @@ rtv.timeline = (root, data) => {
       "div.head",
       {},
       html(broken ? "span.badge.bad" : "span.badge.good", {}, `${broken ? "✕" : "✓"} ${data.promise} ${data.verdict}`),
-      html("span.detail", {}, data.detail),
+      html("span.detail", {}, html("b", {}, `${data.title}. `), data.detail),
     ),
-    html("div.controls", {}, ...back, ...forward, position, html("span.aside.shortcuts", {}, "keys: ← → Home End")),
+    html("div.controls", {}, ...back, ...forward, position, html("span.aside.shortcuts", {}, "click here, then use ← → Home End")),
     html(
       "div.panels",
       {},
@@ -71,7 +70,7 @@ rtv.timeline = (root, data) => {
     const atEnd = current === last;
     elements.forEach((element, index) => {
       element.ariaCurrent = index === current ? "step" : null;
-      element.classList.toggle("rtv-later", index > current && !atEnd);
+      element.classList.toggle("rtv-later", index > current);
     });
     back.forEach((control) => (control.ariaDisabled = current === 0));
     forward.forEach((control) => (control.ariaDisabled = atEnd));
@@ -80,17 +79,22 @@ rtv.timeline = (root, data) => {
 
     const inside = elements[current].classList.contains("rtv-inside");
     rows.reveal(elements[current]);
-    source.mark([{ name: row.column, line: lineOf(current) }]);
+    const place = placeOf(current);
+    source.setSource(files[place?.file ?? 0]);
+    // At the end, the line at which a request happens to be would read as the line with the bug.
+    const showsFix = atEnd && data.source.changed.length + data.source.gaps.length > 0;
+    source.mark(place?.column && !showsFix ? [{ name: place.column, line: place.line }] : []);
+    if (showsFix) source.revealChange();
     keys.show(data.snapshots[row.snapshot], inside ? "after the whole step" : `at ${row.time}`);
-    chart?.show(atEnd ? Infinity : current);
+    chart?.show(current);
   }
 
   /** An answer has no command of its own, so it shows where its request last was. */
-  function lineOf(index) {
+  function placeOf(index) {
     const row = data.rows[index];
-    if (row.line || row.kind !== "outcome") return row.line;
+    if (row.line || row.kind !== "outcome") return row;
     const own = data.rows.slice(0, index).filter(({ column }) => column === row.column);
-    return own.findLast(({ kind }) => ["command", "wait", "outcome"].includes(kind))?.line;
+    return own.findLast(({ kind }) => ["command", "wait", "outcome"].includes(kind));
   }
 
   return { fit: show };

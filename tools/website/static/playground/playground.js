@@ -30,6 +30,7 @@
       starts: [], // when each admitted request goes ahead
       refusals: [],
       latest: [], // the answers to the last requests sent
+      sentAt: 0, // when those were sent
     }));
     for (const [second, count] of steps) {
       now = second;
@@ -39,6 +40,7 @@
 
   function send(count) {
     for (const lane of lanes) {
+      lane.sentAt = now;
       lane.latest = Array.from({ length: count }, () => lane.model.hit(now * SECOND));
       for (const answer of lane.latest) {
         if (answer.allowed) lane.starts.push(now + answer.wait / SECOND);
@@ -52,17 +54,20 @@
   const clock = (second) => `${Math.floor(second / 60)}:${String(second % 60).padStart(2, "0")}`;
   const seconds = (micros) => `${Math.ceil(micros / SECOND)}\u00a0s`;
 
-  function answerWords(answers) {
-    const admitted = answers.filter((answer) => answer.allowed);
-    const refused = answers.filter((answer) => !answer.allowed);
-    const parts = [];
+  /** About the last requests only. A wait counts down as the clock moves on. */
+  function answerWords({ latest, sentAt }) {
+    const admitted = latest.filter((answer) => answer.allowed);
+    const refused = latest.filter((answer) => !answer.allowed);
+    const left = (micros) => micros - (now - sentAt) * SECOND;
+    const parts = latest.length ? [`of the ${latest.length} sent at ${clock(sentAt)}:`] : [];
     if (admitted.length) {
-      const { wait } = admitted.at(-1);
+      const wait = left(admitted.at(-1).wait);
       const who = admitted.length > 1 ? "the last waits" : "waits";
-      parts.push(`✓ ${admitted.length} admitted${wait ? `, ${who} ${seconds(wait)}` : ""}`);
+      parts.push(`✓ ${admitted.length} admitted${wait > 0 ? `, ${who} ${seconds(wait)}` : ""}`);
     }
     if (refused.length) {
-      parts.push(`✗ ${refused.length} refused, retry in ${seconds(refused[0].retryAfter)}`);
+      const wait = left(refused[0].retryAfter);
+      parts.push(`✗ ${refused.length} refused, ${wait > 0 ? `retry in ${seconds(wait)}` : "may retry now"}`);
     }
     return parts.join("\n") || "no request yet";
   }
@@ -110,14 +115,14 @@
 
   function laneHtml(lane) {
     const figures = {
-      "admitted": lane.starts.length,
-      "refused": lane.refusals.length,
+      "total admitted": lane.starts.length,
+      "total refused": lane.refusals.length,
       "most in 5 s": mostWithin(5, lane.starts),
       "room now": lane.model.remaining(now * SECOND),
     };
     const terms = Object.entries(figures).map(([k, v]) => `<div><dt>${k}</dt><dd>${v}</dd></div>`);
     return `<div class="lane" role="group" aria-label="${lane.name}">
-      <div class="who"><b>${lane.name}</b><span>${answerWords(lane.latest)}</span></div>
+      <div class="who"><b>${lane.name}</b><span>${answerWords(lane)}</span></div>
       ${chart(lane)}<dl>${terms.join("")}</dl></div>`;
   }
 
@@ -135,7 +140,7 @@
     if (action.send) send(Number(action.send));
     if (action.wait) now += Number(action.wait);
     draw();
-    const answers = lanes.map((lane) => `${lane.name}: ${answerWords(lane.latest)}`);
+    const answers = lanes.map((lane) => `${lane.name}: ${answerWords(lane)}`);
     const spoken = action.wait ? [] : answers;
     root.querySelector("[role=status]").textContent = [clock(now), ...spoken].join(". ");
   });

@@ -1,0 +1,136 @@
+"""Names the cause of a finding, where the recorded commands show it.
+
+This comes after the verdict and never changes it. Each sentence states only what was seen.
+course/causes.py gives the lesson for each kind.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ratetraps.lab import Key
+from ratetraps.lab.redis.resp import name_of
+from ratetraps.lab.trace import Trace, clock_face, duration, words
+from ratetraps.search.evidence import commands_of, keys_used
+from ratetraps.search.finding import Finding
+from ratetraps.search.history import Outcome
+from ratetraps.subject.broken import count
+from ratetraps.subject.rate import since_edge
+
+_COUNTING = {"INCR", "INCRBY", "HINCRBY", "ZADD", "LPUSH", "RPUSH"}
+_UNDOING = {"DECR", "DECRBY", "ZREM", "ZPOPMAX", "LPOP", "RPOP", "LREM"}
+_SETTING_A_TTL = {"EXPIRE", "PEXPIRE"}
+
+
+class Cause(NamedTuple):
+    kind: str
+    sentence: str
+
+
+def cause_of(
+    found: Finding, outcomes: Sequence[Outcome], trace: Trace, stored: Sequence[Key]
+) -> Cause | None:
+    """The other arguments are from the recorded run. `stored` has the keys at its end."""
+    wrong = next((o for o in outcomes if found.request and o.call == found.request.call), None)
+    if wrong and "waited" in found.facts:
+        return next(_of_a_long_wait(wrong, trace), None)
+    if not wrong or not (allowance := found.allowance):
+        return None
+    earlier = [o for o in outcomes if o is not wrong and o.started <= wrong.ended and o.ask.decides]
+    if allowance.most is not None and allowance.admitted > allowance.most:
+        counted = [o for o in earlier if o.admitted and o.ask.who == wrong.ask.who]
+        counted = [o for o in counted if o.started >= allowance.since]
+        return next(_of_too_many(wrong, counted, trace), None)
+    return next(_of_too_few(wrong, earlier, trace, stored), None)
+
+
+def _of_a_long_wait(wrong: Outcome, trace: Trace) -> Iterator[Cause]:
+    rows = [row for row in trace.all_rows if row.call == wrong.call]
+    if wrong.in_crowd and (queued := rows[0].time - wrong.started) > wrong.duration / 2:
+        yield Cause("queued", f"For the first {duration(queued)}, it waited for other requests.")
+    tries = [row for row in rows if row.text.endswith(("(no reply)", "-> refused"))]
+    if wrong.fault and len(tries) > 2:
+        yield Cause("retried", f"It tried Redis {len(tries)} times.")
+
+
+def _of_too_many(wrong: Outcome, counted: list[Outcome], trace: Trace) -> Iterator[Cause]:
+    for request in [wrong, *counted]:
+        for step in request.steps[-1:]:
+            if isinstance(step.reply, Exception) and not request.fault:
+                error = str(step.reply).partition(" ")[0]
+                kind = "lost script" if error == "NOSCRIPT" else "error ignored"
+                yield Cause(kind, f"Redis answered {error}, and the request was admitted anyway.")
+    if not wrong.steps and not wrong.fault:
+        yield Cause("decided in memory", "The server decided without sending anything to Redis.")
+
+    old_keys = [key for request in counted for key in keys_used(request)]
+    for expiry in trace.expiries:
+        key = words([expiry.key])
+        if key in old_keys and counted[0].started <= expiry.time <= wrong.ended:
+            yield _expired(key, expiry.time, counted, wrong.ask.rate.period)
+    if old_keys and (keys := keys_used(wrong)) and not set(keys) & set(keys_used(counted[0])):
+        yield Cause(
+            "other key", f"They were counted in different keys: {old_keys[0]} and {keys[0]}."
+        )
+
+    calls = [row.call for row in trace.all_rows if row.kind == "command"]
+    own = [index for index, call in enumerate(calls) if call == wrong.call]
+    if own and len(own) < own[-1] - own[0] + 1 and wrong.in_crowd:
+        yield Cause("interleaved", "Another request ran between two commands of this one.")
+    members = [tuple(c[1::2]) for o in [wrong, *counted] for c in commands_of(o) if _is_zadd(c)]
+    if len(set(members)) < len(members):
+        yield Cause("same member", "Two requests gave ZADD the same member, so it kept only one.")
+
+
+def _is_zadd(command: list[bytes]) -> bool:
+    return name_of(command) == "ZADD" and len(command) == 4
+
+
+def _expired(key: str, time: float, counted: list[Outcome], period: int) -> Cause:
+    sentence = f"The key {key} expired at {clock_face(time)}, and its count was lost."
+    age = time - next(o.started for o in counted if key in keys_used(o))
+    last_use = max(o.ended for o in counted if key in keys_used(o) and o.started <= time)
+    window_ends = min(since_edge(time, period), -since_edge(time, period) % period) < 1.01
+    if age < 0.99 * period and time - last_use < 0.99 * period and not window_ends:
+        after = f"The key {key} expired {duration(time - last_use)} after its last use"
+        return Cause("expired early", f"{after}, and its count was lost.")
+    return Cause("expired", sentence)
+
+
+def _of_too_few(
+    wrong: Outcome, earlier: list[Outcome], trace: Trace, stored: Sequence[Key]
+) -> Iterator[Cause]:
+    keys = keys_used(wrong)
+    if not wrong.steps and not wrong.fault:
+        yield Cause("remembered", "The server refused without sending anything to Redis.")
+    for step in wrong.steps[-1:]:
+        if isinstance(step.reply, Exception):
+            error = str(step.reply).partition(" ")[0]
+            yield Cause("failed closed", f"Redis answered {error}, and the limiter then refused.")
+    if aborted := sum(name_of(s.command) == "EXEC" and s.reply is None for s in wrong.steps):
+        yield Cause("gave up", f"It gave up after {count(aborted, 'aborted transaction')}.")
+
+    for request in earlier:
+        lost = [index for index, step in enumerate(request.steps) if step.reply_lost]
+        sent = [(step.command[:1], step.command[2:4], step.queued) for step in request.steps]
+        if any(sent[index] in sent[index + 1 :] for index in lost):
+            yield Cause("sent twice", "The command was sent again, so Redis ran it twice.")
+    for key in stored:
+        if key.deadline is None and words([key.name]) in keys:
+            yield Cause("no TTL", f"The key {words([key.name])} has no TTL.")
+
+    own = [o for o in earlier if o.ask.who == wrong.ask.who]
+    for other in earlier:
+        if other.ask.who != wrong.ask.who and keys and keys == keys_used(other):
+            names = f"{other.ask.who} and {wrong.ask.who}"
+            yield Cause("shared key", f"Both {names} use the key {keys[0]}.")
+    period, names_used = wrong.ask.rate.period, {name_of(c) for c in commands_of(wrong)}
+    same_key = [o for o in own if keys and keys == keys_used(o)]
+    has_expired = any(words([expiry.key]) in keys for expiry in trace.expiries)
+    is_counter = names_used & {"INCR", "INCRBY"} and names_used & _SETTING_A_TTL
+    is_old = same_key and wrong.started - same_key[0].ended > 1.1 * period
+    if is_counter and is_old and not has_expired:
+        yield Cause("TTL renewed", f"The counter {keys[0]} never expired, as its TTL was renewed.")
+    for request in (o for o in own if o.refused):
+        names_used = {name_of(command) for command in commands_of(request)}
+        if (writes := sorted(names_used & _COUNTING)) and not names_used & _UNDOING:
+            yield Cause("refusals counted", f"Refused requests are counted too, by {writes[0]}.")

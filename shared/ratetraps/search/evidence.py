@@ -1,0 +1,127 @@
+"""Chooses the rows that show a failure. Everything here is pure.
+
+Most requests of a run are folded away. These are unfolded, and marked as evidence: the request that
+went wrong, the requests that led to it, the faults that the lab caused, and the expiries of the
+keys that those requests used.
+"""
+
+from collections.abc import Collection, Sequence
+
+from ratetraps.lab.redis.hash_slots import keys_of
+from ratetraps.lab.redis.resp import Command, name_of
+from ratetraps.lab.trace import IN_TOTAL, INSIDE_A_STEP, Row, Trace, words
+from ratetraps.search.finding import Finding
+from ratetraps.search.history import Outcome
+from ratetraps.subject.broken import count
+
+_FEW_CAUSES = 2  # a finding's causes are unfolded if they are this few
+_LAST_ACCIDENTS = 4  # of many, only so many are shown
+
+
+def commands_of(request: Outcome) -> list[Command]:
+    """With those inside its transactions and, if the run was recorded, inside its scripts."""
+    return [c for step in request.steps for c in [step.command, *step.queued, *step.scripted]]
+
+
+def keys_used(request: Outcome) -> list[str]:
+    return [*dict.fromkeys(words([key]) for c in commands_of(request) for key in keys_of(c))]
+
+
+def rows_of_finding(trace: Trace, found: Finding, outcomes: Sequence[Outcome]) -> list[Row]:
+    """`outcomes` are those of the recorded run."""
+    wrong = next((o for o in outcomes if found.request and o.call == found.request.call), None)
+    keys = [found.facts["key"]] if "key" in found.facts else keys_used(wrong) if wrong else []
+    calls = [o.call for o in found.causes] if len(found.causes) <= _FEW_CAUSES else []
+    calls += [outcome.call for outcome in _leading_up(wrong, keys, outcomes)]
+    own = [o for o in outcomes if wrong and o.ask.who == wrong.ask.who]
+    keys += [key for outcome in own for key in keys_used(outcome)]
+    rows = rows_of_failure(trace, wrong.call if wrong else 0, calls, keys, found.step)
+    if found.remark:  # it follows the marked step, with all that ran inside it
+        marked = next(index for index, row in enumerate(rows) if row.marked)
+        end = next(
+            (i for i in range(marked + 1, len(rows)) if rows[i].kind not in INSIDE_A_STEP),
+            len(rows),
+        )
+        note = rows[end - 1]._replace(column=None, kind="note", text=found.remark, marked=False)
+        rows.insert(end, note)
+    return rows
+
+
+def _leading_up(wrong: Outcome | None, keys: list[str], all: Sequence[Outcome]) -> list[Outcome]:
+    """Of the earlier requests that used these keys: one that was hit by an accident, ran at the
+    same time or was another user's, and the last that took another path through the code."""
+    earlier = [
+        outcome
+        for outcome in all
+        if outcome is not wrong and (not wrong or outcome.ended <= wrong.ended)
+        if set(keys) & set(keys_used(outcome))
+    ]
+    if not wrong:
+        return earlier[-1:]
+    killed = [o for o in earlier if not (o.admitted or o.refused)]
+    rivals = [o for o in earlier if o.admitted and o.ask.decides and o.ask.who != wrong.ask.who]
+    rivals = [o for o in earlier if o.admitted and o.ended > wrong.started] or rivals
+    paths = [_path(outcome) for outcome in earlier]
+    rare = [o for o, path in zip(earlier, paths, strict=True) if paths.count(path) == 1]
+    rare = [o for o in rare if _path(o) != _path(wrong) and not o.refused]
+    return [*killed[-1:], *rivals[-1:], *rare[-1:]]
+
+
+def _path(request: Outcome) -> list[str]:
+    return [name_of(command) for command in commands_of(request)]
+
+
+def rows_of_failure(
+    trace: Trace,
+    call: int = 0,
+    causes: Collection[int] = (),
+    keys: Collection[str] | None = None,
+    step: int | None = None,
+) -> list[Row]:
+    """The marked row is the answer of `call`, or its `step`. Without a call, it is the last row.
+    With `keys`, the expiries of other keys are left out."""
+    rows = trace.all_rows
+    if not rows:
+        return []
+    own = [row for row in rows if row.call == (call or rows[-1].call) != 0] or rows[-1:]
+    answers = [row for row in own if row.kind == "outcome"]
+    if step is not None:
+        answers = [row for row in own if row.kind == "command"][step:][:1]
+    marked = (answers or own)[-1].number
+
+    evidence = {row.number for row in rows if row.call in causes} | {row.number for row in own}
+    evidence |= {*[number for number in trace.accidents if number <= marked][-_LAST_ACCIDENTS:]}
+    unrelated = {e.row for e in trace.expiries if keys is not None and words([e.key]) not in keys}
+    evidence |= {*[e.row for e in trace.expiries if e.row < marked and e.row not in unrelated][-1:]}
+
+    admitted = {answer.row: answer.admitted for answer in trace.answers}
+    shown: list[Row] = []
+    hidden: list[Row] = []  # since the last row that was shown
+    unfolded = left_out = 0  # requests, since the last row that was never folded
+    for row in rows:
+        if row.number in unrelated:
+            continue
+        if row.folded and row.number not in evidence:
+            hidden.append(row)
+            continue
+        text, left_out = row.text, left_out + sum(other.number in admitted for other in hidden)
+        if row.folded:
+            shown += _sum_up(hidden, admitted)
+            unfolded += row.number in admitted
+        elif row.kind == "summary" and unfolded and not text.startswith(IN_TOTAL):
+            text = IN_TOTAL + text if left_out or unfolded > 1 else ""  # or it only repeats a row
+        if text:
+            is_marked, is_evidence = row.number == marked, row.number in evidence
+            shown.append(row._replace(text=text, marked=is_marked, evidence=is_evidence))
+        hidden, unfolded, left_out = [], unfolded * row.folded, left_out * row.folded
+    return shown
+
+
+def _sum_up(hidden: list[Row], admitted: dict[int, bool]) -> list[Row]:
+    """One row for the requests among `hidden`."""
+    if not (answers := [row for row in hidden if row.number in admitted]):
+        return []
+    last, total = answers[-1], sum(admitted[row.number] for row in answers)
+    column = last.column if len({row.column for row in answers}) == 1 else None
+    text = f"({count(len(answers), 'request')} not shown: {total} admitted)"
+    return [Row(last.time, column, "summary", text, number=last.number)]

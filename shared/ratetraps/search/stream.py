@@ -1,0 +1,59 @@
+"""The scenarios of one promise for one subject, each with a label.
+
+`0` is the first scenario of the examples. `search.3` is a generated scenario, and `search7.3` is
+one under seed 7.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from random import Random
+
+from ratetraps.search.generator import generate
+from ratetraps.search.promise import Example, Promise
+from ratetraps.search.scenario import Scenario
+from ratetraps.search.traffic import Traffic
+from ratetraps.subject.file import Subject
+from ratetraps.subject.rate import TEN_A_MINUTE
+
+LABEL = re.compile(r"(?:search(?P<seed>\d{0,18})\.)?(?P<number>\d{1,4})", re.ASCII)
+_MAX_SIMPLER_REQUESTS = 300
+
+
+@dataclass(frozen=True)
+class Stream:
+    name: str
+    promise: Promise
+    subject: Subject
+
+    def examples(self, *, only_teaching: bool = False) -> Iterator[tuple[Example, Scenario]]:
+        for example in [*self.promise.teaching, *([] if only_teaching else self.promise.examples)]:
+            yield from ((example, scenario) for scenario in self._scenarios_of(example))
+
+    def generated(self, seed: int, number: int) -> Scenario:
+        traffic = self._traffic(f"{self.name} {seed} {number}")
+        return generate(traffic, self.promise.workload, self.promise.nemesis, number)
+
+    def find(self, label: str) -> tuple[Example | None, Scenario | None]:
+        """The scenario, with its example if it has one."""
+        if not (parts := LABEL.fullmatch(label)):
+            return None, None
+        if parts["seed"] is not None:
+            return None, self.generated(int(parts["seed"] or 0), int(parts["number"]))
+        return next(islice(self.examples(), int(parts["number"]), None), (None, None))
+
+    def at_simpler_rates(self, label: str) -> Iterator[Scenario]:
+        """The same example or draw at 10 a minute, and then with only that period or limit."""
+        example, (limit, period) = self.find(label)[0], self.subject.rate(TEN_A_MINUTE)
+        for rate in [(limit, period), (self.subject.limit, period), (limit, self.subject.period)]:
+            other = replace(self, subject=replace(self.subject, limit=rate[0], period=rate[1]))
+            scenarios = other._scenarios_of(example) if example else [other.find(label)[1]]
+            yield from (s for s in scenarios if s and s.requests <= _MAX_SIMPLER_REQUESTS)
+
+    def _scenarios_of(self, example: Example) -> Iterator[Scenario]:
+        """An example gives the same scenarios under every seed."""
+        yield from example(self._traffic(example.__name__))
+
+    def _traffic(self, seed: str) -> Traffic:
+        return Traffic(Random(seed), self.subject, self.promise.workload.request)
