@@ -59,3 +59,10 @@ def test_its_fallback_fails_when_two_requests_meet_a_fault_together(judge, varia
     verdict = judge(variant("flask_limiter_app.py", {"app=app": FALLBACK}), "stall")
     assert "TimeoutError" in verdict.error
     assert verdict.finding.request.in_crowd
+
+
+@pytest.mark.slow
+def test_an_exception_that_express_catches_shows_its_type_and_line(judge, variant, with_packages):
+    fails = "app.use((_, __, next) => (client.isReady ? next() : next.no.such));\napp.use(rateLimit"
+    verdict = judge(variant("express_app.mjs", {"app.use(rateLimit": fails}), "outage")
+    assert verdict.error.startswith("express_app.mjs, line 12: TypeError")

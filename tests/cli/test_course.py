@@ -222,3 +222,9 @@ def test_watch_fits_a_small_terminal_and_its_keys_outlive_the_pager(home, monkey
         terminal.wait_for("q quit")
         terminal.press("q")
         assert terminal.exit_status() == 0
+
+
+@pytest.mark.slow
+def test_show_follows_the_language_of_the_exercises(home, node_packages):
+    exercises.init(["2"], "ts")
+    assert "buggy.ts" in say("show", 2, "--replay", "race:0")

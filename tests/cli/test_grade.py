@@ -157,3 +157,14 @@ def test_the_table_fits_80_columns_and_prints_names_as_text(home, capsys, size):
     assert len(set(map(cell_len, rows))) == 1
     assert rows[0].startswith("[red]\\x1b[2J")
     assert any(line.startswith(names[2]) for line in lines)
+
+
+def test_an_untouched_file_is_told_from_a_failed_attempt(home):
+    hand_in("idle", ONE, ONE.buggy)
+    hand_in("tried", ONE, ONE.buggy.read_bytes() + b"# my attempt\n")
+    graded = results("idle", "tried")
+    assert [(own["1"]["status"], own["1"]["untouched"]) for own in graded.values()] == [
+        ("broken", True),
+        ("broken", False),
+    ]
+    assert "idle - 0/1 tried x 0/1" in say("grade", "idle", "tried")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -150,3 +151,12 @@ def test_a_file_that_cannot_be_read_gets_a_page_that_says_so(tmp_path):
     result = ratetraps("audit", tmp_path / "absent.py", "--html", page := tmp_path / "page.html")
     assert result.returncode == 2
     assert "cannot read .../absent.py" in page.read_text(encoding="utf-8")
+
+
+def test_a_builds_page_has_its_date_its_command_and_its_stages(tmp_path):
+    page = tmp_path / "page.html"
+    ratetraps("build", "token-bucket", TRAP.buggy, "--replay", "race", "--html", page)
+    text = page.read_text(encoding="utf-8")
+    assert re.search(r"Made on \d{4}-\d\d-\d\d by <code>ratetraps build token-bucket ", text)
+    assert '<a href="#s2">Stage 2: many servers</a> (1 broken)' in text
+    assert str(tmp_path) not in text

@@ -104,7 +104,11 @@ def test_an_expire_that_a_lost_reply_skips_is_not_called_a_double_charge(lab, wr
     ("path", "promise", "rows"),
     [
         (CORPUS / "incr_expire_gap/assumes_the_window_is_open.py", "crash", "server . dies"),
-        (CORPUS / "double_spend/compares_only_tokens.py", "race", "(?s)is admitted.*> .*admitted"),
+        (
+            CORPUS / "double_spend/compares_only_tokens.py",
+            "race",
+            "(?s)HSET.*is admitted.*HSET.*> .*admitted",
+        ),
         (CORPUS / "silent_failure/warnings_warn.py", "alert", "(?s)Redis is back.*Redis is down"),
     ],
     ids=["a death", "the competing write", "a second outage"],
@@ -112,6 +116,21 @@ def test_an_expire_that_a_lost_reply_skips_is_not_called_a_double_charge(lab, wr
 @pytest.mark.slow
 def test_a_small_screen_keeps_the_rows_that_cause_the_fault(lab, path, promise, rows):
     assert re.search(rows, small_screen(audit(lab, path, promise)))
+
+
+@pytest.mark.slow
+def test_a_rare_path_that_an_earlier_request_took_is_shown(lab, write):
+    drops_the_ttl = """
+        def allow(redis, user, limit, period):
+            count = redis.incr(user)
+            if count == 1:
+                redis.expire(user, period)
+            elif count == 7 and redis.pttl(user) > 0:
+                redis.persist(user)
+            return count <= limit
+    """
+    screen = small_screen(audit(lab, write(drops_the_ttl), "basics"))
+    assert re.search("(?s)PTTL.*PERSIST.*> ", screen)
 
 
 def test_the_step_that_a_cluster_rejects_is_marked_with_its_slots(lab):

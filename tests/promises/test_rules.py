@@ -4,6 +4,7 @@ import pytest
 
 from ratetraps.lab import Fault
 from ratetraps.promises import Rate, rules
+from ratetraps.promises.alert import each_outage_is_reported
 from ratetraps.promises.outage import answers_in_time
 from ratetraps.search.ask import Ask
 from ratetraps.search.history import History, Outage, Outcome
@@ -113,3 +114,14 @@ def test_only_a_server_that_was_connected_gets_two_deadlines(was_connected):
     # The next outage begins in the same moment in which the request ends.
     outages = [Outage(Fault.UNREACHABLE, 1, 1.8), Outage(Fault.UNREACHABLE, 1.8, 9)]
     assert any(answers_in_time(History([slow], outages))) != was_connected
+
+
+@pytest.mark.parametrize("redis_worked_between", [True, False])
+def test_an_outage_is_a_new_one_only_if_a_request_saw_redis_work(redis_worked_between):
+    def request(time, fault=Fault.GONE, warnings=()):
+        return Outcome(Ask(), time, time, True, False, warnings=[*warnings], fault=fault, call=time)
+
+    between = [request(1000, fault=None)] * redis_worked_between
+    later = [request(time) for time in range(3000, 3070, 5)]
+    history = History([request(1, warnings=["down"]), *between, *later])
+    assert any(each_outage_is_reported(history)) == redis_worked_between

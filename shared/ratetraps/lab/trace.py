@@ -27,7 +27,8 @@ class Row(NamedTuple):
     marked: bool = False  # as the row at which it went wrong
     number: int = 0  # among all the rows of its trace, folded ones included
     origin: LogOrigin | None = None  # of an "output" row
-    evidence: bool = False  # it helps to explain a failure, so it is never left out
+    evidence: bool = False  # it helps to explain a failure, so it is the last to be left out
+    left_out: int = 0  # in a note that stands for so many rows
 
 
 class Expiry(NamedTuple):

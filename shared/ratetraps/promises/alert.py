@@ -37,13 +37,18 @@ def each_outage_is_reported(history: History) -> Iterator[Finding]:
         during = [o for o in history.outcomes if first.call <= o.call <= later[-1].call]
         if not any(outcome.warnings for outcome in during):
             template = "Redis {fault.value}" + " again" * bool(number) + " from {since} to {time}. "
-            template += "{errors} of {requests} requests met that fault, and nothing was logged. "
+            template += (
+                "{errors} of {requests} requests met that fault, and no warning was logged. "
+            )
             template += "Each outage must leave a warning."
-            if history.output and not any(outcome.warnings for outcome in history.outcomes):
+            warned = [o for o in history.outcomes if o.warnings and o.call < first.call][-1:]
+            if warned:
+                template += " Only an earlier outage did."
+            elif history.output:
                 template += " Hint: only a warning counts, as from logging.warning or console.warn."
             facts = {"errors": len(later) + 1, "requests": len(during), "fault": first.fault}
             began = clock_face(first.started)
-            yield finding(template, later[-1], [first], None, since=began, **facts)
+            yield finding(template, later[-1], [*warned, first], None, since=began, **facts)
 
 
 def no_false_alarm(history: History) -> Iterator[Finding]:

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ratetraps.lab import Key
-from ratetraps.lab.trace import words
+from ratetraps.lab.clock import START
+from ratetraps.lab.trace import duration, words
+from ratetraps.protocol import SECOND
 from ratetraps.search.ask import Ask
 from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import Look, Measure, NotShown, Pause, Repeat, Requests
@@ -26,7 +28,8 @@ def nothing_is_left(history: History) -> Iterator[Finding]:
     if _entries(after) > _entries(before):
         known = {key.name for key in before}
         key = max([key for key in after if key.name not in known] or after, key=_suspicion)
-        life = "has no TTL" if key.deadline is None else "is still in Redis"
+        left = (key.deadline or 0) / 1000 - START / SECOND - history.outcomes[-1].ended
+        life = f"still has a TTL of {duration(left)}" if key.deadline else "has no TTL"
         template = (
             "The key {key} {life}. An idle user's data must be gone after five periods and a "
             "minute."

@@ -76,7 +76,9 @@ def free_places_are_given(history: History) -> Iterator[Finding]:
         ask, busy = outcome.ask, len(maybe)
         assert isinstance(ask, Admit)
         if outcome.refused and ask.critical and _critical(maybe) < ask.reserve:
-            template = "A critical request was refused while {running} others were running. "
+            template = (
+                "A critical request was refused, with {running} other critical ones running. "
+            )
             template += "The reserve must keep room for {reserve} critical requests."
             yield finding(template, outcome, running=_critical(maybe), reserve=ask.reserve)
         elif outcome.refused and busy < ask.room:

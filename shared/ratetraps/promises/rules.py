@@ -128,7 +128,7 @@ def _too_many(
     first, last, most = in_burst[-1]
     counted = admitted[first : last + 1]
     total, began, ended = spent(counted), counted[0].started, counted[-1].ended
-    allowance = Allowance(wrong.ask.who, began, ended, len(counted), most=most)
+    allowance: Allowance | None = Allowance(wrong.ask.who, began, ended, len(counted), most=most)
     whose = "by {owner} " if len(by_quota(history.outcomes)) > 1 else ""
     span = "in one burst at {start}" if ended - began < 0.1 else "within {seconds:duration}"
     if ended - began >= 0.1 and ended < DAY:
@@ -141,7 +141,8 @@ def _too_many(
     if total != len(counted):
         template = "Requests with a total cost of {admitted} were admitted " + span
         template += ". At {rate}, the total may be at most {most}."
-    elif 0 < left < len(at_once):
+        allowance = None  # it counts requests, and not their costs
+    elif 0 < left < len(at_once) and most == quota.rate.limit:
         template = "{at_once} requests arrived together and were admitted, but {owner} had only "
         template += "{left:token} left."
         since = min(outcome.started for outcome in at_once)

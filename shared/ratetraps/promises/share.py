@@ -49,13 +49,14 @@ def about_the_limit(history: History) -> Iterator[Finding]:
         if not least <= got <= most:
             wrong = [outcome for outcome in counted if outcome.admitted == (got > most)] or [last]
             template = (
-                "The limit is {rate}, and {who} kept asking for {asked:.3g}. On average, "
-                "{got:g} were admitted in each period. Between {least:g} and {most:g} should "
-                "be."
+                "The limit is {rate}, and {who} asked for {asked:.3g} in each period. In {periods} "
+                "periods, {total} were admitted, which is {got:g} in each. That should be between "
+                "{least:g} and {most:g}."
             )
             bounds = PERIODS * least, PERIODS * most
             allowance = Allowance(last.ask.who, since, last.ended, spent(counted), *bounds)
             facts = {"asked": asked, "got": got, "least": least, "most": most}
+            facts |= {"periods": PERIODS, "total": spent(counted)}
             yield finding(template, wrong[-1], counted, allowance, **facts)
 
 

@@ -11,7 +11,7 @@ from ratetraps.lab.trace import INSIDE_A_STEP, Row
 Group = list[Row]  # a row, and the rows of what its script or transaction did. Never split
 
 MAX_ROWS = 60
-_MAX_EVIDENCE = 30  # rows of one request. Of more, its first and last steps are kept
+_MAX_OF_A_REQUEST = 30  # rows
 _MAX_TEXT = 400  # characters in a row, or in a key's value
 _DETAIL_START, _DETAIL_END = 500, 300  # characters
 
@@ -75,41 +75,51 @@ def _fold_repeats(groups: list[Group]) -> Iterator[Group]:
 
 
 def _shorten(groups: list[Group], max_rows: int) -> Iterator[Group]:
-    """Keep the evidence. Fill the room that is left with the first row, which has the settings,
-    then with the summaries and notes, and then with what is nearest to the marked row."""
+    """The marked request, the faults and the settings are always kept. The room that is left goes
+    to the other evidence, then to summaries, and then to the requests nearest to the marked row."""
     indexes = range(len(groups))
     marked = next((index for index in indexes if _is_marked(groups[index])), indexes[-1])
-    kept = {marked, *_evidence(groups, min(_MAX_EVIDENCE, max(4, max_rows // 2)))}
-    room = max_rows - sum(len(groups[index]) for index in kept)
+    parts = _parts(groups, min(_MAX_OF_A_REQUEST, max(8, max_rows * 2 // 3)))
 
-    def priority(index: int) -> tuple[bool, bool, int]:
-        return index > 0, groups[index][0].kind not in ("note", "summary"), abs(index - marked)
+    def rank(part: list[int]) -> int:
+        row = groups[part[-1]][0]
+        if (
+            row.call == groups[marked][0].call != 0
+            or (row.evidence and not row.call)
+            or (part == [0] and not row.call)
+        ):
+            return 0
+        return 1 if row.evidence else 2 if not row.call else 3
 
-    for index in sorted(set(indexes) - kept, key=priority):
-        if (room := room - len(groups[index])) < 0:
-            break
-        kept.add(index)
+    kept, room = {marked}, max_rows
+    for part in sorted(parts, key=lambda part: (rank(part), abs(part[-1] - marked))):
+        sizes = accumulate(len(groups[index]) for index in reversed(part))
+        fitting = [i for i, size in zip(reversed(part), sizes, strict=True) if size <= room]
+        # Of other evidence, the last steps are worth showing alone: they hold the write.
+        is_enough = fitting == part[::-1] or (rank(part) == 1 and len(fitting) > 1)
+        chosen = part if rank(part) == 0 else fitting if is_enough else []
+        kept |= set(chosen)
+        room -= sum(len(groups[index]) for index in chosen)
     for is_kept, run in groupby(indexes, kept.__contains__):
         section = [groups[index] for index in run]
         if is_kept or sum(map(len, section)) == 1:
             yield from section
         else:
-            text, last = f"{sum(map(len, section))} rows left out", section[-1]
-            yield [Row(last[0].time, None, "note", text, number=last[-1].number)]
+            size, last = sum(map(len, section)), section[-1][-1]
+            text = f"{size} rows left out"
+            yield [Row(last.time, None, "note", text, number=last.number, left_out=size)]
 
 
-def _evidence(groups: list[Group], most: int) -> Iterator[int]:
-    """A request may have retried many times. Its last `most` rows are enough, with its first."""
-    by_call: dict[int, list[int]] = {}
+def _parts(groups: list[Group], most: int) -> list[list[int]]:
+    """The indexes of each request's groups, and of each other group alone. A request that has
+    retried many times has only its first group and its last `most` rows."""
+    parts: dict[int, list[int]] = {}
     for index, group in enumerate(groups):
-        if group[0].evidence:
-            by_call.setdefault(group[0].call, []).append(index)
-    for call, indexes in by_call.items():
-        sizes = accumulate(len(groups[index]) for index in reversed(indexes))
-        yield from indexes[:1]
-        yield from (
-            i for i, n in zip(reversed(indexes), sizes, strict=True) if n <= most or not call
-        )
+        parts.setdefault(group[0].call or -1 - index, []).append(index)
+    for part in parts.values():
+        while len(part) > 3 and sum(len(groups[index]) for index in part[1:]) > most:
+            del part[1]
+    return [*parts.values()]
 
 
 def _is_marked(group: Group) -> bool:

@@ -7,7 +7,7 @@ from ratetraps.lab import Key
 from ratetraps.lab.clock import START
 from ratetraps.lab.details import Snapshot
 from ratetraps.lab.redis.store import Preview
-from ratetraps.lab.trace import Row, clock_face, words
+from ratetraps.lab.trace import Row, clock_face, duration, words
 from ratetraps.protocol import SECOND
 from ratetraps.report.abbreviate import short_text
 from ratetraps.report.redact import Redactor
@@ -77,6 +77,8 @@ def _ttl(key: Key, now: float) -> str:
     if key.deadline is None:
         return "no TTL"
     seconds = max(0, key.deadline / 1000 - START / SECOND - now)
+    if seconds >= 7200:
+        return f"TTL {duration(seconds)}"
     return f"TTL {round(seconds, 1 if seconds >= 1 else 3):.10g} s"
 
 

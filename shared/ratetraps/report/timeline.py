@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Literal
 
 from ratetraps.lab.clock import START
@@ -21,34 +22,45 @@ _ABBREVIATIONS = ["~1 means about 1", "<0:00> is a stored timestamp"]
 _LONG_FRACTION = r"-?\d+\.\d{4,}|-?\d(\.\d+)?e-\d+"
 _UNIX_TIME = r"\d{10}(\.\d+)?|\d{13}(\.\d+)?"  # in seconds, or in milliseconds as from Date.now()
 _NUMBER = re.compile(rf"(?<!\S)(?<!TIME -> )({_LONG_FRACTION}|{_UNIX_TIME})(?![^\s;])")
+_RANDOM_ID = re.compile(r"(?<!\S)([\da-f]{8})(-?[\da-f]{4}){3}-?[\da-f]{12}(?![^\s;])")
 
 
 def timeline_that_fits(rows: Sequence[Row], height: int) -> list[tuple[Style, str]]:
-    """As many rows as fit into so many lines. The evidence is kept even if it does not fit."""
-    for max_rows in range(height, 0, -1):
-        if len(lines := timeline(rows, max_rows)) <= height:
-            return lines
-    return timeline(rows, 0)
+    """As many rows as fit into so many lines. The marked request and the faults always stay."""
+    lines = timeline(rows)
+    for max_rows in range(height, -1, -1):
+        if len(lines) <= height:
+            break
+        lines = timeline(rows, max_rows, compact=True)
+    return lines
 
 
-def timeline(rows: Sequence[Row], max_rows: int = MAX_ROWS) -> list[tuple[Style, str]]:
-    """The lines to print, each with the kind of row that it belongs to."""
+def timeline(
+    rows: Sequence[Row], max_rows: int = MAX_ROWS, *, compact: bool = False
+) -> list[tuple[Style, str]]:
+    """The lines to print, each with the kind of row that it belongs to. In a `compact` timeline,
+    rows that are left out get no line of their own, and servers get no column."""
     if not rows:
         return []
     rows = abbreviate(rows, max_rows)
     columns = columns_of(rows)
-    if len(columns) <= _MAX_COLUMNS:
+    if len(columns) <= (1 if compact else _MAX_COLUMNS):
         width = min(28, (WIDTH - _MARGIN - 10) // max(1, len(columns)))
         heading = "".join(column_title(column, columns).ljust(width) for column in columns)
         margins = {column: " " * width * index for index, column in enumerate(columns)}
     else:
-        heading = "request (B2 is the second one in server B)"
+        heading = "server (B2 is the second request in server B)"
         margins = {column: column.ljust(5) for column in columns}
 
     lines: list[tuple[Style, str]] = [("wait", f"{'  time':<{_MARGIN}}{heading}".rstrip())]
-    for row in rows:
+    for before, row in pairwise([rows[0], *rows]):
         style: Style = "marked" if row.marked else row.kind
-        lines += [(style, line) for line in _lines(row, margins.get(row.column or "", ""))]
+        sign = ">" if row.marked else "+" if compact and before.left_out else " "
+        if not (compact and row.left_out):
+            first, *rest = _lines(row, margins.get(row.column or "", "")) or [""]
+            lines += [(style, line) for line in [sign + first[1:], *rest]]
+    if compact and any(row.left_out for row in rows):
+        return [*lines, ("wait", "  (> is where it went wrong. Rows are left out before each +.)")]
     legend = []
     if any(row.marked for row in rows):
         legend.append("> is where it went wrong")
@@ -69,8 +81,9 @@ def text_of(row: Row) -> str:
 
 def tidy(text: str) -> str:
     """The clock's ticks add long fractions. Show 1.0000052 as ~1, and a Unix time as <0:59>, or
-    as <0:59>ms if it is in milliseconds. Redis's own reply to TIME stays as it is."""
-    return _NUMBER.sub(_cut, text)
+    as <0:59>ms if it is in milliseconds. Redis's own reply to TIME stays as it is. A UUID is
+    cut to its first 8 digits."""
+    return _RANDOM_ID.sub(r"\1..", _NUMBER.sub(_cut, text))
 
 
 def _cut(number: re.Match[str]) -> str:
@@ -106,7 +119,7 @@ def _lines(row: Row, margin: str) -> list[str]:
     return textwrap.wrap(
         f"-- {text} --" if row.kind == "note" else text,
         WIDTH,
-        initial_indent=">" + first[1:] if row.marked else first,
+        initial_indent=first,
         subsequent_indent=indent + "    ",
         max_lines=_MAX_LINES,
         placeholder=" ...",

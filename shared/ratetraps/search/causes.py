@@ -5,10 +5,13 @@ course/causes.py gives the lesson for each kind.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from ratetraps.lab import Key
+from ratetraps.lab.redis.hash_slots import keys_of
 from ratetraps.lab.redis.resp import name_of
+from ratetraps.lab.redis.rewrite import SCRIPT_CALLS
 from ratetraps.lab.trace import Trace, clock_face, duration, words
 from ratetraps.search.evidence import commands_of, keys_used
 from ratetraps.search.finding import Finding
@@ -39,7 +42,7 @@ def cause_of(
     if allowance.most is not None and allowance.admitted > allowance.most:
         counted = [o for o in earlier if o.admitted and o.ask.who == wrong.ask.who]
         counted = [o for o in counted if o.started >= allowance.since]
-        return next(_of_too_many(wrong, counted, trace), None)
+        return next(chain(_of_too_many(wrong, counted, trace), _shared(wrong, earlier)), None)
     return next(_of_too_few(wrong, earlier, trace, stored), None)
 
 
@@ -108,6 +111,8 @@ def _of_too_few(
             yield Cause("failed closed", f"Redis answered {error}, and the limiter then refused.")
     if aborted := sum(name_of(s.command) == "EXEC" and s.reply is None for s in wrong.steps):
         yield Cause("gave up", f"It gave up after {count(aborted, 'aborted transaction')}.")
+    if (tries := sum(s.command[:1] == [b"SET"] and s.reply is None for s in wrong.steps)) > 2:
+        yield Cause("gave up", f"It tried {tries} times to take a lock, and then gave up.")
 
     for request in earlier:
         lost = [index for index, step in enumerate(request.steps) if step.reply_lost]
@@ -118,19 +123,30 @@ def _of_too_few(
         if key.deadline is None and words([key.name]) in keys:
             yield Cause("no TTL", f"The key {words([key.name])} has no TTL.")
 
+    yield from _shared(wrong, earlier)
     own = [o for o in earlier if o.ask.who == wrong.ask.who]
-    for other in earlier:
-        if other.ask.who != wrong.ask.who and keys and keys == keys_used(other):
-            names = f"{other.ask.who} and {wrong.ask.who}"
-            yield Cause("shared key", f"Both {names} use the key {keys[0]}.")
-    period, names_used = wrong.ask.rate.period, {name_of(c) for c in commands_of(wrong)}
     same_key = [o for o in own if keys and keys == keys_used(o)]
+    is_old = same_key and wrong.started - same_key[0].ended > 1.1 * wrong.ask.rate.period
+    is_renewed = any(_names(outcome) & _SETTING_A_TTL for outcome in same_key[1:])
     has_expired = any(words([expiry.key]) in keys for expiry in trace.expiries)
-    is_counter = names_used & {"INCR", "INCRBY"} and names_used & _SETTING_A_TTL
-    is_old = same_key and wrong.started - same_key[0].ended > 1.1 * period
-    if is_counter and is_old and not has_expired:
+    if _names(wrong) & {"INCR", "INCRBY"} and is_old and is_renewed and not has_expired:
         yield Cause("TTL renewed", f"The counter {keys[0]} never expired, as its TTL was renewed.")
     for request in (o for o in own if o.refused):
-        names_used = {name_of(command) for command in commands_of(request)}
-        if (writes := sorted(names_used & _COUNTING)) and not names_used & _UNDOING:
+        if (writes := sorted(_names(request) & _COUNTING)) and not _names(request) & _UNDOING:
             yield Cause("refusals counted", f"Refused requests are counted too, by {writes[0]}.")
+
+
+def _shared(wrong: Outcome, earlier: list[Outcome]) -> Iterator[Cause]:
+    """One key may rightly hold all users, if the commands then name the user as a field."""
+    plain = [command for command in commands_of(wrong) if name_of(command) not in SCRIPT_CALLS]
+    if any(wrong.ask.user in words(command[2:3]) for command in plain if len(keys_of(command)) < 2):
+        return
+    for other in (outcome for outcome in earlier if outcome.ask.who != wrong.ask.who):
+        for key in (key for key in keys_used(wrong) if key in keys_used(other)):
+            yield Cause(
+                "shared key", f"Both {other.ask.who} and {wrong.ask.who} use the key {key}."
+            )
+
+
+def _names(request: Outcome) -> set[str]:
+    return {name_of(command) for command in commands_of(request)}

@@ -15,6 +15,7 @@ from ratetraps.search.history import Outcome
 from ratetraps.subject.broken import count
 
 _FEW_CAUSES = 2  # a finding's causes are unfolded if they are this few
+_WRITES = {"SET", "HSET", "HMSET", "LPOP", "RPOP", "DECR", "DECRBY", "HINCRBYFLOAT"}
 _LAST_ACCIDENTS = 4  # of many, only so many are shown
 
 
@@ -49,7 +50,8 @@ def rows_of_finding(trace: Trace, found: Finding, outcomes: Sequence[Outcome]) -
 
 def _leading_up(wrong: Outcome | None, keys: list[str], all: Sequence[Outcome]) -> list[Outcome]:
     """Of the earlier requests that used these keys: one that was hit by an accident, ran at the
-    same time or was another user's, and the last that took another path through the code."""
+    same time or was another user's, and the last that took a rare path through the code. Before a
+    wrong refusal, also the last refusal that wrote something."""
     earlier = [
         outcome
         for outcome in all
@@ -63,8 +65,9 @@ def _leading_up(wrong: Outcome | None, keys: list[str], all: Sequence[Outcome]) 
     rivals = [o for o in earlier if o.admitted and o.ended > wrong.started] or rivals
     paths = [_path(outcome) for outcome in earlier]
     rare = [o for o, path in zip(earlier, paths, strict=True) if paths.count(path) == 1]
-    rare = [o for o in rare if _path(o) != _path(wrong) and not o.refused]
-    return [*killed[-1:], *rivals[-1:], *rare[-1:]]
+    rare = [o for o in rare if _path(o) != _path(wrong) and not o.refused and o is not earlier[0]]
+    writing = [o for o in earlier if wrong.refused and o.refused and _WRITES & set(_path(o))]
+    return [*killed[-1:], *rivals[-1:], *rare[-1:], *writing[-1:]]
 
 
 def _path(request: Outcome) -> list[str]:

@@ -25,7 +25,7 @@ rtv.rowsPanel = (columns) => {
 
   const headings = lanes.length
     ? lanes.map(({ name, title }) => html("span.lane", {}, html("span.long", {}, title), html("span.short", {}, name)))
-    : [html("span.lane", {}, columns.length ? "request (B2 is the second one in server B)" : "")];
+    : [html("span.lane", {}, columns.length ? "server (B2 is the second request in server B)" : "")];
   const title = [html("span.time", {}, "time"), html("span.lanes", {}, ...headings)];
   const element = rtv.panel("timeline", title, list, "Timeline");
   const legend = html("div.legend", {}, "~1 means about 1. <0:00> is a stored timestamp.");
