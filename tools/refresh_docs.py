@@ -9,6 +9,7 @@ trap N in TypeScript. KINDS, below, has the function for each kind.
 import difflib
 import re
 import sys
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
 from typing import cast
@@ -16,7 +17,7 @@ from typing import cast
 from ratetraps.course.exercise import Language
 from ratetraps.course.traps import all_traps, find_trap
 from ratetraps.lab import Lab, choose_backend
-from ratetraps.report.timeline import timeline
+from ratetraps.report.timeline import WIDTH, timeline
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("traps/*/README.md")])
@@ -26,7 +27,8 @@ BLOCK = re.compile(r"(?s)(<!-- (timeline|diff|table|links) (\w+)(?: (ts))? -->\n
 def bug_timeline(lab: Lab, name: str, language: Language) -> list[str]:
     bug = find_trap(name, language).run_bug(lab)
     lines = [line for _, line in timeline(bug.trace)]
-    return ["```text", f"{bug.verdict.upper()} {bug.name}: {bug.detail}", "", *lines, "```"]
+    verdict = textwrap.wrap(f"{bug.verdict.upper()} {bug.name}: {bug.detail}", WIDTH)
+    return ["```text", *verdict, "", *lines, "```"]
 
 
 def diff(_: Lab, name: str, language: Language) -> list[str]:

@@ -10,7 +10,7 @@ def test_the_api_outlives_its_limiter(lab, impl):
     request = a.start("ana")
 
     expect("outage", not request.error and request.admitted, "Redis is down, and so is the API")
-    assert a.server.warnings, "failing open must not be a secret"
+    assert a.server.warnings, "the limiter fails open, and logs no warning"
 
 
 def test_grading_rule(trap, impl):

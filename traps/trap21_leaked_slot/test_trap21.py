@@ -15,7 +15,11 @@ def test_a_dead_request_s_slot_comes_back(lab, impl):
             acquire(b, f"quick{number}")
             b.tell("it ends", "release", "ana", f"quick{number}")
 
-    expect("slots", acquire(b, "one") and acquire(b, "two"), "five minutes on, ana has 1 slot of 2")
+    expect(
+        "slots",
+        acquire(b, "one") and acquire(b, "two"),
+        "five minutes later, ana still has only 1 of her 2 slots",
+    )
 
 
 def test_grading_rule(trap, impl):

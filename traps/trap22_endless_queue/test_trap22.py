@@ -17,7 +17,7 @@ def test_nobody_is_told_to_wait_past_their_patience(lab, impl):
     a.sum_up("ana makes 99 requests")
 
     wait = enqueue()
-    expect("queue", wait is None, f"the hundredth is told to wait {wait or 0:.0f} s")
+    expect("queue", wait is None, f"request 100 is told to wait {wait or 0:.0f} s")
 
 
 def test_grading_rule(trap, impl):

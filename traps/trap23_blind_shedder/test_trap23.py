@@ -11,7 +11,11 @@ def test_a_payment_gets_through_a_flood_of_listings(lab, impl):
         listings = sum(admit(f"listing{number}", critical=False) for number in range(50))
     a.sum_up(f"50 listings arrive: {listings} admitted")
 
-    expect("reserve", admit("payment", critical=True), "a payment is shed, behind a flood")
+    expect(
+        "reserve",
+        admit("payment", critical=True),
+        "a payment is refused, as listings have taken all places",
+    )
 
 
 def test_grading_rule(trap, impl):

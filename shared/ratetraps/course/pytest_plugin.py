@@ -1,6 +1,7 @@
 """`pytest -k trapN`. The checkout's conftest.py loads this; installing the package does not."""
 
 import re
+import textwrap
 from collections.abc import Generator, Iterator
 from dataclasses import astuple, replace
 from typing import Any
@@ -11,7 +12,7 @@ from ratetraps.course.exercise import LANGUAGES, CourseError
 from ratetraps.course.exercises import SIDES, side_of
 from ratetraps.course.traps import Trap, require_tools
 from ratetraps.lab import BACKENDS, Backend, CannotJudge, Lab, choose_backend
-from ratetraps.report.timeline import printable, timeline
+from ratetraps.report.timeline import WIDTH, printable, timeline
 from ratetraps.search.evidence import rows_of_failure
 from ratetraps.subject.broken import Broken
 from ratetraps.subject.file import Subject
@@ -149,7 +150,7 @@ def pytest_runtest_makereport(
         ]
         report.user_properties += [
             ("subject", f"{item.path.parent.name} {side}"),
-            ("timeline", "\n".join([f"BROKEN {headline}", "", *lines])),
+            ("timeline", "\n".join([*textwrap.wrap(f"BROKEN {headline}", WIDTH), "", *lines])),
         ]
     return report
 

@@ -57,7 +57,7 @@ class Schedule:
             seen.append(", ".join(map(_waiting, busy.values())))
             if turn < len(expected) and seen[turn] != expected[turn]:
                 raise CannotJudge(
-                    f"the same scene went differently the second time ({expected[turn]}, then "
+                    f"the same test went differently the second time ({expected[turn]}, then "
                     f"{seen[turn]}): the file has state or randomness that the lab cannot reset"
                 )
             while self._borrowed and turn < len(planned) and planned[turn] not in costs:

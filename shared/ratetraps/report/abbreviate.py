@@ -102,7 +102,7 @@ def _shorten(groups: list[Group], max_rows: int) -> Iterator[Group]:
         room -= sum(len(groups[index]) for index in chosen)
     for is_kept, run in groupby(indexes, kept.__contains__):
         section = [groups[index] for index in run]
-        if is_kept or sum(map(len, section)) == 1:
+        if is_kept or (sum(map(len, section)) == 1 and max_rows >= MAX_ROWS):  # there is room
             yield from section
         else:
             size, last = sum(map(len, section)), section[-1][-1]

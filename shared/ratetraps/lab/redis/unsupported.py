@@ -29,7 +29,7 @@ _ADVICE = {
     ),
     r"P?SYNC|SHUTDOWN|REPLICAOF|SLAVEOF|MIGRATE|DEBUG|ACL|MODULE|SAVE|BG\w+|MOVE|SWAPDB"
     r"|CONFIG SET|SCRIPT DEBUG|CLIENT (PAUSE|KILL|REPLY|TRACKING)": (
-        "it would change the Redis that later scenes use. Leave it out of the limiter"
+        "it would change the Redis that later tests use. Leave it out of the limiter"
     ),
     "SENTINEL": ("it has one plain Redis. Build a plain client from the url in `connect(url)`"),
     "|".join(OFF_CLOCK): (
