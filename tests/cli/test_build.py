@@ -32,7 +32,7 @@ def test_an_unknown_algorithm_is_told_the_four(home):
 def test_a_build_alone_is_a_course(home):
     assert "Stage 1 of 6: the algorithm" in say("build", "sliding-counter")
     assert "0 of 1 solved. Next: build sliding-counter, stage 1" in say()
-    assert "where a sliding counter refuses" in say("build", "sliding-counter", status=1)
+    assert "a sliding counter would refuse it" in say("build", "sliding-counter", status=1)
     assert COUNTER.stages[0].hints[0] in say("hint")
 
     answer = Path(shutil.copy(IN_MEMORY, exercises.path_of(COUNTER)))

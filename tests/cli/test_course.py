@@ -90,7 +90,7 @@ def test_each_language_keeps_its_own_answers_and_progress(home, node_packages):
     say("check")
     assert "1 of 1 solved" in say("init", 2, "--lang", "ts")
     save(TWO_TS, TWO_TS.buggy.read_bytes() + b"// not yet\n", at=2**32)
-    assert "race ts started" in say("list")
+    assert "same time ts started" in say("list")
     assert "trap02_double_spend.ts" in say("check", status=1)
     assert "`reset 2.py` or `reset 2.ts`" in say("reset", 2, status=2)
     assert "backups/trap02_double_spend.1.ts" in say("reset", "2.ts")
@@ -185,7 +185,7 @@ def test_a_passing_check_passes_in_a_folder_that_cannot_be_written(home):
     [
         (["lesson", 2, "--answers"], 0, "* Django"),
         (["check", 1, "zoé.py"], 1, "zo\\xe9"),
-        (["grade", "."], 0, "mes \\xe9tudes x 0/1"),
+        (["grade", "."], 0, "mes \\xe9tudes - 0/1"),
     ],
 )
 def test_an_ascii_locale_gives_no_traceback(home, command, status, text):

@@ -86,7 +86,7 @@ def test_what_cannot_be_read_is_not_judged(home):
     hand_in("ana", FIVE, FIVE.buggy)
     said = say("grade", "file", "folder", "ana", obey_permissions=True)
     Path("folder").chmod(0o700)
-    assert "file ? 0/1 folder ? 0/1 ana x 0/1" in said
+    assert "file ? 0/1 folder ? 0/1 ana - 0/1" in said
     assert "cannot read the folder: Permission denied" in said
 
 

@@ -113,3 +113,12 @@ def test_what_a_file_prints_or_its_script_logs_is_one_exact_row(lab, program, cl
 )
 def test_times_and_long_fractions_are_abbreviated_as_either_language_writes_them(text, shown):
     assert tidy(text) == shown
+
+
+def test_a_long_loop_in_a_script_is_cut_to_its_start_and_its_end():
+    loop = [Row(0, "A", "inner", f"LPOP log -> {number}") for number in range(200)]
+    lines = [line.strip() for _, line in timeline([Row(0, "A", "command", "EVAL"), *loop])]
+    assert lines[-3:] == [
+        "(194 more commands, of which 194 are LPOP)",
+        *(r.text for r in loop[-2:]),
+    ]

@@ -1,5 +1,6 @@
 """Sphinx's settings."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,11 @@ def add_what_the_page_needs(
 
 
 class EnglishWithNumbers(SearchEnglish):
-    """Sphinx leaves numbers out of its index, but people search for "429" and "trap 19"."""
+    """People search for "429" and "X-Forwarded-For". Sphinx drops one, and splits the other."""
+
+    def split(self, input: str) -> list[str]:
+        joined = [name.replace("-", "") for name in re.findall(r"\w+(?:-\w+){2,}", input)]
+        return [*super().split(input), *joined]
 
     def word_filter(self, word: str) -> bool:
         return word.isdigit() or super().word_filter(word)

@@ -85,7 +85,7 @@ def a_crash(traffic: Traffic, ask: Ask) -> list[Event]:
 
 
 CRASH = Promise(
-    title="A server dies during a request",
+    title="A fault between two commands",
     goal="A server may die between any two Redis commands, and a key may expire between them. "
     "Neither may leave a key that never expires, or lock a user out.",
     rules=[rules.every_request_is_answered, no_key_outlives_a_crash, rules.a_whole_quota],

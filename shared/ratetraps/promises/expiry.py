@@ -30,6 +30,8 @@ def nothing_is_left(history: History) -> Iterator[Finding]:
         key = max([key for key in after if key.name not in known] or after, key=_suspicion)
         left = (key.deadline or 0) / 1000 - START / SECOND - history.outcomes[-1].ended
         life = f"still has a TTL of {duration(left)}" if key.deadline else "has no TTL"
+        if key.name in known and key.deadline:  # other users keep it alive
+            life = "still holds data of a user who has left"
         template = (
             "The key {key} {life}. An idle user's data must be gone after five periods and a "
             "minute."

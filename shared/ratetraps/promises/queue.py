@@ -12,6 +12,7 @@ from ratetraps.search.accidents import StartServer
 from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.finding import Finding, finding
+from ratetraps.search.generator import MAX_PERIOD
 from ratetraps.search.history import History, Outcome, by_quota
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Event, Scenario
@@ -140,7 +141,9 @@ def two_clocks(traffic: Traffic) -> Scenarios:
 
 
 def any_longest_wait(traffic: Traffic, ask: Ask) -> Ask:
-    return Enqueue(ask.user, ask.rate, gaps=traffic.random.choice([0, 0.4, 1.5, 3.5, 40.5]))
+    """It is never longer than the longest period."""
+    choices = [gaps for gaps in (0, 0.4, 1.5, 3.5, 40.5) if gaps * ask.rate.interval <= MAX_PERIOD]
+    return Enqueue(ask.user, ask.rate, gaps=traffic.random.choice(choices))
 
 
 QUEUE = Promise(

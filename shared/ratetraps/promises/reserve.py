@@ -44,7 +44,9 @@ class Admit(Begin):
 
     @property
     def settings(self) -> str:
-        return f"there are {self.capacity} places, and {self.reserve} are for critical requests"
+        return (
+            f"the capacity is {self.capacity}, with {self.reserve} reserved for critical requests"
+        )
 
     @property
     def room(self) -> int:
@@ -144,7 +146,7 @@ def long_runs(traffic: Traffic) -> Scenarios:
     )
     for dead, busy in product((listing, payment), repeat=2):
         crash = [Requests(dead.on(1), 2), During(dead.on(1), 99, [Kill()])]
-        hour = Repeat("one short request", 65, [Requests(busy, 1, HOUR / 64), end(busy)])
+        hour = Repeat("one request starts and ends", 65, [Requests(busy, 1, HOUR / 64), end(busy)])
         yield Scenario([*crash, hour, flood(busy), flood(listing), flood(payment)])
 
 

@@ -272,8 +272,8 @@ def refusals_cost_nothing(history: History) -> Iterator[Finding]:
         got, due = spent(history.outcomes), spent(history.twin.outcomes)
         if got < due - 1:
             template = (
-                "In total, {who} got {got}. The same traffic without the refused requests gets "
-                "{due}. A refused request must not cost anything."
+                "In total, {who} could use {got} of the limit. The same traffic without the "
+                "refused requests can use {due}. A refused request must not cost anything."
             )
             yield finding(template, history.outcomes[-1], got=got, due=due)
 

@@ -67,7 +67,8 @@ def free_slots_are_given(history: History) -> Iterator[Finding]:
                 "A slot must be free again when it is released, and at the latest after two "
                 "leases."
             )
-            yield finding(template, outcome, held=held, cap=outcome.ask.rate.limit)
+            allowance = rules.must_be_admitted(outcome)
+            yield finding(template, outcome, (), allowance, held=held, cap=outcome.ask.rate.limit)
 
 
 def fill(ask: Ask, shown: int = 0) -> Requests:

@@ -71,7 +71,7 @@ def many_timeouts(traffic: Traffic) -> Scenarios:
     stall = [SetFault(Fault.STALLED), Requests(others, 150, 0.1)]
     moment_back = [SetFault(None), Requests(others, 3, 1)]
     yield then_recover(
-        traffic, [Repeat("150 requests meet a silent Redis", 7, stall + moment_back)]
+        traffic, [Repeat("150 requests arrive while Redis hangs", 7, stall + moment_back)]
     )
 
 

@@ -3,6 +3,7 @@
 Text stays whole up to here, so that a report can hide the secrets in it before it is cut.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 
@@ -11,6 +12,7 @@ from ratetraps.lab.trace import INSIDE_A_STEP, Row
 Group = list[Row]  # a row, and the rows of what its script or transaction did. Never split
 
 MAX_ROWS = 60
+_MAX_OF_A_STEP = 16  # rows
 _MAX_OF_A_REQUEST = 30  # rows
 _MAX_TEXT = 400  # characters in a row, or in a key's value
 _DETAIL_START, _DETAIL_END = 500, 300  # characters
@@ -18,7 +20,7 @@ _DETAIL_START, _DETAIL_END = 500, 300  # characters
 
 def abbreviate(rows: Sequence[Row], max_rows: int = MAX_ROWS) -> list[Row]:
     """A row that stands for several has the number of the last of them."""
-    groups = list(_fold_repeats(_groups(rows)))
+    groups = list(_fold_repeats([*map(_cut_long_step, _groups(rows))]))
     if sum(map(len, groups)) > max_rows:
         groups = [[row for row in group if not _is_reading_the_time(row)] for group in groups]
         groups = list(_shorten(groups, max_rows))
@@ -48,6 +50,16 @@ def _groups(rows: Sequence[Row]) -> list[Group]:
         else:
             groups.append([row])
     return groups
+
+
+def _cut_long_step(group: Group) -> Group:
+    """A loop in a script may run hundreds of commands. Its start and its end are enough."""
+    if len(group) <= _MAX_OF_A_STEP or _is_marked(group[1:]):
+        return group
+    start, middle, end = group[:5], group[5:-2], group[-2:]
+    name, times = Counter(row.text.partition(" ")[0] for row in middle).most_common(1)[0]
+    text = f"({len(middle)} more commands, of which {times} are {name})"
+    return [*start, middle[-1]._replace(text=text), *end]
 
 
 def _fold_repeats(groups: list[Group]) -> Iterator[Group]:

@@ -57,13 +57,11 @@ def record_alike(lab: Lab, bug: Check, fix: Check, replay: str) -> Recording:
 
     def rows_of_fix() -> list[Row]:
         """The request that went wrong with the bug is unfolded, but not marked."""
-        outcomes = judge.record(failure, last_call=last_call, borrowed=True).outcomes
+        outcomes = judge.record(failure, borrowed=True).outcomes
         rows = rows_of_finding(lab.trace, replace(found, step=None, remark=""), outcomes)
         return [row._replace(marked=False) for row in rows]
 
     found = failure.finding
-    last_call = max((o.call for o in [*found.causes, found.request] if o), default=0)
-    last_call = last_call if found.request and not found.causes[2:] else 0
     with lab.in_detail(abbreviate(rows_of_fix())):
         rows = rows_of_fix()
     verdict = Verdict(fix.name, "kept", "The fix passes the same test that the bug fails.", rows)

@@ -49,7 +49,9 @@ def timeline(
         heading = "".join(column_title(column, columns).ljust(width) for column in columns)
         margins = {column: " " * width * index for index, column in enumerate(columns)}
     else:
-        heading = "server (B2 is the second request in server B)"
+        example = next((column for column in columns if column[1:]), "")
+        heading = f"server ({example} is request {example[1:]} in server {example[:1]})"
+        heading = heading if example else "server"
         margins = {column: column.ljust(5) for column in columns}
 
     lines: list[tuple[Style, str]] = [("wait", f"{'  time':<{_MARGIN}}{heading}".rstrip())]
@@ -60,7 +62,10 @@ def timeline(
             first, *rest = _lines(row, margins.get(row.column or "", "")) or [""]
             lines += [(style, line) for line in [sign + first[1:], *rest]]
     if compact and any(row.left_out for row in rows):
-        return [*lines, ("wait", "  (> is where it went wrong. Rows are left out before each +.)")]
+        return [
+            *lines,
+            ("wait", "  (> is where it went wrong. + means that rows are missing above it.)"),
+        ]
     legend = []
     if any(row.marked for row in rows):
         legend.append("> is where it went wrong")

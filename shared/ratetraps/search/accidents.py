@@ -13,7 +13,6 @@ from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.runner import Runner, Started
 from ratetraps.search.scenario import Event, on_one_healthy_server, run_all
-from ratetraps.subject.broken import count
 
 EVERY_STEP = None
 
@@ -78,7 +77,6 @@ class DuringExtraSteps(During):
             usual = usual or started.call.turns
         else:
             return None
-        started.driver.sum_up(f"{count(made, 'more request')}, and then one that takes extra steps")
         return started
 
 

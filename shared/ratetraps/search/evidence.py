@@ -34,6 +34,7 @@ def rows_of_finding(trace: Trace, found: Finding, outcomes: Sequence[Outcome]) -
     keys = [found.facts["key"]] if "key" in found.facts else keys_used(wrong) if wrong else []
     calls = [o.call for o in found.causes] if len(found.causes) <= _FEW_CAUSES else []
     calls += [outcome.call for outcome in _leading_up(wrong, keys, outcomes)]
+    calls += [outcome.call for outcome in _setting_the_last_ttl(trace, keys, outcomes)]
     own = [o for o in outcomes if wrong and o.ask.who == wrong.ask.who]
     keys += [key for outcome in own for key in keys_used(outcome)]
     rows = rows_of_failure(trace, wrong.call if wrong else 0, calls, keys, found.step)
@@ -51,7 +52,7 @@ def rows_of_finding(trace: Trace, found: Finding, outcomes: Sequence[Outcome]) -
 def _leading_up(wrong: Outcome | None, keys: list[str], all: Sequence[Outcome]) -> list[Outcome]:
     """Of the earlier requests that used these keys: one that was hit by an accident, ran at the
     same time or was another user's, and the last that took a rare path through the code. Before a
-    wrong refusal, also the last refusal that wrote something."""
+    wrong refusal, also the last refusal that wrote something or ran other commands."""
     earlier = [
         outcome
         for outcome in all
@@ -66,8 +67,23 @@ def _leading_up(wrong: Outcome | None, keys: list[str], all: Sequence[Outcome]) 
     paths = [_path(outcome) for outcome in earlier]
     rare = [o for o, path in zip(earlier, paths, strict=True) if paths.count(path) == 1]
     rare = [o for o in rare if _path(o) != _path(wrong) and not o.refused and o is not earlier[0]]
-    writing = [o for o in earlier if wrong.refused and o.refused and _WRITES & set(_path(o))]
-    return [*killed[-1:], *rivals[-1:], *rare[-1:], *writing[-1:]]
+    refusals = [o for o in earlier if wrong.refused and o.refused]
+    refusals = [o for o in refusals if _WRITES & set(_path(o)) or _path(o) != _path(wrong)]
+    return [*killed[-1:], *rivals[-1:], *rare[-1:], *refusals[-1:]]
+
+
+def _setting_the_last_ttl(trace: Trace, keys: list[str], all: Sequence[Outcome]) -> list[Outcome]:
+    """The request whose TTL ran out, unless every request gives the same TTL."""
+    for expiry in reversed([expiry for expiry in trace.expiries if words([expiry.key]) in keys]):
+        ttls = [
+            (outcome, command[2:3])
+            for outcome in all
+            for command in commands_of(outcome)
+            if name_of(command) in ("EXPIRE", "PEXPIRE") and command[1:2] == [expiry.key]
+            if outcome.ended < expiry.time
+        ]
+        return [ttls[-1][0]] if ttls and ttls[-1][1] != ttls[0][1] else []
+    return []
 
 
 def _path(request: Outcome) -> list[str]:

@@ -1,4 +1,5 @@
-// Changes Sphinx's search in two ways: numbers count as words, and lessons come first.
+// Changes Sphinx's search as conf.py does: numbers and names such as X-Forwarded-For count as words.
+// Lessons also come first.
 "use strict";
 
 (() => {
@@ -12,6 +13,9 @@
     for (const number of splitQuery(query).filter((word) => /^\d+$/.test(word))) {
       searchTerms.add(number);
       highlightTerms.add(number);
+    }
+    for (const name of query.match(/\w+(-\w+){2,}/g) ?? []) {
+      searchTerms.add(new Stemmer().stemWord(name.replaceAll("-", "")));
     }
     return parsed;
   };
