@@ -43,7 +43,7 @@ def test_the_audit_finds_each_fault(lab, request, name, promise):
     [found] = TOOL["audit_of"](adapter(name)).run(lab, replay=promise)
     assert found.verdict == "broken", found.detail
     # Any exception breaks a promise, but of these faults only those of `restart` are exceptions.
-    error = "answers 500" if name == "express_app" else "NoScriptError"
+    error = "SocketClosedUnexpectedlyError" if name == "express_app" else "NoScriptError"
     assert error in found.detail if promise == "restart" else "Error" not in found.detail
 
 

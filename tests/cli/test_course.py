@@ -94,7 +94,7 @@ def test_each_language_keeps_its_own_answers_and_progress(home, node_packages):
     assert "trap02_double_spend.ts" in say("check", status=1)
     assert "`reset 2.py` or `reset 2.ts`" in say("reset", 2, status=2)
     assert "backups/trap02_double_spend.1.ts" in say("reset", "2.ts")
-    assert "race py solved" in say("list")
+    assert "same time py solved" in say("list")
     assert exercises.path_of(TWO).read_bytes() == TWO.fixed.read_bytes()
 
 

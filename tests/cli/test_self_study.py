@@ -37,7 +37,7 @@ def test_the_whole_loop(home):
 
     mine = answer.read_bytes() + b"# edited\r\n"
     answer.write_bytes(mine)
-    assert "window edge edge started" in say("list")
+    assert "a window ends started" in say("list")
 
     exercises.path_of(TWO).unlink()
     assert "Wrote 1 new" in say("init")
