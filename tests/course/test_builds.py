@@ -63,7 +63,7 @@ def test_the_solution_passes_every_stage_and_the_blank_file_none(request, lab, b
 def test_no_solution_passes_as_another_algorithm(lab, written):
     for algorithm in set(ALGORITHMS) - {written.name}:
         verdict = first_stage(lab, algorithm, written.fixed)
-        assert f"where a {algorithm.replace('-', ' ')} " in verdict.detail
+        assert f"a {algorithm.replace('-', ' ')} would " in verdict.detail
         assert len(verdict.trace) <= 16
         assert sum(row.marked for row in verdict.trace) == 1
 
