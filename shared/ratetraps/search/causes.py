@@ -68,7 +68,8 @@ def _of_too_many(wrong: Outcome, counted: list[Outcome], trace: Trace) -> Iterat
     old_keys = [key for request in counted for key in keys_used(request)]
     for expiry in trace.expiries:
         key = words([expiry.key])
-        if key in old_keys and counted[0].started <= expiry.time <= wrong.ended:
+        was_used = any(key in keys_used(o) for o in counted if o.started <= expiry.time)
+        if was_used and expiry.time <= wrong.ended:
             yield _expired(key, expiry.time, counted, wrong.ask.rate.period)
     if old_keys and (keys := keys_used(wrong)) and not set(keys) & set(keys_used(counted[0])):
         yield Cause(
