@@ -1,5 +1,7 @@
 """A report finds the line that a request is at, and the line at which it failed."""
 
+import pytest
+
 from ratetraps.audit.audit import App, Audit
 from ratetraps.report.recording import record
 from ratetraps.subject.route import Route
@@ -60,3 +62,14 @@ def test_a_line_of_the_middleware_is_shown_where_none_of_the_app_runs(lab):
 def test_an_exception_that_flask_catches_shows_its_type_and_line(lab, write):
     [verdict] = Audit(App(f"{write(FLASK_APP)}:app", Route()), 3, 60).run(lab, "outage")
     assert verdict.error.startswith("mine.py, line 9: redis.exceptions.ConnectionError")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("app", "error"),
+    [("drf_app.py:app", "ConnectionError"), ("fastify_app.mjs", "MaxRetriesPerRequestError")],
+)
+def test_so_does_one_that_django_or_fastify_catches(lab, node_examples, app, error):
+    app = App(f"{ROOT / 'examples/published' / app}", Route())
+    [verdict] = Audit(app, 5, 60).run(lab, "outage:0")
+    assert error in verdict.error

@@ -122,3 +122,9 @@ def test_a_long_loop_in_a_script_is_cut_to_its_start_and_its_end():
         "(194 more commands, of which 194 are LPOP)",
         *(r.text for r in loop[-2:]),
     ]
+
+
+def test_a_command_between_two_loops_is_not_cut():
+    loop = [Row(0, "A", "inner", f"LPOP log -> {number}") for number in range(20)]
+    rows = [Row(0, "A", "command", "EVAL"), *loop, Row(0, "A", "inner", "PTTL log -> 0"), *loop]
+    assert "PTTL log -> 0" in [line.strip() for _, line in timeline(rows)]

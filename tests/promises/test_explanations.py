@@ -158,3 +158,16 @@ def test_an_answer_that_passes_hears_of_a_later_traps_bug(lab, write):
     trap = find_trap("incr_expire_gap")
     assert lessons(trap.later_bug(lab, write(renewing))) == ["renewed_expiry"]
     assert trap.later_bug(lab, trap.fixed) is None
+
+
+def test_a_fault_in_a_keys_last_millisecond_shows_that_step_and_says_how_rare_it_is(lab, write):
+    renews_at_zero = """
+        WINDOW = '''local count = redis.call('INCR', KEYS[1])
+        if redis.call('PTTL', KEYS[1]) <= 0 then redis.call('EXPIRE', KEYS[1], ARGV[1]) end
+        return count'''
+        def allow(redis, user, limit, period):
+            return redis.eval(WINDOW, 1, user, period) <= limit
+    """
+    [verdict] = Audit(write(renews_at_zero), 5, 60).run(lab, "steady")
+    assert "PTTL ana -> 0" in small_screen(verdict)
+    assert "needs exact timing" in verdict.detail

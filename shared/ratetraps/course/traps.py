@@ -109,9 +109,12 @@ class Trap(Exercise):
         """The grading rule: an answer keeps all of these. A trap's own promise has its basics."""
         if self.promise not in PROMISES:
             return {self.promise: OWN_PROMISES[self.promise]}
+        return {name: self._as_taught(name) for name in ["basics", self.promise, *self.also_keeps]}
+
+    def _as_taught(self, promise: str) -> Promise:
+        """Without the parts that only later lessons teach."""
         untaught = [name for name, first in REQUIRED_FROM.items() if self.number < first]
-        names = ["basics", self.promise, *self.also_keeps]
-        return {name: PROMISES[name].without(untaught) for name in names}
+        return PROMISES[promise].without(untaught)
 
     def header(self) -> list[str]:
         return [
@@ -158,9 +161,8 @@ class Trap(Exercise):
     def later_bug(self, lab: Lab, path: Path) -> Verdict | None:
         """A later trap's promise that the answer breaks, and this trap's own fix keeps."""
         later = [t.promise for t in all_traps() if t.number > self.number and t.promise in PROMISES]
-        untaught = [name for name, first in REQUIRED_FROM.items() if self.number < first]
         for name in dict.fromkeys(later if self.promise in PROMISES else []):
-            answer = Check(self.source(path), name, PROMISES[name].without(untaught), quick=True)
+            answer = Check(self.source(path), name, self._as_taught(name), quick=True)
             fix = replace(answer, source=self.source(self.fixed))
             if name not in self.required and answer.fails(lab) and not fix.fails(lab):
                 return answer.run(lab)

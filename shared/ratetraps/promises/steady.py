@@ -17,18 +17,20 @@ from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
 
 
 def even_traffic_is_admitted(history: History) -> Iterator[Finding]:
+    """It judges a user whose requests are never closer together than at 90% of the rate."""
     for quota, outcomes in by_quota(history.outcomes).items():
         first = next((index for index, o in enumerate(outcomes) if o.refused), 0)
         gaps = [b.started - a.started for a, b in pairwise(outcomes[: first + 1])]
         for load in (0.5, 0.9):
             per_period = _per_period(quota.rate, load)
-            if gaps and all(abs(gap - quota.rate.period / per_period) < 1e-4 for gap in gaps):
+            if gaps and min(gaps) > quota.rate.period / per_period - 1e-4:
                 template = (
-                    "A request was refused at {time}, but {who} evenly uses only {used:g} of "
+                    "A request was refused at {time}, but {who} uses no more than {used:g} of "
                     "the {rate} that the limit allows."
                 )
                 allowance = rules.must_be_admitted(outcomes[first])
                 yield finding(template, outcomes[first], (), allowance, used=per_period)
+                break
 
 
 def first_refusals_have_a_reason(history: History) -> Iterator[Finding]:

@@ -5,7 +5,8 @@ Text stays whole up to here, so that a report can hide the secrets in it before 
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby
+from enum import IntEnum
+from itertools import groupby
 
 from ratetraps.lab.trace import INSIDE_A_STEP, Row
 
@@ -53,13 +54,23 @@ def _groups(rows: Sequence[Row]) -> list[Group]:
 
 
 def _cut_long_step(group: Group) -> Group:
-    """A loop in a script may run hundreds of commands. Its start and its end are enough."""
+    """A loop in a script may run hundreds of commands. Its start and its end are enough. A command
+    that is not part of the loop always stays."""
     if len(group) <= _MAX_OF_A_STEP or _is_marked(group[1:]):
         return group
     start, middle, end = group[:5], group[5:-2], group[-2:]
-    name, times = Counter(row.text.partition(" ")[0] for row in middle).most_common(1)[0]
-    text = f"({len(middle)} more commands, of which {times} are {name})"
-    return [*start, middle[-1]._replace(text=text), *end]
+    times = Counter(map(_command_name, middle))
+    for in_loop, rows in groupby(middle, lambda row: times[_command_name(row)] > 2):
+        run = list(rows)
+        if in_loop and run[1:]:
+            name, most = Counter(map(_command_name, run)).most_common(1)[0]
+            run = [run[-1]._replace(text=f"({len(run)} more commands, of which {most} are {name})")]
+        start += run
+    return [*start, *end]
+
+
+def _command_name(row: Row) -> str:
+    return row.text.partition(" ")[0]
 
 
 def _fold_repeats(groups: list[Group]) -> Iterator[Group]:
@@ -86,40 +97,51 @@ def _fold_repeats(groups: list[Group]) -> Iterator[Group]:
             yield from run
 
 
+class _Rank(IntEnum):
+    """Rows get room in this order."""
+
+    ALWAYS = 0  # the marked request, the faults and the settings
+    EVIDENCE = 1
+    SUMMARY = 2
+    OTHER_REQUEST = 3
+
+
 def _shorten(groups: list[Group], max_rows: int) -> Iterator[Group]:
-    """The marked request, the faults and the settings are always kept. The room that is left goes
-    to the other evidence, then to summaries, and then to the requests nearest to the marked row."""
-    indexes = range(len(groups))
-    marked = next((index for index in indexes if _is_marked(groups[index])), indexes[-1])
-    parts = _parts(groups, min(_MAX_OF_A_REQUEST, max(8, max_rows * 2 // 3)))
-
-    def rank(part: list[int]) -> int:
-        row = groups[part[-1]][0]
-        if (
-            row.call == groups[marked][0].call != 0
-            or (row.evidence and not row.call)
-            or (part == [0] and not row.call)
-        ):
-            return 0
-        return 1 if row.evidence else 2 if not row.call else 3
-
-    kept, room = {marked}, max_rows
-    for part in sorted(parts, key=lambda part: (rank(part), abs(part[-1] - marked))):
-        sizes = accumulate(len(groups[index]) for index in reversed(part))
-        fitting = [i for i, size in zip(reversed(part), sizes, strict=True) if size <= room]
-        # Of other evidence, the last steps are worth showing alone: they hold the write.
-        is_enough = fitting == part[::-1] or (rank(part) == 1 and len(fitting) > 1)
-        chosen = part if rank(part) == 0 else fitting if is_enough else []
-        kept |= set(chosen)
-        room -= sum(len(groups[index]) for index in chosen)
-    for is_kept, run in groupby(indexes, kept.__contains__):
+    """Replace each run of groups that gets no room with one note."""
+    kept = _fitting(groups, max_rows)
+    for is_kept, run in groupby(range(len(groups)), kept.__contains__):
         section = [groups[index] for index in run]
-        if is_kept or (sum(map(len, section)) == 1 and max_rows >= MAX_ROWS):  # there is room
+        size, last = sum(map(len, section)), section[-1][-1]
+        if is_kept or (size == 1 and max_rows >= MAX_ROWS):  # a note would save no room
             yield from section
         else:
-            size, last = sum(map(len, section)), section[-1][-1]
             text = f"{size} rows left out"
             yield [Row(last.time, None, "note", text, number=last.number, left_out=size)]
+
+
+def _fitting(groups: list[Group], max_rows: int) -> set[int]:
+    """The indexes of the groups to keep. Within a rank, those near the marked row come first."""
+    marked = next((i for i, group in enumerate(groups) if _is_marked(group)), len(groups) - 1)
+
+    def rank(part: list[int]) -> _Rank:
+        row = groups[part[-1]][0]
+        if row.call and row.call != groups[marked][0].call:
+            return _Rank.EVIDENCE if row.evidence else _Rank.OTHER_REQUEST
+        return _Rank.ALWAYS if row.call or row.evidence or part == [0] else _Rank.SUMMARY
+
+    def size(indexes: list[int]) -> int:
+        return sum(len(groups[index]) for index in indexes)
+
+    kept, room = {marked}, max_rows
+    parts = _parts(groups, min(_MAX_OF_A_REQUEST, max(8, max_rows * 2 // 3)))
+    for part in sorted(parts, key=lambda part: (rank(part), abs(part[-1] - marked))):
+        # Of evidence, the last steps are worth showing alone, as they hold the write.
+        while rank(part) is _Rank.EVIDENCE and len(part) > 2 and size(part) > room:
+            part = part[1:]
+        if rank(part) is _Rank.ALWAYS or size(part) <= room:
+            kept |= set(part)
+            room -= size(part)
+    return kept
 
 
 def _parts(groups: list[Group], most: int) -> list[list[int]]:

@@ -13,7 +13,7 @@ from ratetraps.lab.redis.hash_slots import keys_of
 from ratetraps.lab.redis.resp import name_of
 from ratetraps.lab.redis.rewrite import SCRIPT_CALLS
 from ratetraps.lab.trace import Trace, clock_face, duration, words
-from ratetraps.search.evidence import commands_of, keys_used
+from ratetraps.search.evidence import command_names, commands_of, keys_used, wrong_request
 from ratetraps.search.finding import Finding
 from ratetraps.search.history import Outcome
 from ratetraps.subject.broken import count
@@ -33,7 +33,7 @@ def cause_of(
     found: Finding, outcomes: Sequence[Outcome], trace: Trace, stored: Sequence[Key]
 ) -> Cause | None:
     """The other arguments are from the recorded run. `stored` has the keys at its end."""
-    wrong = next((o for o in outcomes if found.request and o.call == found.request.call), None)
+    wrong = wrong_request(found, outcomes)
     if wrong and "waited" in found.facts:
         return next(_of_a_long_wait(wrong, trace), None)
     if not wrong or not (allowance := found.allowance):
@@ -50,9 +50,9 @@ def _of_a_long_wait(wrong: Outcome, trace: Trace) -> Iterator[Cause]:
     rows = [row for row in trace.all_rows if row.call == wrong.call]
     if wrong.in_crowd and (queued := rows[0].time - wrong.started) > wrong.duration / 2:
         yield Cause("queued", f"For the first {duration(queued)}, it waited for other requests.")
-    tries = [row for row in rows if row.text.endswith(("(no reply)", "-> refused"))]
-    if wrong.fault and len(tries) > 2:
-        yield Cause("retried", f"It tried Redis {len(tries)} times.")
+    commands = sum(row.kind == "command" for row in rows)  # an attempt to connect is one too
+    if wrong.fault and (tries := commands - len(wrong.steps)) > 2:  # a step has had a reply
+        yield Cause("retried", f"It tried Redis {tries} times.")
 
 
 def _of_too_many(wrong: Outcome, counted: list[Outcome], trace: Trace) -> Iterator[Cause]:
@@ -150,4 +150,4 @@ def _shared(wrong: Outcome, earlier: list[Outcome]) -> Iterator[Cause]:
 
 
 def _names(request: Outcome) -> set[str]:
-    return {name_of(command) for command in commands_of(request)}
+    return set(command_names(request))

@@ -68,7 +68,10 @@ class Requests(Event):
             yield replace(self, servers=self.servers // 2)
 
     def nudged(self, seconds: float) -> Event:
-        """A burst is spread out, if it then still takes a negligible part of the period."""
+        """A slow pace changes a little. A burst is spread out, if it then still takes a
+        negligible part of the period."""
+        if self.gap > 500 * abs(seconds):
+            return replace(self, gap=self.gap + seconds)
         is_short = self.requests * abs(seconds) < self.ask.rate.period / 500
         return replace(self, gap=abs(seconds)) if self.gap < abs(seconds) and is_short else self
 

@@ -5,7 +5,7 @@ went wrong, the requests that led to it, the faults that the lab caused, and the
 keys that those requests used.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from ratetraps.lab.redis.hash_slots import keys_of
 from ratetraps.lab.redis.resp import Command, name_of
@@ -24,13 +24,23 @@ def commands_of(request: Outcome) -> list[Command]:
     return [c for step in request.steps for c in [step.command, *step.queued, *step.scripted]]
 
 
+def command_names(request: Outcome) -> list[str]:
+    """They show which path a request took through the limiter's code."""
+    return [name_of(command) for command in commands_of(request)]
+
+
+def wrong_request(found: Finding, outcomes: Sequence[Outcome]) -> Outcome | None:
+    """The finding's request, among the outcomes of another run of the same scenario."""
+    return next((o for o in outcomes if found.request and o.call == found.request.call), None)
+
+
 def keys_used(request: Outcome) -> list[str]:
     return [*dict.fromkeys(words([key]) for c in commands_of(request) for key in keys_of(c))]
 
 
 def rows_of_finding(trace: Trace, found: Finding, outcomes: Sequence[Outcome]) -> list[Row]:
     """`outcomes` are those of the recorded run."""
-    wrong = next((o for o in outcomes if found.request and o.call == found.request.call), None)
+    wrong = wrong_request(found, outcomes)
     keys = [found.facts["key"]] if "key" in found.facts else keys_used(wrong) if wrong else []
     calls = [o.call for o in found.causes] if len(found.causes) <= _FEW_CAUSES else []
     calls += [outcome.call for outcome in _leading_up(wrong, keys, outcomes)]
@@ -64,12 +74,19 @@ def _leading_up(wrong: Outcome | None, keys: list[str], all: Sequence[Outcome]) 
     killed = [o for o in earlier if not (o.admitted or o.refused)]
     rivals = [o for o in earlier if o.admitted and o.ask.decides and o.ask.who != wrong.ask.who]
     rivals = [o for o in earlier if o.admitted and o.ended > wrong.started] or rivals
-    paths = [_path(outcome) for outcome in earlier]
-    rare = [o for o, path in zip(earlier, paths, strict=True) if paths.count(path) == 1]
-    rare = [o for o in rare if _path(o) != _path(wrong) and not o.refused and o is not earlier[0]]
+    other_path = [o for o in earlier if command_names(o) != command_names(wrong)]
+    # A key's first request always differs from the others, so it does not count as rare.
+    rare = _on_a_rare_path([o for o in earlier[1:] if o.ask.decides and not o.refused], wrong)
     refusals = [o for o in earlier if wrong.refused and o.refused]
-    refusals = [o for o in refusals if _WRITES & set(_path(o)) or _path(o) != _path(wrong)]
+    refusals = [o for o in refusals if _WRITES & set(command_names(o)) or o in other_path]
     return [*killed[-1:], *rivals[-1:], *rare[-1:], *refusals[-1:]]
+
+
+def _on_a_rare_path(earlier: list[Outcome], wrong: Outcome) -> list[Outcome]:
+    """Those whose commands no other request ran, or fewer than ran those of the wrong one."""
+    paths = [command_names(outcome) for outcome in [*earlier, wrong]]
+    often = max(2, paths.count(paths[-1]))
+    return [o for o, path in zip(earlier, paths, strict=False) if paths.count(path) < often]
 
 
 def _setting_the_last_ttl(trace: Trace, keys: list[str], all: Sequence[Outcome]) -> list[Outcome]:
@@ -84,10 +101,6 @@ def _setting_the_last_ttl(trace: Trace, keys: list[str], all: Sequence[Outcome])
         ]
         return [ttls[-1][0]] if ttls and ttls[-1][1] != ttls[0][1] else []
     return []
-
-
-def _path(request: Outcome) -> list[str]:
-    return [name_of(command) for command in commands_of(request)]
 
 
 def rows_of_failure(
@@ -113,27 +126,35 @@ def rows_of_failure(
     unrelated = {e.row for e in trace.expiries if keys is not None and words([e.key]) not in keys}
     evidence |= {*[e.row for e in trace.expiries if e.row < marked and e.row not in unrelated][-1:]}
 
-    admitted = {answer.row: answer.admitted for answer in trace.answers}
-    shown: list[Row] = []
+    rows = [
+        row._replace(marked=row.number == marked, evidence=row.number in evidence)
+        for row in rows
+        if row.number not in unrelated
+    ]
+    return list(_unfold_evidence(rows, {answer.row: answer.admitted for answer in trace.answers}))
+
+
+def _unfold_evidence(rows: list[Row], admitted: dict[int, bool]) -> Iterator[Row]:
+    """A run of folded rows is followed by a row that sums it up. Where evidence is taken out of
+    such a run, the requests before it get a summary too. `admitted` goes by the row's number."""
     hidden: list[Row] = []  # since the last row that was shown
-    unfolded = left_out = 0  # requests, since the last row that was never folded
+    unfolded = summed_up = 0  # requests of the current run of folded rows
     for row in rows:
-        if row.number in unrelated:
-            continue
-        if row.folded and row.number not in evidence:
+        if row.folded and not row.evidence:
             hidden.append(row)
             continue
-        text, left_out = row.text, left_out + sum(other.number in admitted for other in hidden)
+        summed_up += sum(other.number in admitted for other in hidden)
         if row.folded:
-            shown += _sum_up(hidden, admitted)
+            yield from _sum_up(hidden, admitted)
+            yield row
             unfolded += row.number in admitted
-        elif row.kind == "summary" and unfolded and not text.startswith(IN_TOTAL):
-            text = IN_TOTAL + text if left_out or unfolded > 1 else ""  # or it only repeats a row
-        if text:
-            is_marked, is_evidence = row.number == marked, row.number in evidence
-            shown.append(row._replace(text=text, marked=is_marked, evidence=is_evidence))
-        hidden, unfolded, left_out = [], unfolded * row.folded, left_out * row.folded
-    return shown
+        else:
+            if row.kind != "summary" or not unfolded or row.text.startswith(IN_TOTAL):
+                yield row
+            elif unfolded + summed_up > 1:  # with one request, it would only repeat the row above
+                yield row._replace(text=IN_TOTAL + row.text)
+            unfolded = summed_up = 0
+        hidden = []
 
 
 def _sum_up(hidden: list[Row], admitted: dict[int, bool]) -> list[Row]:

@@ -1,4 +1,5 @@
 // Serves an Express app, a Fastify app or a request handler, with no socket.
+const { subscribe } = require("node:diagnostics_channel");
 const http = require("node:http");
 const net = require("node:net");
 const { Duplex } = require("node:stream");
@@ -19,6 +20,10 @@ exports.prepare = (variable, url) => {
     process.nextTick(() => this.emit("listening"));
     return this;
   };
+  // Fastify catches an exception and answers 500. This hook keeps the exception for the verdict.
+  subscribe("fastify.initialization", ({ fastify }) => {
+    fastify.addHook("onError", async ({ raw }, _reply, error) => void (raw.caught = error));
+  });
 };
 
 /** The functions that the lab calls. The "client" that `request` is given is the app's handler. */
@@ -66,7 +71,7 @@ function request(handler, { method, target, headers, body, address, port, refuse
     outgoing.assignSocket(socket);
     outgoing.on("finish", () => {
       const status = outgoing.statusCode;
-      if (status >= 500 && status !== refused) resolve(failure(status, call));
+      if (status >= 500 && status !== refused) resolve(failure(status, call, incoming));
       else resolve({ status, headers: headersOf(written) });
       socket.destroy();
     });
@@ -76,7 +81,8 @@ function request(handler, { method, target, headers, body, address, port, refuse
 }
 
 /** Express catches an exception, answers 500, and logs the stack a moment later. */
-async function failure(status, call) {
+async function failure(status, call, incoming) {
+  if (incoming.caught) throw incoming.caught;
   await new Promise(setImmediate);
   const stack = call.loggedStack;
   throw stack ? { stack, toString: () => stack.split(/\n\s+at /)[0] } : `the app answers ${status}`;
