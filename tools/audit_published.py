@@ -14,7 +14,8 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
-from ratetraps.audit.audit import App, Audit
+from ratetraps.audit.audit import Audit
+from ratetraps.audit.settings import App
 from ratetraps.lab import choose_backend
 from ratetraps.search.verdict import Verdict
 from ratetraps.search.workers import ParallelLab

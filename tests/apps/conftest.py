@@ -1,6 +1,7 @@
 import pytest
 
-from ratetraps.audit.audit import App, Audit
+from ratetraps.audit.audit import Audit
+from ratetraps.audit.settings import App
 from ratetraps.subject.route import Route
 
 

@@ -6,8 +6,9 @@ import re
 import pytest
 
 from pages import code_at, first_row, viewers
-from ratetraps.audit.audit import App, Audit
+from ratetraps.audit.audit import Audit
 from ratetraps.audit.page import audit_page
+from ratetraps.audit.settings import App
 from ratetraps.course.pages import check_page
 from ratetraps.course.traps import find_trap
 from ratetraps.report import junit

@@ -4,7 +4,8 @@ import socket
 
 import pytest
 
-from ratetraps.audit.audit import App, Audit
+from ratetraps.audit.audit import Audit
+from ratetraps.audit.settings import App
 from ratetraps.search.traffic import ODD_NAMES
 from ratetraps.subject.route import Route, address_of, header_value
 

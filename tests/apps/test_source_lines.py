@@ -2,8 +2,8 @@
 
 import pytest
 
-from ratetraps.audit.audit import App, Audit
-from ratetraps.report.recording import record
+from ratetraps.audit.audit import Audit
+from ratetraps.audit.settings import App
 from ratetraps.subject.route import Route
 from support import ROOT
 
@@ -41,7 +41,7 @@ FLASK_APP = """
 def lines_of_commands(lab, name, limit, replay):
     audit = Audit(App(name, Route()), limit, 60)
     [verdict] = audit.run(lab, replay)
-    recording = record(lab, audit.check(verdict.name), verdict, replay)
+    recording = audit.method.recording(lab, verdict, replay)
     numbers = [row.number for row in verdict.trace if row.kind == "command"]
     files = (recording.files.get(number, recording.program) for number in numbers)
     return [(file, recording.lines[number]) for file, number in zip(files, numbers, strict=True)]

@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ratetraps.audit.audit import App, Audit
+from ratetraps.audit.audit import Audit
+from ratetraps.audit.settings import App
 from ratetraps.lab import Lab, Program
 from ratetraps.subject.route import Route
 

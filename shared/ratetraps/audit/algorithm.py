@@ -28,7 +28,8 @@ _MAX_LIMIT = 1000
 def behaves_like(subject: Subject) -> str | None:
     """None unless exactly one algorithm fits."""
     rate = subject.rate(Rate(20, 60))
-    if rate.limit > _MAX_LIMIT:
+    is_slow = (rate.limit + 1) * subject.profile.healthy_seconds > rate.period / 20
+    if rate.limit > _MAX_LIMIT or subject.stacked or is_slow:
         return None
     try:
         name = _fit(_bursts(subject, rate), rate)

@@ -22,7 +22,7 @@ _BY_ALGORITHM = {
 def same_exception(verdict: Verdict, earlier: Iterable[Verdict]) -> str | None:
     """The name of an earlier promise that the same uncaught exception broke."""
     for other in earlier:
-        if not (verdict.error and other.error) or other.waived:
+        if not (verdict.error and other.error) or other.is_excused:
             continue
         # Each fault of Redis raises an error of its own, but one `except` would catch them all.
         same_place = error_place(verdict.error) == error_place(other.error)

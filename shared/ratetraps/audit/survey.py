@@ -1,89 +1,193 @@
-"""A first look at a limiter, before any promise: is the audit aimed at it, and does it say how long
-to wait?"""
+"""A first look at an app, before any promise.
 
-from contextlib import suppress
+It checks that the audit is aimed at a limiter with the stated rate, and finds out what the promises
+need to know: the app's usual answer, how long that takes, and which keys are the limiter's.
+"""
 
-from ratetraps.lab import CannotJudge, Runaway, Unanswered
-from ratetraps.lab.logs import quote_log
-from ratetraps.subject.app import AppSubject
+import math
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from ratetraps.lab import CannotJudge
+from ratetraps.lab.trace import duration
+from ratetraps.search.history import Outcome, spent
 from ratetraps.subject.broken import Broken, count
 from ratetraps.subject.decision import retry_after
-from ratetraps.subject.driver import Request
-from ratetraps.subject.file import Subject
-from ratetraps.subject.rate import TEN_A_MINUTE
+from ratetraps.subject.headers import told_by
+from ratetraps.subject.profile import Profile, keys_in
+from ratetraps.subject.rate import Rate
+from ratetraps.subject.route import Route
 
 MAX_DRAIN = 10_000  # above this limit, a first look does not wait for a refusal
+# To find a limit that is far above the stated one, a burst goes on for so long.
+_SEARCH_REQUESTS, _SEARCH_SECONDS = 1100, 5
+_TRIES = 3  # a window may end during a burst, and a busy machine may make the app fail open
 
 
-def file_tells_wait(subject: Subject) -> bool:
-    """Whether `allow` returns a pair. What else goes wrong here is for the promises to report."""
-    subject.lab.begin(recording=False)
-    driver = subject.server(subject.rate(TEN_A_MINUTE))
+class Probe(Protocol):
+    """An imported app or a live one."""
+
+    route: Route
+    redis_env: str
+
+    def new_user(self) -> str: ...
+
+    def ask(self, user: str) -> Outcome:
+        """Raises Broken if the request fails."""
+
+    def ttls(self) -> dict[bytes, float]:
+        """The seconds that each key has left. They are infinite for a key with no TTL."""
+
+    def without(self, key: bytes) -> AbstractContextManager[None]: ...
+
+
+@dataclass(frozen=True)
+class Survey:
+    route: Route  # without the proxy, if all clients behind it share a count. `address` says that
+    profile: Profile
+    outcomes: list[Outcome]  # of one user's first burst
+
+    @property
+    def tells_wait(self) -> bool:
+        return any(o.refused and retry_after(o.value, 0) is not None for o in self.outcomes)
+
+    @property
+    def has_headers(self) -> bool:
+        return any(told_by(outcome.value) for outcome in self.outcomes)
+
+
+def survey(probe: Probe, rates: Sequence[Rate]) -> Survey:
+    """`rates` start with the smallest limit. Raises CannotJudge, and names the option that is
+    probably wrong, if the requests do not meet such a limiter in the lab's Redis."""
     try:
-        with suppress(Broken):
-            driver.ask("ana")
-            if driver.rate.limit <= 100:  # some return a pair only with a refusal
-                driver.drain("ana")
-    except (Runaway, Unanswered):
-        raise  # every promise would take as long to stop
-    except CannotJudge:
-        return False
-    calls = [request.call for request in driver.requests]
-    return any(isinstance(call.value, list) and call.truth is None for call in calls)
-
-
-def app_tells_wait(subject: AppSubject) -> bool:
-    """Whether a refusal has a Retry-After. Raises, and names the likely option, if the requests do
-    not meet a limiter in the lab's Redis."""
-    subject.lab.begin(recording=False)
-    driver = subject.server(subject.rate(TEN_A_MINUTE))
-    route, limit = subject.route, driver.rate.limit
-    try:
-        admitted = driver.drain("ana") if limit <= MAX_DRAIN else driver.burst("ana", 100)
+        return _survey(probe, rates)
     except Broken as error:
-        logged = "".join(f" {quote_log(text)}" for text in driver.requests[-1].call.warnings[-1:])
-        raise CannotJudge(f"{route.path} fails while Redis works: {error}{logged}") from None
-    requests = list(driver.requests)
-    first, last = requests[0].value["status"], requests[-1].value["status"]
-    asked = f"{route.method} {route.path}"
+        raise CannotJudge(f"{probe.route.path} fails while Redis works: {error}") from None
 
-    if not any(request.call.steps for request in requests):
-        assert subject.program.app
-        advice = (
-            f"If the app's Redis is not in {subject.program.app['redis_env']}, name its variable "
-            "with --redis-env. If it counts in memory, each server has a count of its own: see "
-            "`ratetraps show 3`"
-        )
-        if first == last:
-            advice = f"{_how_to_aim(first)}. {advice}" if first < 300 else _how_to_aim(first)
-        raise CannotJudge(f"no request reaches Redis, and {asked} answers {first}. {advice}")
-    if not admitted:
+
+def _survey(probe: Probe, rates: Sequence[Rate]) -> Survey:
+    rate = rates[0]
+    for _ in range(_TRIES):
+        burst = _first_burst(probe, rate)
+        _expect_a_limiter(probe, burst, rate)
+        second_user = probe.ask(probe.new_user())
+        if second_user.refused and probe.route.proxy and probe.route.is_by_address:
+            probe.route = replace(probe.route, proxy=None)
+            return _survey(probe, rates)
+        if second_user.refused:
+            raise CannotJudge(
+                f"users who differ by {probe.route.user_header or 'address'} share one count. Name "
+                "the header that tells them apart with --user-header, or use --request"
+            )
+        earned = rate.earned_meanwhile(burst[-1].ended - burst[0].started)
+        is_as_stated = burst[-1].refused and rate.limit <= spent(burst) <= rate.limit + earned
+        if is_as_stated or (rate.limit > MAX_DRAIN and burst[-1].admitted):
+            return Survey(probe.route, _profile(probe, [*burst, second_user], rates), burst)
+    raise CannotJudge(_other_rate(probe, burst, rate))
+
+
+def _first_burst(probe: Probe, rate: Rate) -> list[Outcome]:
+    burst = [probe.ask(user := probe.new_user())]
+    least = 2 * rate.limit + 2 if rate.limit <= MAX_DRAIN else 100
+    while burst[-1].admitted:
+        is_long = burst[-1].ended - burst[0].started > _SEARCH_SECONDS
+        has_changed = burst[-1].value["status"] != burst[0].value["status"]
+        if len(burst) >= (least if is_long or has_changed else max(least, _SEARCH_REQUESTS)):
+            break
+        burst.append(probe.ask(user))
+    return burst
+
+
+def _expect_a_limiter(probe: Probe, burst: list[Outcome], rate: Rate) -> None:
+    route, (first, last) = probe.route, (burst[n].value["status"] for n in (0, -1))
+    asked = f"{route.method} {route.path}"
+    if not any(outcome.steps for outcome in burst):
+        raise CannotJudge(misses_redis(probe, first, is_limited=first != last))
+    if not spent(burst):
         raise CannotJudge(f"even a first request to {asked} gets {first}. {_how_to_aim(first)}")
-    if admitted < len(requests):
-        _expect_users_to_differ(driver.start("ben"), subject)
-        return retry_after(requests[-1].value, subject.lab.now) is not None
-    if limit > MAX_DRAIN:
-        return False
-    advice = f"Check --limit {limit}. {_how_to_aim(first)}"
-    if last != first:
-        advice = f"The status changes to {last}: if that is a refusal, add --refused {last}"
-    raise CannotJudge(
-        f"none of {count(admitted, 'request')} to {asked} is refused with {route.refused}. {advice}"
+    if burst[-1].admitted and rate.limit <= MAX_DRAIN:
+        advice = f"Check --limit {rate.limit}. {_how_to_aim(first)}"
+        if last != first:
+            advice = f"The status changes to {last}: if that is a refusal, add --refused {last}"
+        elif burst[-1].ended - burst[0].started > len(burst) * rate.interval / 2:
+            advice = f"The app answers too slowly to reach {rate}. Give it a longer period"
+        made = count(len(burst), "request")
+        raise CannotJudge(f"none of {made} to {asked} is refused with {route.refused}. {advice}")
+
+
+def misses_redis(probe: Probe, status: int, *, is_limited: bool = False) -> str:
+    advice = (
+        f"If the app's Redis is not in {probe.redis_env}, name its variable with --redis-env. If "
+        "it counts in memory, each server has a count of its own: see `ratetraps show 3`"
     )
+    if not is_limited:
+        advice = f"{_how_to_aim(status)}. {advice}" if status < 300 else _how_to_aim(status)
+    asked = f"{probe.route.method} {probe.route.path}"
+    return f"no request reaches Redis, and {asked} answers {status}. {advice}"
 
 
 def _how_to_aim(status: int) -> str:
     if status == 405:
         return "Give the route's method with --method"
     if status in (400, 401, 403, 415, 422):
-        return "Give what the route needs with --user-header, --header or --body"
+        return "Give what the route needs with --user-header, --header, --body or --request"
     return "Name a limited route with --path, and any header that names the user with --user-header"
 
 
-def _expect_users_to_differ(second_user: Request, subject: AppSubject) -> None:
-    if not second_user.error and not second_user.admitted:
-        header = subject.route.user_header
-        raise CannotJudge(
-            f"users who differ by {header or 'address'} share one count. Name the header that "
-            "tells them apart with --user-header"
-        )
+def _other_rate(probe: Probe, burst: list[Outcome], stated: Rate) -> str:
+    """The TTL of the refusal's keys suggests the period."""
+    ttls, seen = probe.ttls(), spent(burst)
+    ttl = min((ttls[key] for key in keys_in(burst[-1].steps) if key in ttls), default=math.inf)
+    ttl += burst[-1].ended - burst[0].started
+    text = f"a new user's burst got {count(seen, 'request')}, but you gave a limit of {stated}. "
+    if ttl > stated.period / 2:
+        text += f"If the app is right, try --limit {seen} --period {stated.period:g}"
+    else:
+        period = max(1, round(ttl))
+        text += f"The limiter's key lives for about {duration(period)}. So try --limit {seen} "
+        text += f"--period {period}, or if both rates apply, --limit {seen} --period {period} "
+        text += f"--limit {stated.limit} --period {stated.period:g}"
+    return f"{text}. If your rate is right, the limiter counts wrongly"
+
+
+def _profile(probe: Probe, outcomes: list[Outcome], rates: Sequence[Rate]) -> Profile:
+    """`outcomes` are one user's burst, and then one request by a second user."""
+    admitted = [outcome for outcome in outcomes if outcome.admitted]
+    statuses = frozenset(outcome.value["status"] for outcome in admitted)
+    seconds = max(outcome.duration for outcome in admitted[1:])  # the first may set things up
+    steps = [step for outcome in outcomes[:-1] for step in outcome.steps]
+    other = _other_keys(probe, outcomes, rates, statuses) if outcomes[-2].refused else []
+    own = [key for key in keys_in(steps) if key not in other]
+    return Profile(statuses, seconds, tuple(own[:20]), tuple(other[:20]))
+
+
+def _other_keys(
+    probe: Probe, outcomes: list[Outcome], rates: Sequence[Rate], statuses: frozenset[int]
+) -> list[bytes]:
+    """The keys that outlive every period, and that a refusal does not depend on. A key that is used
+    in one step with a key of the limiter is the limiter's too."""
+    user, longest = outcomes[0].ask.user, max(rate.full_rest for rate in rates)
+    second_users = set(keys_in(outcomes[-1].steps))
+    first_users = set(keys_in(step for outcome in outcomes[:-1] for step in outcome.steps))
+
+    def is_refused_without(key: bytes) -> bool:
+        for _ in range(2 * rates[0].limit + 2):
+            if probe.ask(user).refused:
+                break
+        with probe.without(key):
+            try:
+                outcome = probe.ask(user)
+            except Broken:  # the app needs the key for something else
+                return True
+        decided_in_redis = bool(set(keys_in(outcome.steps)) - {key})
+        return decided_in_redis if outcome.refused else outcome.value["status"] not in statuses
+
+    lasting = [key for key, ttl in probe.ttls().items() if ttl > longest]
+    lasting = [key for key in lasting if key not in second_users - first_users]
+    other = {key for key in lasting if any(is_refused_without(key) for _ in range(_TRIES))}
+    for step in (step for outcome in outcomes[:-1] for step in outcome.steps):
+        if not other.issuperset(keys := keys_in([step])):
+            other -= set(keys)
+    return sorted(other)

@@ -11,6 +11,7 @@ import click
 
 from ratetraps.cli import build as build_screen
 from ratetraps.cli import course_commands, files, report, study
+from ratetraps.cli.audit_options import audit_options, with_settings_file
 from ratetraps.cli.options import (
     any_trap,
     backend_option,
@@ -124,63 +125,26 @@ def check(
 
 
 @app.command()
-@click.argument("file", type=Path, required=False)
-@click.option("--app", "app_name", metavar="APP", help="module:attr, or a Node module's path.")
-@click.option("--limit", type=int, help="Try only this limit. An app needs it.")
-@click.option("--period", type=int, help="Try only this period, in seconds. An app needs it.")
-@click.option("--path", help="The app's limited route. Default: /.")
-@click.option("--method", help="Of each request. Default: GET.")
-@click.option("--header", "headers", metavar="'NAME: VALUE'", multiple=True, help="Repeatable.")
-@click.option("--body", help="Of each request: JSON or a form.")
-@click.option("--user-header", metavar="NAME", help="Names the user. Default: the address does.")
-@click.option("--refused", type=int, metavar="STATUS", help="Of a refusal. Default: 429.")
-@click.option("--redis-env", metavar="NAME", help="Holds the app's Redis URL. Default: REDIS_URL.")
-@click.option(
-    "--waive", metavar="PROMISE", multiple=True, help="Broken on purpose. Repeat it, or use commas."
-)
-@click.option("--junit", type=Path, metavar="FILE", help="Also write JUnit XML.")
-@click.option("--include-logs", is_flag=True, help="Put log text in --html and --junit.")
+@audit_options
 @backend_option
 @json_option
 @html_option
 @replay_option
 @seed_option
 @budget_option
-def audit(
-    file: Path | None,
-    app_name: str | None,
-    limit: int | None,
-    period: int | None,
-    waive: tuple[str, ...],
-    junit: Path | None,
-    include_logs: bool,
-    html: Path | None,
-    backend: str | None,
-    json: bool,
-    replay: str | None,
-    seed: int,
-    budget: int,
-    **app_options: Any,
-) -> None:
+@click.pass_context
+def audit(context: click.Context, /, **_: Any) -> None:
     """Check every promise against any limiter.
 
-    Give an ASGI, WSGI or Node app with --app, or a Python or Node FILE that defines allow(). Exits
-    0 when it keeps all that are not waived, 1 when it breaks one, and 2 when the lab could not
-    judge one.
-    """
-    from ratetraps.audit.audit import Audit
-    from ratetraps.cli import audit as audit_screen  # so that `check` starts sooner
+    Start an app in any language with --run, import an ASGI, WSGI or Node app with --app, or give a
+    Python or Node FILE that defines allow(). Options may also be in ratetraps.toml, under [audit].
 
-    waived = [name.strip() for names in waive for name in names.split(",")]
-    job = Audit(
-        audit_screen.target(file, app_name, app_options),
-        limit,
-        period,
-        waived,
-        SearchOptions(seed, budget),
-    )
-    chosen = choose_backend(backend)
-    sys.exit(audit_screen.run(job, chosen, replay, json, junit, html, include_logs=include_logs))
+    Exits 0 when it keeps all that are not waived, 1 when it breaks one, and 2 when the lab could
+    not judge one.
+    """
+    from ratetraps.cli import audit as audit_command  # so that `check` starts sooner
+
+    sys.exit(audit_command.run(with_settings_file(context)))
 
 
 def run() -> None:

@@ -27,6 +27,7 @@ BADGES = {
     "broken": ("BROKEN", "bold red"),
     "unknown": ("UNKNOWN", "bold yellow"),
     "waived": ("waived", "cyan"),
+    "accepted": ("accepted", "cyan"),
 }
 _ROW_STYLES = {
     "marked": "bold red",
@@ -92,26 +93,27 @@ def complain(text: str) -> None:
 
 
 @contextmanager
-def working(text: str) -> Iterator[None]:
-    """A spinner, on a terminal only."""
+def working(text: str) -> Iterator[Callable[[str], None]]:
+    """A spinner, on a terminal only. It gives a function that changes the text."""
     if console().is_terminal and not _capturing:
-        with console().status(text, spinner="line" if console().options.ascii_only else "dots"):
-            yield
+        spinner = "line" if console().options.ascii_only else "dots"
+        with console().status(text, spinner=spinner) as status:
+            yield status.update
     else:
-        yield
+        yield lambda _: None
 
 
 def verdict_row(verdict: Verdict, detail: str | None = None) -> None:
     """The promise's name, its verdict and its title. What went wrong follows, on its own lines."""
-    badge, style = BADGES["waived" if verdict.waived else verdict.verdict]
+    badge, style = BADGES[verdict.state]
     lead = (f"  {verdict.name:<12}", (f"{badge:<9}", style))
     text, title = short_detail(detail or verdict.detail), TITLES.get(verdict.name, "")
     if verdict.verdict == "kept":
         tests = "quick tests only" if text == QUICK_ONLY else text
         paragraph(f"{title} ({tests})", *lead, style="dim")
     else:
-        say(*lead, (title, "dim" if verdict.waived else "bold"))
-        paragraph(text, "    ", style="dim" if verdict.waived else "")
+        say(*lead, (title, "dim" if verdict.is_excused else "bold"))
+        paragraph(text, "    ", style="dim" if verdict.is_excused else "")
 
 
 def verdict_rows(verdicts: Iterable[Verdict]) -> list[Verdict]:

@@ -34,8 +34,8 @@ class Lab:
         self.settings = LoadedSettings()
         self.core = Core()
         self._processes = ProcessPool()
-        self._store = Store(backend)
-        self._clock = Clock(self._store)
+        self.store = Store(backend)
+        self._clock = Clock(self.store)
         self._fault: tuple[Fault | None, int] = None, 1
         self._store_is_used, self._recording, self._same_uptime = True, True, False
         self._in_detail = False
@@ -56,7 +56,7 @@ class Lab:
     def close(self) -> None:
         self._remove_servers()
         self._processes.stop()
-        self._store.stop()
+        self.store.stop()
         self.core.release()
 
     # Scenes
@@ -75,11 +75,11 @@ class Lab:
         self._remove_servers()
         if self._store_is_used:
             with self.core.pinned():
-                self._store.reset()
-        self._clock, self._fault, self._store_is_used = Clock(self._store), (None, 1), False
+                self.store.reset()
+        self._clock, self._fault, self._store_is_used = Clock(self.store), (None, 1), False
         self.trace.recording = self._recording
         if self._recording and self._in_detail:
-            self._clock.trace = DetailedTrace(lambda: self.now, self._store, self._detailed_rows)
+            self._clock.trace = DetailedTrace(lambda: self.now, self.store, self._detailed_rows)
 
     @contextmanager
     def in_detail(self, rows: Sequence[Row] | None = None) -> Iterator[None]:
@@ -116,7 +116,7 @@ class Lab:
         """
         self._store_is_used = True
         name, parent = ascii_uppercase[len(self.servers)], "Parent" if forked else None
-        proxy = RedisProxy(name, self._store, self._clock)
+        proxy = RedisProxy(name, self.store, self._clock)
         proxy.set_fault(*self._fault)
         kind = FollowedServer if isinstance(self.trace, DetailedTrace) else Server
         with self.core.pinned():
@@ -199,24 +199,24 @@ class Lab:
     # Redis
 
     def stored(self) -> list[Key]:
-        return self._store.keys()
+        return self.store.keys()
 
     def expiry(self, key: Key) -> float:
         """The time at which `key` will be gone."""
         return float("inf") if key.deadline is None else (key.deadline + 1) / 1000 - START / SECOND
 
     def expire(self, key: Key) -> None:
-        self._store.delete(key.name)
+        self.store.delete(key.name)
         self.trace.accident(f"{words([key.name])} expires, just before the next command")
 
     def add_unrelated_keys(self) -> None:
         self._store_is_used = True
-        self._store.add_unrelated_keys()
+        self.store.add_unrelated_keys()
         self.trace.note("Redis also holds many keys of other applications")
 
     def forget_scripts(self) -> None:
         self.trace.accident("Redis restarts: it keeps its data and forgets its scripts")
-        self._store.forget_scripts()
+        self.store.forget_scripts()
 
     def break_redis(self, fault: Fault, every: int = 1) -> None:
         """If the fault is an error reply, only one step in `every` gets it."""

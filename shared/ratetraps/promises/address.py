@@ -1,82 +1,143 @@
-"""`address`, for an app: a client cannot get a new quota by seeming to move."""
+"""`address`, for an app: a client cannot get a new quota by seeming to be another one."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from ipaddress import IPv4Address
-from itertools import dropwhile
+from itertools import groupby
 
+from ratetraps.promises import rules
+from ratetraps.protocol import HttpRequest
 from ratetraps.search.ask import Ask
-from ratetraps.search.events import Requests
+from ratetraps.search.events import NotShown, Requests
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload
-from ratetraps.search.history import History
+from ratetraps.search.history import History, Outcome, by_quota
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, drain
 from ratetraps.subject.app import AppDriver
+from ratetraps.subject.broken import Broken, Raised
+from ratetraps.subject.disguises import DISGUISES, UNRELATED_PATH, Disguise
 from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.subject.route import Route
 
-_IPV4, _IPV6 = "203.0.113.7", "2001:db8:0:1::1"
+TRIES = 3  # in each disguise, since a fast rate may earn one request meanwhile
 
 
 @dataclass(frozen=True)
 class Visit(Ask):
-    """A request from a given address. `forged` is what the client writes in X-Forwarded-For."""
+    """A request from a given client address, perhaps in disguise."""
 
-    address: str = _IPV4
-    forged: str = ""
+    address: str = "203.0.113.7"
+    proxy: str | None = None
+    disguise: Disguise | None = None
+    moved: bool = False  # to this address, from another in the same /64 network
 
     @property
-    def forwarded_for(self) -> str:
-        """A proxy appends the address that it sees, and an app behind one rightly believes that
-        last entry. So it is there, and is true."""
-        return f"{self.forged}, {self.address}"
+    def change(self) -> str:
+        """What the client does to seem like another one."""
+        if self.moved:
+            return f"moves to {self.address}, in the same /64 network"
+        return str(self.disguise or "")
 
     @property
     def settings(self) -> str:
-        header = f", with X-Forwarded-For: {self.forwarded_for}" if self.forged else ""
-        return f"the client's address is {self.address}{header}"
+        if self.change:
+            return f"the client {self.change}"
+        return f"the client's address is {self.address}"
+
+    def request(self, route: Route) -> HttpRequest:
+        plain = replace(route, proxy=self.proxy).request(self.user, self.address)
+        return self.disguise.applied_to(plain, self.address) if self.disguise else plain
+
+    def excuses(self, error: Broken) -> bool:
+        """An error gives the client no new quota."""
+        return isinstance(error, Raised) and bool(self.disguise)
 
     def start(self, driver: ServerDriver) -> Request:
         assert isinstance(driver, AppDriver)
-        request = driver.route.request(self.user)
-        request["address"] = self.address
-        if self.forged:
-            request["headers"]["x-forwarded-for"] = self.forwarded_for
-        return driver.send(self.who, request)
+        return driver.send(self.who, self.request(driver.route_of(self.user)))
+
+
+def _visit(ask: Ask) -> Visit:
+    assert isinstance(ask, Visit)
+    return ask
+
+
+def got_in(tries: Sequence[Outcome], history: History) -> list[Outcome]:
+    """Those that got the app's usual answer. If the limiter was not even asked, that proves nothing
+    where the usual answer is a rejection, or where every path gets it."""
+    usual = next((outcome for outcome in history.outcomes if outcome.admitted), None)
+
+    def is_usual(outcome: Outcome) -> bool:
+        types = {o.value["headers"].get("content-type") for o in (outcome, usual) if o and o.value}
+        return outcome.admitted and len(types) == 1
+
+    disguise = _visit(tries[0].ask).disguise
+    if not usual or disguise == UNRELATED_PATH:
+        return []
+    unrelated = [o for o in history.outcomes if _visit(o.ask).disguise == UNRELATED_PATH]
+    every_path = disguise and disguise.changes_the_path and any(map(is_usual, unrelated))
+    needs_the_limiter = every_path or usual.value["status"] >= 400
+    return [o for o in tries if is_usual(o) and (o.steps or not needs_the_limiter)]
 
 
 def no_new_quota(history: History) -> Iterator[Finding]:
-    after_the_quota = dropwhile(lambda outcome: outcome.admitted, history.outcomes)
-    for number, outcome in enumerate((o for o in after_the_quota if o.admitted), 1):
-        ask = outcome.ask
-        assert isinstance(ask, Visit)
-        if number > ask.rate.earned_meanwhile(outcome.ended - history.outcomes[0].started):
-            template = "A client had reached the limit, and was admitted again after "
-            if ask.forged:
-                template += "it sent X-Forwarded-For: {forged}. It must stay refused."
-            else:
-                template += "it moved to {address}, in the same /64 network. It must stay refused."
-            yield finding(template, outcome, forged=ask.forged, address=ask.address)
+    """Without its disguise, the client is refused both before and after. So the admissions in
+    between are not those of a new window."""
+    runs = [list(run) for _, run in groupby(history.outcomes, lambda o: _visit(o.ask).change)]
+    for before, tries, after in zip(runs, runs[1:], runs[2:], strict=False):
+        visit = _visit(tries[0].ask)
+        if visit.change and before[-1].refused and after[0].refused:
+            admitted, rate = got_in(tries, history), visit.rates[0]
+            earned = rate.earned_meanwhile(after[0].ended - before[-1].started)
+            if len(admitted) >= min(TRIES, rate.limit) and len(admitted) > earned:
+                template = "A client that has reached the limit gets in again if it {change}. It "
+                template += "must stay refused."
+                kind = visit.disguise.kind if visit.disguise else "IPv6"
+                yield finding(template, admitted[0], before[-1:], change=visit.change, variant=kind)
 
 
-def _tries(disguise: Visit) -> Requests:
-    """A few in each disguise, since a fast rate may earn one meanwhile."""
-    return Requests(disguise, min(disguise.rate.limit, 3))
+def clients_have_their_own_counts(history: History) -> Iterator[Finding]:
+    for first, *_ in by_quota(history.outcomes).values():
+        if first.refused:
+            template = (
+                "Two clients behind the proxy share one count. One had reached the limit, and then "
+                "the very first request from {address} was refused."
+            )
+            allowance = rules.must_be_admitted(first)
+            yield finding(template, first, (), allowance, address=_visit(first.ask).address)
 
 
-def forging_and_moving(traffic: Traffic) -> Scenarios:
-    """A client spends its quota. It then forges a header, or takes another address in its /64."""
-    ipv4, ipv6 = (Visit(rate=traffic.ask().rate, address=home) for home in (_IPV4, _IPV6))
-    forgeries = [replace(ipv4, forged=forged) for forged in ("192.0.2.1", "10.0.0.1", "unknown")]
-    moves = [replace(ipv6, address=f"2001:db8:0:1:{host}") for host in (":2", "ffff:1:2:3")]
-    for plain, disguises in [(ipv4, forgeries), (ipv6, moves)]:
-        yield Scenario([*map(_tries, disguises)], set_up=[drain(plain, 0)])
+def _attempt(plain: Visit, changed: Visit) -> list[Event]:
+    return [Requests(changed, TRIES, until_refused=True, shown=1), NotShown([drain(plain, 0)])]
+
+
+def two_clients(traffic: Traffic) -> Scenarios:
+    """Behind a proxy, all requests come from one address."""
+    ana = _visit(traffic.ask())
+    yield Scenario([drain(ana, 0), Requests(replace(ana, user="ben", address="198.51.100.9"))])
+
+
+def in_disguise(traffic: Traffic) -> Scenarios:
+    """A client spends its quota, and then changes one thing after another."""
+    plain = _visit(traffic.ask())
+    attempts = [e for each in DISGUISES for e in _attempt(plain, replace(plain, disguise=each))]
+    unrelated = NotShown([Requests(replace(plain, disguise=UNRELATED_PATH))])
+    yield Scenario(attempts, set_up=[Requests(plain), unrelated, drain(plain, 0)])
+
+
+def moving(traffic: Traffic) -> Scenarios:
+    """An IPv6 client has a whole /64 network to pick addresses from."""
+    plain = replace(_visit(traffic.ask()), address="2001:db8:0:1::1")
+    for host in (":2", "ffff:1:2:3"):
+        moved = replace(plain, address=f"2001:db8:0:1:{host}", moved=True)
+        yield Scenario(_attempt(plain, moved), set_up=[drain(plain, 0)])
 
 
 def a_forgery(traffic: Traffic, ask: Ask) -> list[Event]:
-    forged = IPv4Address(traffic.random.getrandbits(32))
-    return [_tries(Visit(rate=ask.rate, forged=str(forged)))]
+    forged = Disguise("X-Forwarded-For", str(IPv4Address(traffic.random.getrandbits(32))))
+    return _attempt(_visit(ask), replace(_visit(ask), disguise=forged))
 
 
 def after_a_drain(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
@@ -85,9 +146,14 @@ def after_a_drain(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenar
 
 ADDRESS = Promise(
     title="Forged client addresses",
-    goal="A client that has reached the limit must stay refused. It must not get in by forging "
-    "X-Forwarded-For, or by using another address in its own IPv6 network.",
-    rules=[no_new_quota],
-    teaching=[forging_and_moving],
+    goal="A client that has reached the limit must stay refused. It must not get in by forging a "
+    "header, by making up a token, by spelling the URL differently, or by using another "
+    "address in its own IPv6 network. Two clients must not share a count.",
+    rules=[clients_have_their_own_counts, no_new_quota],
+    teaching=[two_clients, in_disguise, moving],
     workload=Workload(Visit(), moves=[a_forgery], frame=after_a_drain),
 )
+
+
+def behind(proxy: str | None) -> Promise:
+    return replace(ADDRESS, workload=replace(ADDRESS.workload, request=Visit(proxy=proxy)))

@@ -34,7 +34,7 @@ def no_key_outlives_a_crash(history: History) -> Iterator[Finding]:
 
 def then_return(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
     """After a rest the user spends her quota, rests again, and must then be admitted."""
-    scenario, later = then_rest(traffic, ask, events), Pause(ask.rate.few_periods)
+    scenario, later = then_rest(traffic, ask, events), Pause(ask.longest.few_periods)
     return replace(scenario, ending=[*scenario.ending, drain(ask, shown=1), later, Requests(ask)])
 
 

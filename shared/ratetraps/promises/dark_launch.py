@@ -43,7 +43,7 @@ class Dark(Ask):
         return driver.request(self.who, "allow", self.user, *self.rate, self.dark_limit)
 
 
-def dark(limit: int, dark_limit: int, period: int, user: str = "ana") -> Dark:
+def dark(limit: int, dark_limit: int, period: float, user: str = "ana") -> Dark:
     return Dark(user, Rate(limit, period), share=dark_limit / limit)
 
 

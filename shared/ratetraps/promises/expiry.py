@@ -5,9 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ratetraps.lab import Key
-from ratetraps.lab.clock import START
 from ratetraps.lab.trace import duration, words
-from ratetraps.protocol import SECOND
 from ratetraps.search.ask import Ask
 from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import Look, Measure, NotShown, Pause, Repeat, Requests
@@ -28,7 +26,7 @@ def nothing_is_left(history: History) -> Iterator[Finding]:
     if _entries(after) > _entries(before):
         known = {key.name for key in before}
         key = max([key for key in after if key.name not in known] or after, key=_suspicion)
-        left = (key.deadline or 0) / 1000 - START / SECOND - history.outcomes[-1].ended
+        left = (key.deadline or 0) / 1000 - history.began_at - history.outcomes[-1].ended
         life = f"still has a TTL of {duration(left)}" if key.deadline else "has no TTL"
         if key.name in known and key.deadline:  # other users keep it alive
             life = "still holds data of a user who has left"
@@ -41,7 +39,9 @@ def nothing_is_left(history: History) -> Iterator[Finding]:
 
 def storage_stays_flat(history: History) -> Iterator[Finding]:
     """The last Measure is at most twice the largest of the first third, and 64 bytes."""
-    if sizes := history.sizes:
+    asks = [outcome.ask for outcome in history.outcomes[:1]]
+    # Traffic that is aimed at a short period only begins to fill a stacked, longer one.
+    if (sizes := history.sizes) and all(ask.rate == ask.longest for ask in asks):
         before, after = max(sizes[: max(1, len(sizes) // 3)]), sizes[-1]
         if after > (most := 2 * before + 64):
             template = (
@@ -64,7 +64,7 @@ def then_rest(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
     """Look at Redis before and after the events, each time when only ben has asked lately. He has
     the same data both times, and a key that all users share gets its chance to be trimmed."""
     ben = Requests(traffic.ask(ask.rate, "ben"))
-    ending = [Pause(ask.rate.few_periods), NotShown([ben]), Look()]
+    ending = [Pause(ask.longest.few_periods), NotShown([ben]), Look()]
     return Scenario(events, [NotShown([ben, Look()])], ending)
 
 
@@ -72,8 +72,8 @@ def one_request_or_many(traffic: Traffic) -> Scenarios:
     """Ben stays active, so a key that all users share must not keep ana's part alive."""
     for ask in traffic.asks(TEN_A_MINUTE, Rate(1, 10)):
         limit, period = ask.rate
-        visits = math.ceil(ask.rate.few_periods / (0.9 * period))
-        ben = [Requests(replace(ask, user="ben"), visits, ask.rate.few_periods / visits), Look()]
+        visits = math.ceil(ask.longest.few_periods / (0.9 * ask.longest.period))
+        ben = [Requests(replace(ask, user="ben"), visits, ask.longest.few_periods / visits), Look()]
         again = [Pause(period), burst(ask, 2), Pause(period), burst(ask, 1)]
         yield Scenario([Requests(ask, shown=1), *ben], twin=ben)
         yield Scenario([Requests(ask, limit + 2), *ben], twin=ben)

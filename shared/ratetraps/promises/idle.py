@@ -19,7 +19,9 @@ def pauses_earn_only_the_rate(history: History) -> Iterator[Finding]:
     for first in history.outcomes[:1]:
         period = first.ask.rate.period
         edge = first.started + period - since_edge(first.started, period)
-        yield from rules.within_the_rate(History([o for o in history.outcomes if o.ended < edge]))
+        early = [outcome for outcome in history.outcomes if outcome.ended < edge]
+        found = rules.within_the_rate(History(early))
+        yield from (each for each in found if each.facts["rate"] == first.ask.rate)
 
 
 def _until_expiry(ask: Ask, periods: float) -> PauseUntilExpiry:

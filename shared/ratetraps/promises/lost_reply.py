@@ -25,8 +25,8 @@ def charged_at_most_once(history: History) -> Iterator[Finding]:
     lost = [o for o in history.outcomes if any(step.reply_lost for step in o.steps)]
     early = [
         finding(_TOO_EARLY, outcome, (), rules.must_be_admitted(outcome), made=made)
-        for quota, outcomes in by_quota(history.outcomes).items()
-        for made, outcome in enumerate(outcomes[: quota.rate.limit])
+        for outcomes in by_quota(history.outcomes).values()
+        for made, outcome in enumerate(outcomes[: outcomes[0].ask.rates[0].limit])
         if outcome.refused
     ]
     for found in [*early, *rules.refusals_follow_requests(history)]:
@@ -39,7 +39,7 @@ def charged_at_most_once(history: History) -> Iterator[Finding]:
             yield replace(found, causes=[earlier[-1]])
 
 
-def _lease(ask: Ask) -> Pause:
+def lease_pause(ask: Ask) -> Pause:
     """Long enough for any lock's lease to end, and too short to earn a token."""
     return Pause(min(30, 0.4 * ask.rate.interval))
 
@@ -47,7 +47,7 @@ def _lease(ask: Ask) -> Pause:
 def then_count(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
     """Another server counts what is left, since this one may leave Redis alone for a while. After a
     rest, the user must be admitted again."""
-    counting = [_lease(ask), drain(ask.on(1), 0, shown=1)]
+    counting = [lease_pause(ask), drain(ask.on(1), 0, shown=1)]
     return Scenario(events, ending=[*counting, rest(ask), Requests(ask.on(1))])
 
 
@@ -92,7 +92,7 @@ def a_loss(traffic: Traffic, ask: Ask) -> list[Event]:
     random = traffic.random
     losses = [LoseReply(times_out=random.random() < 0.5)] * random.choice([1, 1, 2])
     lost = During(ask, random.choice([0, 0, 1, 2]), losses)
-    return [*[ForgetScripts()] * (random.random() < 0.3), lost, _lease(ask)]
+    return [*[ForgetScripts()] * (random.random() < 0.3), lost, lease_pause(ask)]
 
 
 LOST_REPLY = Promise(

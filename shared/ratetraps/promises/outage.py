@@ -49,14 +49,12 @@ def answers_in_time(history: History) -> Iterator[Finding]:
     command gets no reply, and then its reconnection hangs. Each of them has the deadline."""
     for outcome in (outcome for outcome in history.outcomes if outcome.fault):
         meets_two = outcome.fault is Fault.UNREACHABLE and outcome.was_connected
-        if outcome.duration > (most := DEADLINE_SECONDS * (1 + meets_two)) + rules.MILLISECOND:
+        if outcome.waited > (most := DEADLINE_SECONDS * (1 + meets_two)) + rules.MILLISECOND:
             template = (
                 "While Redis {fault.value}, a request may wait for at most {most:duration}. "
                 "This one waited for {waited:duration}."
             )
-            yield finding(
-                template, outcome, fault=outcome.fault, waited=outcome.duration, most=most
-            )
+            yield finding(template, outcome, fault=outcome.fault, waited=outcome.waited, most=most)
 
 
 def then_recover(traffic: Traffic, events: Sequence[Event], gap: float = 5) -> Scenario:

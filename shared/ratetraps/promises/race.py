@@ -20,12 +20,12 @@ SLOW = Rate(4, HOUR)  # or a sleep would earn the token that it overspends
 
 def waits_are_short(history: History) -> Iterator[Finding]:
     for outcome in history.outcomes:
-        if outcome.duration > rules.MAX_WAIT_SECONDS:
+        if outcome.waited > rules.MAX_WAIT_SECONDS:
             template = (
                 "A request that ran at the same time as others took {waited:duration}, although "
                 "Redis was working. It may take at most {most:duration}."
             )
-            yield finding(template, outcome, waited=outcome.duration, most=rules.MAX_WAIT_SECONDS)
+            yield finding(template, outcome, waited=outcome.waited, most=rules.MAX_WAIT_SECONDS)
 
 
 def last_token(traffic: Traffic) -> Scenarios:

@@ -12,6 +12,7 @@ from ratetraps.promises.crash import CRASH
 from ratetraps.promises.dark_launch import DARK_LAUNCH
 from ratetraps.promises.edge import EDGE
 from ratetraps.promises.expiry import EXPIRY
+from ratetraps.promises.headers import HEADERS
 from ratetraps.promises.idle import IDLE
 from ratetraps.promises.lost_reply import LOST_REPLY
 from ratetraps.promises.outage import OUTAGE
@@ -49,7 +50,7 @@ PROMISES = {
     "retune": RETUNE,
 }
 # An audit adds these where they apply.
-HTTP_PROMISES = {"retry-after": RETRY_AFTER, "address": ADDRESS}
+HTTP_PROMISES = {"retry-after": RETRY_AFTER, "headers": HEADERS, "address": ADDRESS}
 # For the traps that have a signature of their own.
 OWN_PROMISES = {
     "retry-after": EXACT_RETRY_AFTER,
@@ -63,5 +64,7 @@ OWN_PROMISES = {
     "cost": COST,
 }
 MODEL_TITLE = "The algorithm that you chose"  # model.py is not imported here, as no trap needs it
-TITLES = {name: promise.title for name, promise in (PROMISES | OWN_PROMISES).items()}
+TITLES = {
+    name: promise.title for name, promise in (PROMISES | HTTP_PROMISES | OWN_PROMISES).items()
+}
 TITLES["model"] = MODEL_TITLE

@@ -29,6 +29,10 @@ from ratetraps.subject.rate import HOUR, TEN_A_MINUTE, Rate
 ROUND_TRIP = 0.003  # seconds. No client comes back in the very same millisecond
 
 
+def told_to_wait(outcome: Outcome, history: History) -> float | None:
+    return retry_after(outcome.value, history.began_at + outcome.ended) if outcome.refused else None
+
+
 @dataclass(frozen=True)
 class Retry(Event):
     """If the last request was refused with a Retry-After, wait so long and ask again. With `early`,
@@ -40,7 +44,7 @@ class Retry(Event):
 
     def run(self, runner: Runner) -> None:
         for last in runner.history.outcomes[-1:]:
-            if last.refused and (told := retry_after(last.value, last.ended)) is not None:
+            if (told := told_to_wait(last, runner.history)) is not None:
                 runner.lab.wait(
                     max(0, told - 1 - 2 * ROUND_TRIP if self.early else told + ROUND_TRIP)
                 )
@@ -66,7 +70,7 @@ def _retries(history: History) -> Iterator[tuple[Outcome, float, Outcome]]:
     """Each refusal, the wait that it told, and the user's next request."""
     for outcomes in by_quota(history.outcomes).values():
         for refusal, retry in pairwise(outcomes):
-            told = retry_after(refusal.value, refusal.ended) if refusal.refused else None
+            told = told_to_wait(refusal, history)
             if told is not None and not refusal.in_crowd and not retry.in_crowd:
                 yield refusal, told, retry
 

@@ -129,7 +129,7 @@ def _too_many(
     counted = admitted[first : last + 1]
     total, began, ended = spent(counted), counted[0].started, counted[-1].ended
     allowance: Allowance | None = Allowance(wrong.ask.who, began, ended, len(counted), most=most)
-    whose = "by {owner} " if len(by_quota(history.outcomes)) > 1 else ""
+    whose = "by {owner} " if len({q.owner for q in by_quota(history.outcomes)}) > 1 else ""
     span = "in one burst at {start}" if ended - began < 0.1 else "within {seconds:duration}"
     if ended - began >= 0.1 and ended < DAY:
         span += ", from {start} to {end}"
@@ -189,8 +189,8 @@ def _without_reason(history: History, counts: Callable[[Outcome], bool]) -> Iter
     # By owner, so that what was spent under an earlier limit counts too.
     counted: dict[str, list[Outcome]] = {}
     for outcome in filter(counts, history.outcomes):
-        for quota in outcome.ask.quotas:
-            counted.setdefault(quota.owner, []).append(outcome)
+        for owner in {quota.owner for quota in outcome.ask.quotas}:
+            counted.setdefault(owner, []).append(outcome)
     for outcome in history.outcomes:
         if outcome.refused:
             quotas = outcome.ask.quotas
@@ -247,7 +247,8 @@ def _unjustified(refusal: Outcome, counts: dict[Quota, int], had_used: str) -> F
     template = "A request" + " with a cost of {cost}" * (refusal.ask.cost > 1)
     template += " was refused at {time}, but {who} " + had_used + " {used}."
     if len(counts) > 1:
-        parts = [f"{part} ({quota.owner})" for part, quota in zip(parts, counts, strict=True)]
+        labels = [quota.rate if refusal.ask.stacked else quota.owner for quota in counts]
+        parts = [f"{part} ({label})" for part, label in zip(parts, labels, strict=True)]
     else:
         template += " The limit is {rate}."
     facts = {"cost": refusal.ask.cost, "counts": counts, "used": " and ".join(parts)}
@@ -285,7 +286,8 @@ def differences_from_twin(history: History, tolerance: int) -> Iterator[Finding]
         return
     got = due = 0
     both = [*history.outcomes, *history.twin.outcomes]
-    slack = tolerance + both[0].ask.rate.earned_meanwhile(sum(o.duration for o in both))
+    seconds = sum(outcome.duration for outcome in both)
+    slack = tolerance + max(rate.earned_meanwhile(seconds) for rate in both[0].ask.rates)
     pause = both[0].ask.rate.period / 100  # a longer one ends a burst
     bursts = (split_at_pauses(run.outcomes, pause) for run in (history, history.twin))
     for own, plain in zip(*bursts, strict=False):

@@ -33,6 +33,8 @@ def about_the_limit(history: History) -> Iterator[Finding]:
     still pay for an earlier burst."""
     for (_, rate), outcomes in by_quota(history.outcomes).items():
         last, cost = outcomes[-1], outcomes[-1].ask.cost
+        if any(other.interval > rate.interval for other in last.ask.rates):
+            continue  # in the long run, the slowest of stacked rates decides
         since = last.started - PERIODS * rate.period + rules.MILLISECOND
         overload = [o for o in outcomes if o.started > since - rate.period]
         gaps = [later.started - earlier.started for earlier, later in pairwise(overload)]

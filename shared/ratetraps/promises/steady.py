@@ -22,14 +22,14 @@ def even_traffic_is_admitted(history: History) -> Iterator[Finding]:
         first = next((index for index, o in enumerate(outcomes) if o.refused), 0)
         gaps = [b.started - a.started for a, b in pairwise(outcomes[: first + 1])]
         for load in (0.5, 0.9):
-            per_period = _per_period(quota.rate, load)
-            if gaps and min(gaps) > quota.rate.period / per_period - 1e-4:
+            if gaps and min(gaps) > even_gap(outcomes[0].ask, load) - 1e-4:
                 template = (
                     "A request was refused at {time}, but {who} uses no more than {used:g} of "
                     "the {rate} that the limit allows."
                 )
                 allowance = rules.must_be_admitted(outcomes[first])
-                yield finding(template, outcomes[first], (), allowance, used=per_period)
+                used = _per_period(quota.rate, load)
+                yield finding(template, outcomes[first], (), allowance, used=used, rate=quota.rate)
                 break
 
 
@@ -44,9 +44,14 @@ def _per_period(rate: Rate, load: float) -> float:
     return math.floor(load * rate.limit) or 0.45
 
 
+def even_gap(ask: Ask, load: float) -> float:
+    """Seconds between requests, so that they use at most this part of every rate."""
+    return max(rate.period / _per_period(rate, load) for rate in ask.rates)
+
+
 def evenly(ask: Ask, periods: float, load: float = 0.9) -> Requests:
-    per_period = _per_period(ask.rate, load)
-    return Requests(ask, math.ceil(periods * per_period), ask.rate.period / per_period, shown=2)
+    requests = math.ceil(periods * _per_period(ask.rate, load))
+    return Requests(ask, requests, even_gap(ask, load), shown=2)
 
 
 def an_even_pace(traffic: Traffic) -> Scenarios:

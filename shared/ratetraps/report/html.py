@@ -19,7 +19,7 @@ from ratetraps.report.timeline import printable
 from ratetraps.search.verdict import Verdict
 
 _HERE = Path(__file__).parent
-_SIGNS = {"broken": "✕", "unknown": "?", "waived": "○", "kept": "✓"}
+_SIGNS = {"broken": "✕", "unknown": "?", "waived": "○", "accepted": "○", "kept": "✓"}
 _NOTICE = (
     "This page contains the source of each file that it steps through, and what that file sent, "
     "stored and raised. Known secrets are hidden. Share it as you would share the source."
@@ -37,6 +37,7 @@ class Section:
     recordings: Mapping[str, Recording]
     remarks: Mapping[str, Sequence[str]] = field(default_factory=dict)
     summary: str = ""
+    left_out: Mapping[str, str] = field(default_factory=dict)  # each with why
 
 
 def document(title: str, sections: Sequence[Section], backend: str, redactor: Redactor) -> str:
@@ -91,7 +92,7 @@ def _section(section: Section, anchor: str, redactor: Redactor, unfolded: bool) 
         return
     yield "<table><thead><tr><th>promise</th><th>verdict</th><th>detail</th></tr></thead><tbody>"
     for verdict in section.verdicts:
-        name, state = escape(verdict.name), _state(verdict)
+        name, state = escape(verdict.name), verdict.state
         if verdict.name in section.recordings:
             name = f'<a href="#{anchor}-{name}">{name}</a>'
         remarks = [*_remarks(verdict), *section.remarks.get(verdict.name, ())]
@@ -102,6 +103,9 @@ def _section(section: Section, anchor: str, redactor: Redactor, unfolded: bool) 
             f"<td><b>{escape(TITLES.get(verdict.name, ''))}.</b> "
             f"{_text(verdict.detail, redactor)}{small}</td></tr>"
         )
+    for name, reason in section.left_out.items():
+        why = _text(f"This is because {reason}.", redactor)
+        yield f'<tr><th scope="row">{escape(name)}</th><td>left out</td><td>{why}</td></tr>'
     yield "</tbody></table>"
     for name, recording in section.recordings.items():
         yield f'<details id="{anchor}-{escape(name)}"{" open" if unfolded else ""}>'
@@ -111,18 +115,16 @@ def _section(section: Section, anchor: str, redactor: Redactor, unfolded: bool) 
 
 
 def _tally(section: Section) -> str:
-    states = [_state(verdict) for verdict in section.verdicts]
+    states = [verdict.state for verdict in section.verdicts]
     counts = [f"{states.count(state)} {state}" for state in _SIGNS if state in states]
     return ", ".join(counts) or "not checked yet"
-
-
-def _state(verdict: Verdict) -> str:
-    return "waived" if verdict.waived else verdict.verdict
 
 
 def _remarks(verdict: Verdict) -> Iterator[str]:
     if verdict.waived:
         yield f"Without the waiver, it is {verdict.verdict}."
+    elif verdict.in_baseline:
+        yield f"It is {verdict.verdict}, and the baseline accepts that."
     if verdict.same_as:
         yield f"The same exception breaks {verdict.same_as}."
     elif verdict.replay:

@@ -22,7 +22,8 @@ def fields(verdict: Verdict) -> dict[str, Any]:
 
 
 def audit_fields(verdict: Verdict, traps: list[int]) -> dict[str, Any]:
-    return fields(verdict) | {"waived": verdict.waived, "traps": traps, "same_as": verdict.same_as}
+    excuses = {"waived": verdict.waived, "in_baseline": verdict.in_baseline}
+    return fields(verdict) | excuses | {"traps": traps, "same_as": verdict.same_as}
 
 
 def document(backend: Backend, **content: Any) -> str:

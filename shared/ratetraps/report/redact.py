@@ -73,6 +73,7 @@ class Redactor:
         lab: Lab,
         path: Path | None = None,
         route: Route | None = None,
+        command: str = "",
         *,
         include_logs: bool = True,
     ) -> "Redactor":
@@ -92,8 +93,13 @@ class Redactor:
             secrets.add_settings_file(file)
         for program in lab.settings.programs:
             secrets.add_source("\n".join(program.lines()))
+        secrets.add_command(command)
         if route:
             secrets.add_route(route)
+            if route.request_file:
+                secrets.add_source(route.request_file.read_text("utf-8", errors="replace"))
+        for target, headers, body in lab.settings.requests:
+            secrets.add_route(Route(target, headers=dict(headers), body=body))
         return cls(secrets, folders, include_logs=include_logs)
 
     def source(self, text: str) -> str:

@@ -86,6 +86,15 @@ class Secrets:
                 self._add_credential(found["secret"])
                 self._add_credential(re.sub(r"""\\([\\"'])""", r"\1", found["secret"]))
 
+    def add_command(self, command: str) -> None:
+        """A shell command, which may have NAME=value, --name=value or --name value in it."""
+        value = r"""(?:"([^"]*)"|'([^']*)'|([^\s"';&|-][^\s;&|]*))"""
+        self._add_url_passwords(command)
+        for found in re.finditer(rf"(?:([\w.-]+)=|(?<!\S)(--?[\w-]+) +){value}", command):
+            name, text = filter(None, found.groups()) if any(found.groups()[2:]) else ("", "")
+            if _CREDENTIAL_NAME.search(name) or _looks_random(text):
+                self.add_variable(name, text)
+
     def add_route(self, route: Route) -> None:
         for name, value in route.headers.items():
             if not _HARMLESS_HEADER.fullmatch(name):

@@ -36,7 +36,7 @@ class During(Event):
 
     def run(self, runner: Runner) -> None:
         runner.prepare(self.ask)
-        runner.old_keys = {key.name for key in runner.lab.stored()}
+        runner.old_keys = {key.name for key in runner.stored()}
         if started := self.begin(runner):
             runner.interrupted = started
             run_all([GoesOn(self.step), *self.events], runner)
@@ -190,7 +190,7 @@ class KeyExpires(Accident):
     def run(self, runner: Runner) -> None:
         spared = {key.name for look in runner.history.looks[:1] for key in look}
         names = runner.old_keys - spared
-        keys = [key for key in runner.lab.stored() if key.deadline and key.name in names]
+        keys = [key for key in runner.stored() if key.deadline and key.name in names]
         if keys[(index := runner.choose(0)) + 1 :]:
             runner.offer(index + 1)
         for key in keys[index : index + 1]:

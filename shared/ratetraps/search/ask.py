@@ -1,10 +1,12 @@
 """What one request asks of a limiter."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from random import Random
 from typing import ClassVar, NamedTuple, Self
 
+from ratetraps.subject.broken import Broken, OtherStatus
 from ratetraps.subject.driver import Request, ServerDriver, user_words
 from ratetraps.subject.rate import TEN_A_MINUTE, Rate
 
@@ -26,6 +28,7 @@ class Ask:
     rate: Rate = TEN_A_MINUTE
     server: int = 0
     cost: int = 1
+    stacked: tuple[Rate, ...] = field(default=(), kw_only=True)  # more rates that apply to it
     decides: ClassVar[bool] = True  # false for a call such as a release
     # Seconds for which the limiter may go on working on the request after it has answered.
     may_finish_late: ClassVar[float] = 0
@@ -37,11 +40,20 @@ class Ask:
     @property
     def settings(self) -> str:
         """The timeline shows these whenever they change."""
-        return f"the limit is {self.rate}"
+        return f"the limit is {' and '.join(map(str, self.rates))}"
+
+    @property
+    def rates(self) -> list[Rate]:
+        return sorted([self.rate, *self.stacked])
+
+    @property
+    def longest(self) -> Rate:
+        """The rate that remembers a request for longest."""
+        return max(self.rates, key=lambda rate: rate.period)
 
     @property
     def quotas(self) -> list[Quota]:
-        return [Quota(self.who, self.rate)]
+        return [Quota(self.who, self.rate), *(Quota(self.who, rate) for rate in self.stacked)]
 
     def on(self, server: int) -> Self:
         return replace(self, server=server)
@@ -57,6 +69,10 @@ class Ask:
         refused, on servers that are still alive.
         """
         return replace(self, user=f"user{number}") if self.user == NEW_USER else self
+
+    def excuses(self, error: Broken) -> bool:
+        """Whether an app may rightly answer so. It may reject an odd name, as with a 400."""
+        return isinstance(error, OtherStatus) and not re.fullmatch(r"[a-z]{3,4}\d*", self.user)
 
     def start(self, driver: ServerDriver) -> Request:
         return driver.start(self.user, self.rate)

@@ -89,7 +89,7 @@ def _is_zadd(command: list[bytes]) -> bool:
     return name_of(command) == "ZADD" and len(command) == 4
 
 
-def _expired(key: str, time: float, counted: list[Outcome], period: int) -> Cause:
+def _expired(key: str, time: float, counted: list[Outcome], period: float) -> Cause:
     sentence = f"The key {key} expired at {clock_face(time)}, and its count was lost."
     age = time - next(o.started for o in counted if key in keys_used(o))
     last_use = max(o.ended for o in counted if key in keys_used(o) and o.started <= time)

@@ -7,9 +7,10 @@ and the choices that were made in it. Here that is the order ABBA.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from itertools import count as numbers
 
 from ratetraps.lab import CannotJudge, Lab
@@ -39,11 +40,16 @@ EXAMPLE_REQUESTS = 10_000
 _FIRST = "0"
 QUICK_ONLY = "The quick tests passed. The full tests run when nothing else fails."
 
+Found = tuple[str, Failure]  # with the label of its scenario
+
 
 @dataclass(frozen=True)
 class SearchOptions:
     seed: int = 0
     budget: int = DEFAULT_BUDGET  # generated requests, for each promise
+    # The kinds of finding that are accepted, by promise. With this, a search does not stop at its
+    # first finding, since a new one could hide behind it.
+    baseline: Mapping[str, Collection[str]] | None = None
 
 
 DEFAULT_SEARCH = SearchOptions()
@@ -70,7 +76,7 @@ class Check:
     def fails(self, lab: Lab) -> bool:
         """Quicker than `run`, as it does not explain the failure."""
         with lab.core.pinned(), suppress(CannotJudge):
-            return bool(self._first_failure(*self._begin(lab), not_run=[]))
+            return any(self._failures(*self._begin(lab), not_run=[]))
         return False
 
     def replay(self, lab: Lab, replay: str) -> Verdict:
@@ -102,27 +108,43 @@ class Check:
 
     def _search(self, lab: Lab) -> Verdict:
         (stream, judge), not_run = self._begin(lab), list[str]()
-        if found := self._first_failure(stream, judge, not_run):
-            return explain.broken(stream, judge, *found)
+        failures = self._failures(stream, judge, not_run)
+        if first := next(failures, None):
+            if self.options.baseline is None:
+                return explain.broken(stream, judge, *first)
+            return self._with_all_kinds(stream, judge, first, failures)
         if self.quick:
             return Verdict(self.name, "kept", QUICK_ONLY)
         left_out = f", and {len(not_run)} could not run" if not_run else ""
         return Verdict(self.name, "kept", f"{count(judge.runs, 'test')} passed{left_out}")
 
-    def _first_failure(
-        self, stream: Stream, judge: Judge, not_run: list[str]
-    ) -> tuple[str, Failure] | None:
+    def _with_all_kinds(
+        self, stream: Stream, judge: Judge, first: Found, later: Iterator[Found]
+    ) -> Verdict:
+        """It explains the first finding that is not in the baseline, if there is one."""
+        by_kind: dict[str, Found] = {}
+        with suppress(CannotJudge):  # a later scenario may find that the limiter never answers
+            for label, failure in chain([first], later):
+                by_kind[failure.finding.kind] = label, failure
+                judge.ignored.add(failure.finding.kind)
+        accepted = (self.options.baseline or {}).get(self.name, ())
+        shown = min(by_kind, key=lambda kind: kind in accepted)
+        judge.ignored.remove(shown)
+        judge.max_requests = float("inf")
+        return replace(explain.broken(stream, judge, *by_kind[shown]), kinds=tuple(by_kind))
+
+    def _failures(self, stream: Stream, judge: Judge, not_run: list[str]) -> Iterator[Found]:
+        """To get another failure, first have the judge ignore the kind of the last one."""
         for label, scenario in self._in_order(stream, judge, not_run):
             try:
-                if failure := judge.search(scenario, with_control=label != _FIRST):
-                    return label, failure
+                while failure := judge.search(scenario, with_control=label != _FIRST):
+                    yield label, failure
             except OutOfRequests:
                 not_run.append(label)
             except UnansweredInOutage:  # `outage` and `stall` report that
                 if label == _FIRST:
                     raise
                 not_run.append(label)
-        return None
 
     def _in_order(
         self, stream: Stream, judge: Judge, not_run: list[str]

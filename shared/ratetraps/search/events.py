@@ -137,7 +137,7 @@ class PauseUntilExpiry(Event):
 
     def run(self, runner: Runner) -> None:
         lab = runner.lab
-        times = [lab.expiry(key) + self.offset for key in lab.stored()]
+        times = [lab.expiry(key) + self.offset for key in runner.stored()]
         soon = [time for time in times if lab.now < time <= lab.now + self.most]
         lab.wait_until(min(soon, default=lab.now + self.otherwise))
 
@@ -148,7 +148,7 @@ class Look(Event):
 
     def run(self, runner: Runner) -> None:
         known = {key.name for look in runner.history.looks for key in look}
-        runner.history.looks.append(keys := runner.lab.stored())
+        runner.history.looks.append(keys := runner.stored())
         new = [key for key in keys if key.name not in known] or keys
         names = [words([key.name]) + ("" if key.deadline else " with no TTL") for key in new]
         more = f", and {len(names) - 3} more" if names[3:] else ""
@@ -171,7 +171,7 @@ class Measure(Event):
     """Write down how many bytes Redis holds."""
 
     def run(self, runner: Runner) -> None:
-        runner.history.sizes.append(sum(key.size for key in runner.lab.stored()))
+        runner.history.sizes.append(sum(key.size for key in runner.stored()))
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,12 @@ class Finding:
     def __str__(self) -> str:
         return _Words().format(self.template, **self.facts)
 
+    @property
+    def kind(self) -> str:
+        """It names the fault in a baseline, so it has none of the numbers of one run."""
+        fault, variant = self.facts.get("fault"), self.facts.get("variant")
+        return " ".join(filter(None, [self.rule, fault and fault.name, variant]))
+
     def within(self, context: str, **facts: Any) -> "Finding":
         """The same finding, with a sentence of context before it."""
         return replace(self, template=f"{context} {self.template}", facts={**self.facts, **facts})

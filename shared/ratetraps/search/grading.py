@@ -49,6 +49,7 @@ def grade(
             yield from quick
             return
     failed = {verdict.name: verdict for verdict in quick if verdict.verdict != "kept"}
+    failed = failed if options.baseline is None else {}  # a baseline needs the whole search
     verdicts = run_checks(lab, [check for check in checks if check.name not in failed])
     yield from (failed.get(name) or next(verdicts) for name in names)
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from ratetraps.lab import Fault, Key
+from ratetraps.lab.clock import START
 from ratetraps.lab.redis.proxy import Step
+from ratetraps.protocol import SECOND
 from ratetraps.search.ask import Ask, Quota
 
 
@@ -25,10 +27,16 @@ class Outcome(NamedTuple):
     call: int = 0  # the lab's id for it. Ids grow in the order in which requests start
     in_crowd: bool = False  # whether other requests ran at the same time
     was_connected: bool = False  # whether its server had an open connection when it started
+    healthy_seconds: float = 0  # that the app takes for a request, while Redis works
 
     @property
     def duration(self) -> float:
         return self.ended - self.started
+
+    @property
+    def waited(self) -> float:
+        """The seconds that are not the app's own work."""
+        return max(0, self.duration - self.healthy_seconds)
 
 
 class Outage(NamedTuple):
@@ -56,6 +64,7 @@ class History:
     output: list[str] = field(default_factory=list)  # all that the servers printed or logged
     stop: Stop | None = None
     twin: "History | None" = None  # of the scenario's twin, if it has one
+    began_at: float = START / SECOND  # the Unix time of 0:00
 
 
 def by_quota(outcomes: Iterable[Outcome]) -> dict[Quota, list[Outcome]]:

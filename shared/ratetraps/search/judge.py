@@ -55,6 +55,7 @@ class Judge:
         self.requests = 0  # that have been made so far
         self.max_requests = float("inf")
         self.runs = 0  # that have been judged so far. Each variant of a scenario is one
+        self.ignored: set[str] = set()  # kinds of finding
 
     def search(self, scenario: Scenario, *, with_control: bool) -> Failure | None:
         """The first variant that fails. Those with the fewest pre-emptions are tried first."""
@@ -120,7 +121,7 @@ class Judge:
         marked = found.request.call if found.request else 0
         last_call = 0 if any(cause.call > marked for cause in found.causes) else marked
         outcomes = self.record(failure, last_call=last_call).outcomes
-        cause = cause_of(found, outcomes, self.lab.trace, self.lab.stored())
+        cause = cause_of(found, outcomes, self.lab.trace, Runner(self.subject).stored())
         return rows_of_finding(self.lab.trace, found, outcomes), cause
 
     def record(self, failure: Failure, *, last_call: int = 0, borrowed: bool = False) -> History:
@@ -161,7 +162,8 @@ class Judge:
         if history.stop:  # the rules about the rest would misread a history that is cut short
             rules, history = [no_exception, *rules], History(stop=history.stop)
         for rule in rules:
-            if not (findings := list(rule(history))):
+            findings = [replace(found, rule=rule.__name__) for found in rule(history)]
+            if not (findings := [found for found in findings if found.kind not in self.ignored]):
                 continue
             if with_control and self.promise.control and not history.stop:
                 plain = Scenario(self.promise.control(list(scenario)))
@@ -170,9 +172,8 @@ class Judge:
                     continue
             first = min(findings, key=lambda found: found.request.call if found.request else 0)
             events = _events_needed(first, runner.event_ends)
-            found = replace(first, rule=rule.__name__)
-            return Failure(scenario, tuple(runner.choices), found, events, servers)
-        if history.stop:
+            return Failure(scenario, tuple(runner.choices), first, events, servers)
+        if history.stop and history.stop.kind == "no answer":
             raise (UnansweredInOutage if runner.history.outages else Unanswered)(history.stop.text)
         self.runs += 1
         return None

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple, TypeVar
 
-from ratetraps.lab import Call, Fault
+from ratetraps.lab import Call, Fault, Key
 from ratetraps.lab.scheduler import Prefix
 from ratetraps.protocol import SECOND
 from ratetraps.search.ask import Ask
@@ -83,6 +83,10 @@ class Runner:
             self.servers[number] = self.subject.server()
         return self.servers[number]
 
+    def stored(self) -> list[Key]:
+        """The limiter's keys in Redis."""
+        return [key for key in self.lab.stored() if self.subject.profile.is_limiters(key.name)]
+
     def set_fault(self, fault: Fault | None, every: int = 1) -> None:
         outages, now = self.history.outages, self.lab.now
         if self.fault:
@@ -129,10 +133,12 @@ class Runner:
         try:
             decision = None if call.ended is None else request.admitted
         except Broken as broken:
-            error = broken
+            error = None if ask.excuses(broken) else broken
         ended = self.lab.now if call.ended is None else call.ended
-        answer = decision is True, decision is False, call.value, call.warnings, call.steps
-        circumstances = self.fault, call.id, in_crowd, was_connected
+        profile = self.subject.profile
+        steps = profile.limiter_steps(call.steps)
+        answer = decision is True, decision is False, call.value, call.warnings, steps
+        circumstances = self.fault, call.id, in_crowd, was_connected, profile.healthy_seconds
         outcome = Outcome(ask, call.started, ended, *answer, *circumstances)
         if self.judging:
             self.history.outcomes.append(outcome)

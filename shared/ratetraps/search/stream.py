@@ -32,7 +32,8 @@ class Stream:
             yield from ((example, scenario) for scenario in self._scenarios_of(example))
 
     def generated(self, seed: int, number: int) -> Scenario:
-        traffic = self._traffic(f"{self.name} {seed} {number}")
+        subjects = self.subject.with_each_rate_first()
+        traffic = self._traffic(f"{self.name} {seed} {number}", subjects[number % len(subjects)])
         return generate(traffic, self.promise.workload, self.promise.nemesis, number)
 
     def find(self, label: str) -> tuple[Example | None, Scenario | None]:
@@ -53,7 +54,8 @@ class Stream:
 
     def _scenarios_of(self, example: Example) -> Iterator[Scenario]:
         """An example gives the same scenarios under every seed."""
-        yield from example(self._traffic(example.__name__))
+        for subject in self.subject.with_each_rate_first():
+            yield from example(self._traffic(example.__name__, subject))
 
-    def _traffic(self, seed: str) -> Traffic:
-        return Traffic(Random(seed), self.subject, self.promise.workload.request)
+    def _traffic(self, seed: str, subject: Subject) -> Traffic:
+        return Traffic(Random(seed), subject, self.promise.workload.request)

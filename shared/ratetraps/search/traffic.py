@@ -47,7 +47,8 @@ class Traffic:
 
     def ask(self, usual: Rate = TEN_A_MINUTE, user: str = "ana") -> Ask:
         """A request at the usual rate, unless the audit was given one."""
-        return replace(self.template, user=user, rate=self.subject.rate(usual))
+        rate, stacked = self.subject.rate(usual), self.subject.stacked
+        return replace(self.template, user=user, rate=rate, stacked=stacked)
 
     def asks(self, *usual: Rate) -> list[Ask]:
         return list(dict.fromkeys(map(self.ask, usual)))
@@ -88,7 +89,7 @@ def spread(ask: Ask, size: int, servers: int) -> list[Ask]:
 
 
 def rest(ask: Ask) -> Pause:
-    return Pause(ask.rate.full_rest)
+    return Pause(ask.longest.full_rest)
 
 
 def moment(rate: Rate) -> float:

@@ -20,9 +20,20 @@ class Verdict:
     finding: Finding | None = field(default=None, compare=False)  # if it is broken
     cause: str | None = None  # its kind, if it is known. See causes.py
     same_as: str | None = None  # an earlier promise that the same exception broke
+    kinds: tuple[str, ...] = ()  # of all its findings, if there is a baseline. See Finding.kind
+    in_baseline: bool = False  # all that is wrong has been accepted
+
+    @property
+    def is_excused(self) -> bool:
+        return self.waived or self.in_baseline
+
+    @property
+    def state(self) -> str:
+        """The word that a report shows."""
+        return "waived" if self.waived else "accepted" if self.in_baseline else self.verdict
 
 
 def exit_status(verdicts: Iterable[Verdict]) -> int:
-    """1 if a promise is broken, else 2 if one could not be judged, else 0. Waived ones aside."""
-    found = {verdict.verdict for verdict in verdicts if not verdict.waived}
+    """1 if a promise is broken, else 2 if one could not be judged, else 0. Excused ones aside."""
+    found = {verdict.verdict for verdict in verdicts if not verdict.is_excused}
     return 1 if "broken" in found else 2 if "unknown" in found else 0

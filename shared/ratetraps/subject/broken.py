@@ -25,6 +25,10 @@ class Raised(Broken):
     """The limiter raised an exception, or the app answered with a 5xx status."""
 
 
+class OtherStatus(Raised):
+    """The app answered with a status that is neither its refusal nor its usual answer."""
+
+
 def expect(promise: str, holds: bool, detail: str = "") -> None:
     if not holds:
         raise Broken(detail or f"{promise} does not hold", promise)

@@ -2,13 +2,10 @@
 
 import json
 import math
-import re
-from email.utils import mktime_tz, parsedate_tz
 from typing import Any, NamedTuple
 
 from ratetraps.lab import Call, CannotJudge
-from ratetraps.lab.clock import START
-from ratetraps.protocol import SECOND, HttpResponse
+from ratetraps.subject.headers import retry_after_header, seconds_until
 
 _LOOKS_FALSE = ("0", "false", "nil", "none", "null")
 
@@ -35,21 +32,13 @@ class Decision(NamedTuple):
         )
 
 
-def retry_after_header(response: HttpResponse) -> str:
-    return response["headers"].get("retry-after", "").strip()
-
-
-def retry_after(result: Any, now: float) -> float | None:
-    """The seconds that a pair or an HTTP response says to wait, at a time in the scene."""
+def retry_after(result: Any, unix_time: float) -> float | None:
+    """The seconds that a pair or an HTTP response says to wait."""
     match result:
         case [_, int() | float() as seconds] if math.isfinite(seconds):
             return max(0, seconds)
         case {"headers": _}:
-            header = retry_after_header(result)
-            if re.fullmatch(r"-?\d+(\.\d+)?", header):
-                return max(0, float(header))
-            if date := parsedate_tz(header):
-                return max(0, mktime_tz(date) - START / SECOND - now)
+            return seconds_until(retry_after_header(result), unix_time)
     return None
 
 

@@ -1,11 +1,13 @@
 """The limiter under test, from which promises start their servers."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 from ratetraps.lab import CannotJudge, Lab, Program
 from ratetraps.subject.driver import ServerDriver
+from ratetraps.subject.profile import Profile
 from ratetraps.subject.rate import TEN_A_MINUTE, Rate
 
 PERIOD_IS_OPTIONAL = "allow(redis, user, limit)"  # the signature that an audit asks for
@@ -18,10 +20,22 @@ class Subject:
     lab: Lab
     program: Program
     limit: int | None = None
-    period: int | None = None
+    period: float | None = None
+    stacked: tuple[Rate, ...] = ()  # more rates that it enforces at the same time
+    profile: Profile = field(default_factory=Profile)
 
     def rate(self, usual: Rate) -> Rate:
         return Rate(self.limit or usual.limit, self.period or usual.period)
+
+    def with_each_rate_first(self) -> list[Self]:
+        """Traffic is aimed at one rate. So each of several stacked rates needs its turn."""
+        if not self.stacked:
+            return [self]
+        rates = self.rate(TEN_A_MINUTE), *self.stacked
+        return [
+            replace(self, limit=limit, period=period, stacked=rates[:n] + rates[n + 1 :])
+            for n, (limit, period) in enumerate(rates)
+        ]
 
     def server(
         self,
@@ -45,11 +59,12 @@ class Source:
     program: Program
     signatures: tuple[str, ...]
     limit: int | None = None
-    period: int | None = None
+    period: float | None = None
+    stacked: tuple[Rate, ...] = ()
 
     @classmethod
     def read(
-        cls, path: Path, *signatures: str, limit: int | None = None, period: int | None = None
+        cls, path: Path, *signatures: str, limit: int | None = None, period: float | None = None
     ) -> "Source":
         names = [signature.partition("(")[0] for signature in signatures]
         return cls(Program.read(path, *names), signatures, limit, period)
@@ -68,4 +83,4 @@ class Source:
             if period not in (None, 60):
                 raise CannotJudge(f"allow() takes no period, so it has 60 s and not {period}")
             period = 60
-        return Subject(lab, self.program, self.limit, period)
+        return Subject(lab, self.program, self.limit, period, self.stacked)

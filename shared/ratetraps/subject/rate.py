@@ -11,10 +11,16 @@ HOUR, DAY, WEEK = 3600, 86400, 604800
 
 class Rate(NamedTuple):
     limit: int
-    period: int
+    period: float  # in seconds
 
     def __str__(self) -> str:
-        names = {1: "a second", 60: "a minute", HOUR: "an hour", DAY: "a day", WEEK: "a week"}
+        names: dict[float, str] = {
+            1: "a second",
+            60: "a minute",
+            HOUR: "an hour",
+            DAY: "a day",
+            WEEK: "a week",
+        }
         return f"{self.limit} {names.get(self.period, f'per {duration(self.period)}')}"
 
     @property
@@ -28,7 +34,7 @@ class Rate(NamedTuple):
         return 2.2 * self.period + 1
 
     @property
-    def few_periods(self) -> int:
+    def few_periods(self) -> float:
         """Seconds after which nothing of an idle user should remain."""
         return 5 * self.period + 60
 

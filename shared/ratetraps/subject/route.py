@@ -4,13 +4,15 @@ import hashlib
 import re
 import string
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
-from ipaddress import IPv4Address
+from ipaddress import IPv4Address, ip_address
+from pathlib import Path
 from urllib.parse import quote
 
 from ratetraps.lab import CannotJudge
 from ratetraps.protocol import HttpRequest
+from ratetraps.subject.request_file import parts_for
 
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 # Neither range is routed on the internet, nor is it one that apps usually trust as their own.
@@ -19,7 +21,8 @@ _NUMBERED_USERS, _NAMED_USERS = IPv4Address("198.18.0.0"), IPv4Address("100.64.0
 
 @dataclass(frozen=True)
 class Route:
-    """Without a `user_header`, users differ by their address."""
+    """Users always differ by their address. They may also differ by the `user_header`, or by what
+    the `request_file` builds for them."""
 
     path: str = "/"
     method: str = "GET"
@@ -27,6 +30,8 @@ class Route:
     body: str = ""
     user_header: str | None = None
     refused: int = 429
+    request_file: Path | None = None
+    proxy: str | None = None  # every request comes from this address
 
     def __post_init__(self) -> None:
         if not self.path.startswith("/"):
@@ -41,8 +46,29 @@ class Route:
                 raise CannotJudge(f"the header {name} has a control character: {value!r}")
         if not 300 <= self.refused <= 599:
             raise CannotJudge(f"the status of a refusal must be from 300 to 599: {self.refused}")
+        try:
+            ip_address(self.proxy or _NAMED_USERS)
+        except ValueError:
+            raise CannotJudge(f"the proxy must be an IP address: {self.proxy!r}") from None
 
-    def request(self, user: str) -> HttpRequest:
+    @property
+    def is_by_address(self) -> bool:
+        """Whether the address is all that tells two users apart."""
+        return not self.user_header and self.of("ana") == self.of("ben")
+
+    def of(self, user: str) -> "Route":
+        """With what the request file gives for this user."""
+        if not self.request_file:
+            return self
+        parts = parts_for(user, self.request_file)
+        parts["headers"] = {**self.headers, **parts["headers"]}
+        return replace(self, request_file=None, **parts)
+
+    def request(self, user: str, address: str | None = None) -> HttpRequest:
+        """`address` is the client's. By default, each user has one."""
+        if self.request_file:
+            return self.of(user).request(user, address)
+        address = address or address_of(user)
         body = _as_bytes(self.body)
         headers = {"host": "localhost"}
         if body:
@@ -51,12 +77,14 @@ class Route:
         headers |= {name.lower(): _as_bytes(value) for name, value in self.headers.items()}
         if self.user_header:
             headers[self.user_header.lower()] = header_value(user)
+        if self.proxy:
+            headers["x-forwarded-for"] = address
         return {
             "method": self.method.upper(),
             "target": quote(self.path, safe=string.punctuation),
             "headers": headers,
             "body": body,
-            "address": address_of(user),
+            "address": self.proxy or address,
             "port": 50000,
             "refused": self.refused,
         }

@@ -27,7 +27,7 @@ const { O_WRONLY, O_RDWR, O_CREAT, O_TRUNC } = fs.constants;
 
 const FILE_ADVICE = "Keep state in Redis and not on disk, since real servers do not share a disk";
 const APP_ADVICE =
-  "An audit changes nothing on disk. Pick a --path that writes no file, or audit a small app with the same middleware";
+  "With --app, an audit changes nothing on disk. Pick a --path that writes no file, or start the app for real with --run";
 
 const isPath = (file) => typeof file === "string" || file instanceof URL || Buffer.isBuffer(file);
 const isWriting = (flags) =>

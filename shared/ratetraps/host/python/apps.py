@@ -4,7 +4,7 @@ import importlib
 import inspect
 import os
 import sys
-from operator import attrgetter
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -14,12 +14,14 @@ from ratetraps.host.python.wsgi import WsgiServer
 from ratetraps.protocol import App
 
 
-def load(app: App, url: str) -> ModuleType:
+def load(app: App, path: str, url: str) -> ModuleType:
     _pin_variable(app["redis_env"], url)
     sys.path.insert(0, app["folder"])
     name, _, attribute = app["name"].partition(":")
     loader.own_packages.add(name.partition(".")[0])
-    found = attrgetter(attribute)(importlib.import_module(name))
+    found = eval(attribute, vars(_import(name, Path(path))))  # a name, or a call of a factory
+    if inspect.isfunction(found) and not _required_arguments(found):
+        found = found()
     if not callable(found):
         raise TypeError(f"{app['name']} is a {type(found).__name__}, not an ASGI or WSGI app")
     server = AsgiServer(found) if _is_asgi(found) else WsgiServer(found)
@@ -37,8 +39,19 @@ def _is_asgi(app: Any) -> bool:
     """ASGI takes (scope, receive, send), and WSGI takes (environ, start_response)."""
     if inspect.iscoroutinefunction(app) or inspect.iscoroutinefunction(app.__call__):
         return True
-    parameters = inspect.signature(app).parameters.values()
-    return sum(parameter.default is parameter.empty for parameter in parameters) == 3
+    return _required_arguments(app) == 3
+
+
+def _required_arguments(function: Any) -> int:
+    parameters = inspect.signature(function).parameters.values()
+    return sum(parameter.default is parameter.empty for parameter in parameters)
+
+
+def _import(name: str, path: Path) -> ModuleType:
+    """`import` would take a dot in the file's name, as in app.v2.py, for a package."""
+    if "." not in path.stem:
+        return importlib.import_module(name)
+    return loader.run_file(str(path), path.read_bytes().decode("latin-1"))
 
 
 def _pin_variable(name: str, value: str) -> None:

@@ -42,8 +42,8 @@ _WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
 _FILE_ADVICE = "Keep state in Redis and not on disk, since real servers do not share a disk"
 _APP_ADVICE = (
-    "An audit changes nothing on disk. Pick a --path that writes no file, or audit a small app "
-    "with the same middleware"
+    "With --app, an audit changes nothing on disk. Pick a --path that writes no file, or start "
+    "the app for real with --run"
 )
 
 

@@ -130,7 +130,7 @@ class Host:
         try:
             before = identity.random_state()
             if app := message["app"]:
-                self._module = apps.load(app, message["url"])
+                self._module = apps.load(app, message["path"], message["url"])
             else:
                 self._module = loader.run_file(message["path"], message["source"])
             # A package may have drawn an id for this server. Then no other may share the import.

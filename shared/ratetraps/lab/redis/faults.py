@@ -36,6 +36,7 @@ ERROR_REPLIES = {
     Fault.NOREPLICAS: "NOREPLICAS Not enough good replicas to write.",
     Fault.NOAUTH: "NOAUTH Authentication required.",
 }
+TRANSACTION_ABORTED = "EXECABORT Transaction discarded because of previous errors."
 _WRONG_PASSWORD = "WRONGPASS invalid username-password pair or user is disabled."
 
 # The commands that Redis 7.0 still serves in each fault. The lab refuses every other command. That

@@ -14,7 +14,7 @@ import hiredis
 from ratetraps.lab.clock import Clock
 from ratetraps.lab.errors import Unanswered
 from ratetraps.lab.redis import unsupported
-from ratetraps.lab.redis.faults import ERROR_REPLIES, Fault, refusal
+from ratetraps.lab.redis.faults import ERROR_REPLIES, TRANSACTION_ABORTED, Fault, refusal
 from ratetraps.lab.redis.resp import Command, Reply, name_of
 from ratetraps.lab.redis.rewrite import SCRIPT_CALLS, SCRIPT_OUTPUT
 from ratetraps.lab.redis.store import Store
@@ -199,7 +199,7 @@ class RedisProxy:
         commands = [command, *(queued for queued, _ in connection.queued or [])]
         if connection.aborted or any(map(self._refusal, commands)):
             connection.upstream.discard()
-            return Reply.error("EXECABORT Transaction discarded because of previous errors.")
+            return Reply.error(TRANSACTION_ABORTED)
         return None
 
     def _refusal(self, command: Command, *, in_multi: bool = False) -> str | None:

@@ -56,9 +56,19 @@ class Connection:
             raise CannotJudge("the lab's Redis has stopped")
 
     def send(self, *command: bytes | str | int) -> Reply:
-        raw = b""
+        self.write(*command)
+        return self.read()
+
+    def write(self, *command: bytes | str | int) -> None:
         try:
             self._socket.sendall(hiredis.pack_command(command))  # type: ignore[arg-type]
+        except OSError:
+            raise CannotJudge("the lab's Redis has stopped") from None
+
+    def read(self) -> Reply:
+        """Its `raw` has all the bytes that arrived, which may hold later replies too."""
+        raw = b""
+        try:
             while (value := self._reader.gets()) is _INCOMPLETE:
                 if not (chunk := self._socket.recv(65536)):
                     raise ConnectionError
@@ -69,6 +79,10 @@ class Connection:
         except OSError:
             raise CannotJudge("the lab's Redis has stopped") from None
         return Reply(raw, value)
+
+    def allow_blocking(self) -> None:
+        """For commands such as BLPOP, whose reply may rightly take any time."""
+        self._socket.settimeout(None)
 
     def close(self) -> None:
         self._socket.close()

@@ -89,6 +89,12 @@ def script_of(command: Command) -> bytes | None:
     return None
 
 
+def remember_script(command: Command) -> None:
+    """For a command that reaches Redis unchanged, so that `script_of` knows its script by SHA."""
+    if body := script_of(command):
+        _bodies[sha_of(body)] = body
+
+
 @cache
 def sha_of(script: bytes) -> bytes:
     return hashlib.sha1(script).hexdigest().encode()

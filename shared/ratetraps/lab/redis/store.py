@@ -1,6 +1,9 @@
 """The lab's own connection to Redis: it runs the backend, empties it, and looks at the keys."""
 
-from contextlib import ExitStack
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
 from ratetraps.lab.errors import CannotJudge
@@ -27,6 +30,7 @@ _READ_WHOLE: dict[bytes, tuple[str, ...]] = {
     b"stream": ("XRANGE", "-", "+"),
 }
 _PREVIEW_WORDS = 8
+_PUT_ASIDE = "ratetraps:aside"
 
 
 class Key(NamedTuple):
@@ -55,6 +59,7 @@ class Store:
         self._running = ExitStack()
         self._connection: Connection | None = None
         self._endpoint: Endpoint
+        self._lock = threading.Lock()
 
     def connect(self) -> Connection:
         return Connection(self._endpoint)
@@ -103,6 +108,18 @@ class Store:
     def delete(self, name: bytes) -> None:
         self._ask("DEL", name)
 
+    @contextmanager
+    def without(self, name: bytes) -> Iterator[None]:
+        """The key is missing during this block, and is then put back as it was."""
+        self._send("RENAME", name, _PUT_ASIDE)
+        yield
+        self._send("RENAME", _PUT_ASIDE, name)
+
+    def seconds_left(self, name: bytes) -> float | None:
+        """By Redis's real clock. Infinite for a key with no TTL, and None for a missing one."""
+        milliseconds = self._ask("PTTL", name)
+        return {-2: None, -1: math.inf}.get(milliseconds, milliseconds / 1000)
+
     def add_unrelated_keys(self) -> None:
         """Enough for clock.lua to treat Redis as crowded."""
         self._ask("MSET", *(word for n in range(200) for word in (f"session:{n}", "data")))
@@ -114,10 +131,14 @@ class Store:
     def forget_scripts(self) -> None:
         self._ask("SCRIPT", "FLUSH")
 
-    def _ask(self, *command: bytes | str | int) -> Any:
+    def _send(self, *command: bytes | str | int) -> Any:
         if not self._connection:
             raise CannotJudge("the lab's Redis has stopped")
-        value = self._connection.send(*command).value
+        with self._lock:  # a live audit has several threads
+            return self._connection.send(*command).value
+
+    def _ask(self, *command: bytes | str | int) -> Any:
+        value = self._send(*command)
         if isinstance(value, Exception):
             raise CannotJudge(f"Redis refused the lab's own command: {value}")
         return value

@@ -5,31 +5,24 @@ from typing import Any
 from ratetraps.lab.redis.resp import Command, Reply
 from ratetraps.protocol import ADDRESS
 
-_HOST, _PORT = ADDRESS
 _ID, _LAST_SLOT = "1" * 40, 16383
-_NODE = {
-    "id": _ID,
-    "port": _PORT,
-    "ip": _HOST,
-    "endpoint": _HOST,
-    "role": "master",
-    "replication-offset": 0,
-    "health": "online",
-}
-_ANSWERS = {
-    b"SLOTS": [[0, _LAST_SLOT, [_HOST, _PORT, _ID]]],
-    b"SHARDS": [{"slots": [0, _LAST_SLOT], "nodes": [_NODE]}],
-    b"NODES": f"{_ID} {_HOST}:{_PORT}@2 myself,master - 0 0 1 connected 0-{_LAST_SLOT}\n",
-    b"INFO": (
-        "cluster_state:ok\r\ncluster_slots_assigned:16384\r\ncluster_slots_ok:16384\r\n"
-        "cluster_known_nodes:1\r\ncluster_size:1\r\n"
-    ),
-}
 
 
-def answer(command: Command, *, resp3: bool) -> Reply | None:
+def answer(command: Command, *, resp3: bool, address: tuple[str, int] = ADDRESS) -> Reply | None:
     """The reply to a CLUSTER command, if it asks about the nodes."""
-    value = _ANSWERS.get(b"".join(command[1:2]).upper())
+    host, port = address
+    node = {"id": _ID, "port": port, "ip": host, "endpoint": host, "role": "master"}
+    node |= {"replication-offset": 0, "health": "online"}
+    answers = {
+        b"SLOTS": [[0, _LAST_SLOT, [host, port, _ID]]],
+        b"SHARDS": [{"slots": [0, _LAST_SLOT], "nodes": [node]}],
+        b"NODES": f"{_ID} {host}:{port}@2 myself,master - 0 0 1 connected 0-{_LAST_SLOT}\n",
+        b"INFO": (
+            "cluster_state:ok\r\ncluster_slots_assigned:16384\r\ncluster_slots_ok:16384\r\n"
+            "cluster_known_nodes:1\r\ncluster_size:1\r\n"
+        ),
+    }
+    value = answers.get(b"".join(command[1:2]).upper())
     return Reply.parse(_encode(value, resp3).encode()) if value else None
 
 

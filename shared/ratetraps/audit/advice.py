@@ -1,0 +1,56 @@
+"""How much harm a finding does, and what to change. The texts are in advice.toml.
+
+This comes after the verdict and never changes it.
+"""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from ratetraps.audit.survey import Survey
+from ratetraps.course.causes import REDIS_FAILS
+from ratetraps.lab.redis.rewrite import script_of
+from ratetraps.search.verdict import Verdict
+
+_TEXTS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+
+
+class Advice(NamedTuple):
+    harm: str  # high, medium or low
+    text: str
+
+
+def advice_for(verdict: Verdict, survey: Survey | None) -> Advice | None:
+    """For a broken promise. With the survey of an app, it may name a middleware's setting."""
+    if verdict.verdict != "broken":
+        return None
+    entry = _TEXTS["advice"][_rank(verdict)]
+    if verdict.error and verdict.name not in {*REDIS_FAILS, "restart"}:
+        return Advice(entry["harm"], "Fix the error that made the request fail.")
+    middleware = _middleware(survey) if survey else {}
+    if setting := middleware.get(verdict.name):
+        return Advice(entry["harm"], f"{entry['text']} In {middleware['name']}, {setting}.")
+    return Advice(entry["harm"], entry["text"])
+
+
+def worst_first(verdicts: Iterable[Verdict]) -> list[Verdict]:
+    """The broken ones by their harm, then the unknown ones, and then the kept ones."""
+    verdicts = list(verdicts)
+    broken = sorted((v for v in verdicts if v.verdict == "broken"), key=_rank)
+    return broken + [v for state in ("unknown", "kept") for v in verdicts if v.verdict == state]
+
+
+def _rank(verdict: Verdict) -> int:
+    """The index of its entry."""
+    entries = {(e["promise"], e.get("when")): index for index, e in enumerate(_TEXTS["advice"])}
+    words = verdict.finding.kind.split() if verdict.finding else []
+    return next(entries[key] for word in [*words, None] if (key := (verdict.name, word)) in entries)
+
+
+def _middleware(survey: Survey) -> dict[str, str]:
+    steps = [step for outcome in survey.outcomes[:2] for step in outcome.steps]
+    commands = [command for step in steps for command in [step.command, *step.queued]]
+    sent = b"\n".join(b" ".join([*command, script_of(command) or b""]) for command in commands)
+    return next((m for m in _TEXTS["middleware"] if re.search(m["sign"].encode(), sent)), {})

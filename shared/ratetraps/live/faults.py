@@ -1,0 +1,61 @@
+"""The live tests in which Redis fails. They use the first copy, one test at a time."""
+
+from ratetraps.lab import Fault
+from ratetraps.live.app import LiveApp
+from ratetraps.live.run import Run
+from ratetraps.promises.outage import DEADLINE_SECONDS, RESUME_SECONDS
+from ratetraps.search.ask import Ask
+
+_POLL = 0.1  # seconds between two tries, while the app recovers
+_BEFORE_A_RESTART = 2  # seconds that a copy gets to recover by itself, between two tests
+
+
+def redis_fails(run: Run, fault: Fault, *, then_recovers: bool) -> None:
+    run.burst(run.new_user(), 1)
+    run.set_fault(fault)
+    during = [run.request(run.new_user()) for _ in range(2)]
+    run.app.printed_in_outage += run.app.copies[0].output
+    run.set_fault(None)
+    in_time = all(o.duration < run.app.usual_seconds + 2 * DEADLINE_SECONDS for o in during)
+    failed_open = in_time and all(outcome.admitted for outcome in during)
+    if then_recovers and failed_open and not limits_within(run, RESUME_SECONDS):
+        run.drain(run.new_user())
+        run.doubtful.clear()  # a minute of tries has shown the same
+
+
+def limits_within(run: Run, seconds: float) -> bool:
+    """Whether the first copy refuses a user who is over the limit again."""
+    until = run.now + seconds
+    while run.now < until:
+        with run.unjudged():
+            ask = run.new_user()
+            if _used_redis(run, ask) and run.drain(ask)[-1].refused:
+                return True
+        run.pause(_POLL)
+    return False
+
+
+def _used_redis(run: Run, ask: Ask) -> bool:
+    outcome = run.request(ask)
+    return outcome.admitted and any(not isinstance(s.reply, Exception) for s in outcome.steps[-1:])
+
+
+def repair(app: LiveApp) -> None:
+    """After a test with an accident. A copy that does not use Redis again soon is restarted."""
+    app.copies[0].proxy.set_fault(None)
+    for number, copy in enumerate(app.copies):
+        if not is_ready(app, number):
+            copy.start()
+            is_ready(app, number)
+
+
+def is_ready(app: LiveApp, server: int) -> bool:
+    run = Run(app, app.rates[0])
+    run.trace.accident("the copy may still be connecting")  # so its times are not taken as usual
+    until = run.now + _BEFORE_A_RESTART
+    while run.now < until:
+        with run.unjudged():
+            if _used_redis(run, run.new_user().on(server)):
+                return True
+        run.pause(_POLL)
+    return False

@@ -1,0 +1,129 @@
+"""The live tests that have to wait. They run side by side, and each ends within three periods.
+
+Bursts go to the first copy, and requests at a steady pace to the second.
+"""
+
+from itertools import pairwise
+
+from ratetraps.live.counting import TOO_SLOW
+from ratetraps.live.run import Run
+from ratetraps.promises.headers import wait_for_reset
+from ratetraps.promises.retry_after import ROUND_TRIP, told_to_wait
+from ratetraps.promises.steady import even_gap
+from ratetraps.search.ask import Ask
+from ratetraps.subject.profile import keys_in
+
+PERIODS = 2.9
+_JUST_AFTER = 0.02  # seconds
+
+
+def _lead(run: Run) -> float:
+    """Time for a burst, also while it takes turns with those of other tests."""
+    return min(0.1 + 5 * run.burst_seconds, run.rate.period / 4 + run.burst_seconds)
+
+
+def _across(run: Run, ask: Ask, requests: int, earliest: float, latest: float) -> None:
+    """A burst just before a window may end, and a drain just after it."""
+    run.pause_until(earliest - _lead(run))
+    before = run.burst(ask, requests)
+    run.pause_until(latest + _JUST_AFTER)
+    after = run.drain(ask)
+    # Twice the limit is too many only if little has been earned between the two bursts.
+    seconds = after[-1].ended - [*before, *after][0].started
+    is_too_long = seconds > max(1, run.rate.limit - 2) * run.rate.interval
+    if is_too_long or any(outcome.ended > earliest for outcome in before):
+        run.obstacle = TOO_SLOW
+
+
+def across_the_clocks_edge(run: Run) -> None:
+    edge = run.next_edge(_lead(run))
+    _across(run, run.new_user(), run.rate.limit, edge, edge)
+
+
+def across_the_end_of_the_first_period(run: Run) -> None:
+    """For a window that starts with a user's first request."""
+    ask, period = run.new_user(), run.rate.period
+    first = run.request(ask)
+    _across(run, ask, run.rate.limit - 1, first.started + period, first.ended + period)
+
+
+def after_an_edge_and_an_expiry(run: Run) -> None:
+    """A sliding counter's last window must outlive the edge."""
+    ask, edge = run.new_user(), run.next_edge(0.3 * run.rate.period + _lead(run))
+    run.pause_until(edge - 0.3 * run.rate.period - _lead(run))
+    run.drain(ask)
+    _until_a_key_expires(run, run.rate.period)
+    run.drain(ask)
+
+
+def after_each_expiry(run: Run) -> None:
+    """The rule of `idle` judges one window on the clock, so this starts with one."""
+    ask, start = run.new_user(), run.next_edge()
+    run.pause_until(start + _JUST_AFTER)
+    for _ in range(3):
+        run.drain(ask)
+        _until_a_key_expires(run, 0.28 * run.rate.period)
+    if run.drain(ask)[-1].ended > start + 1.5 * run.rate.period:
+        run.obstacle = TOO_SLOW
+
+
+def _until_a_key_expires(run: Run, most: float) -> None:
+    keys = run.app.keys(keys_in(step for o in run.history.outcomes for step in o.steps))
+    expiries = [(k.deadline / 1000 - run.history.began_at, k.name) for k in keys if k.deadline]
+    moment, name = min([*expiries, (run.now + most, b"")])
+    run.pause_until(moment + _JUST_AFTER)
+    if name and not run.app.keys([name]):
+        run.trace.expiry(name)
+
+
+def an_even_pace(run: Run) -> None:
+    """Each gap counts from the last answer, so a delay cannot bring two requests closer."""
+    ask, until = run.new_user().on(1), run.now + PERIODS * run.rate.period
+    gap = even_gap(ask, 0.9)
+    with run.summed_up() as outcomes:
+        outcomes.append(run.request(ask))
+        while run.now + gap < until and outcomes[-1].admitted:
+            run.pause(gap)
+            outcomes.append(run.request(ask))
+    if len(outcomes) <= min(run.rate.limit, PERIODS * run.rate.period / gap - 1):
+        run.obstacle = TOO_SLOW
+
+
+def twice_the_rate(run: Run) -> None:
+    ask, until = run.new_user().on(1), run.now + PERIODS * run.rate.period
+    run.drain(ask)
+    moment = run.now
+    with run.summed_up() as outcomes:
+        while (moment := moment + run.rate.interval / 2) < until and run.now < until:
+            run.pause_until(moment)
+            outcomes.append(run.request(ask))
+    # A longer gap would earn a whole request, even from a limiter that drops fractions.
+    gaps = [later.started - earlier.started for earlier, later in pairwise(outcomes)]
+    if not gaps or sum(gap > run.rate.interval for gap in gaps) > len(gaps) / 4:
+        run.obstacle = TOO_SLOW
+
+
+def waiting_as_told(run: Run, fraction: float) -> None:
+    """A wait that is rounded the wrong way shows only at some fractions of a second."""
+    ask = run.new_user()
+    run.drain(ask)
+    run.pause(fraction * min(1, run.rate.period / 2))
+    refusal = run.drain(ask)[-1]
+    _ask_again(run, ask, refusal.ended, told_to_wait(refusal, run.history))
+
+
+def waiting_until_reset(run: Run) -> None:
+    ask = run.new_user()
+    refusal = run.drain(ask)[-1]
+    _ask_again(run, ask, refusal.ended, wait_for_reset(refusal, run.history))
+
+
+def _ask_again(run: Run, ask: Ask, since: float, seconds: float | None) -> None:
+    if seconds is None:
+        return
+    if seconds > run.rate.full_rest + 2:
+        run.obstacle = f"the app said to wait for {seconds:.0f} s, which is too long to try"
+        return
+    run.pause_until(since + seconds + ROUND_TRIP)
+    if run.request(ask).started > since + seconds + 0.25:
+        run.obstacle = TOO_SLOW

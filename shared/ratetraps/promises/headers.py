@@ -1,0 +1,140 @@
+"""`headers`, for an app: what Remaining and Reset tell a client is true."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise, takewhile
+
+from ratetraps.search.ask import Ask
+from ratetraps.search.events import Pause, Requests
+from ratetraps.search.finding import Finding, finding
+from ratetraps.search.generator import Workload, a_burst, any_pause
+from ratetraps.search.history import History, Outcome, by_quota
+from ratetraps.search.promise import Promise
+from ratetraps.search.runner import Runner
+from ratetraps.search.scenario import Event, Scenario
+from ratetraps.search.traffic import JUST_AFTER, Scenarios, Traffic, burst, drain
+from ratetraps.subject.headers import Told, told_by
+
+ROUNDING = 1  # second. Many apps round Reset down
+
+
+def _told(outcome: Outcome) -> list[Told]:
+    return told_by(outcome.value) if outcome.admitted or outcome.refused else []
+
+
+def _remaining(outcome: Outcome) -> list[int]:
+    return [told.requests_left for told in _told(outcome) if told.requests_left is not None]
+
+
+def _resets(outcome: Outcome, history: History) -> list[tuple[float, Told]]:
+    waits = [(t.seconds_to_reset(history.began_at + outcome.ended), t) for t in _told(outcome)]
+    return sorted((seconds, told) for seconds, told in waits if seconds is not None)
+
+
+def wait_for_reset(refusal: Outcome, history: History) -> float | None:
+    """Seconds after which a client that believes Reset must be admitted."""
+    resets = _resets(refusal, history) if refusal.refused else []
+    return min(resets[0][0], refusal.ask.longest.full_rest) + ROUNDING if resets else None
+
+
+def remaining_is_not_too_high(history: History) -> Iterator[Finding]:
+    for outcomes in by_quota(history.outcomes).values():
+        left, said, source = 0, 0, outcomes[0]  # of the response that has promised the most
+        for outcome in outcomes:
+            left -= not outcome.refused
+            if (remaining := max(_remaining(outcome), default=0)) > left:
+                left, said, source = remaining, remaining, outcome
+            if outcome.refused and left > 0:
+                template = "Remaining said {said}, but {who} was refused after {got:request} more."
+                if source is outcome or said == left:
+                    template = "Remaining said {said}, but {who} was refused."
+                yield finding(template, outcome, [source], said=said, got=said - left)
+                break
+
+
+def remaining_is_not_too_low(history: History) -> Iterator[Finding]:
+    """It judges a user's first burst, in which no old request can expire. One request is allowed
+    for rounding."""
+    for outcomes in by_quota(history.outcomes).values():
+        first, rate = outcomes[0], outcomes[0].ask.rates[0]
+        soon = first.started + min(each.period for each in first.ask.rates) / 2
+        admitted = [o for o in takewhile(lambda o: o.admitted, outcomes) if o.ended < soon]
+        said = [min(_remaining(outcome), default=rate.limit) for outcome in admitted]
+        if said != sorted(said, reverse=True):
+            continue  # a new window has begun
+        for index, outcome in enumerate(admitted):
+            more = len(admitted) - index - 1
+            if more > said[index] + 1 + rate.earned_meanwhile(admitted[-1].ended - first.started):
+                template = "Remaining said {said}, but {who} was admitted {more} more times."
+                yield finding(template, admitted[-1], [outcome], said=said[index], more=more)
+                break
+
+
+def waiting_for_reset_is_enough(history: History) -> Iterator[Finding]:
+    for outcomes in by_quota(history.outcomes).values():
+        for refusal, retry in pairwise(outcomes):
+            wait = wait_for_reset(refusal, history)
+            if wait is not None and retry.refused and retry.started - refusal.ended >= wait:
+                seconds, told = _resets(refusal, history)[0]
+                template = (
+                    "Reset said {reset}, which was {seconds:duration} away. After "
+                    "{after:duration}, {who} was still refused. A client that waits until Reset "
+                    "must be admitted."
+                )
+                after = retry.started - refusal.ended
+                yield finding(
+                    template, retry, [refusal], reset=told.reset, seconds=seconds, after=after
+                )
+
+
+def reset_is_not_too_late(history: History) -> Iterator[Finding]:
+    for outcome in history.outcomes:
+        for seconds, told in _resets(outcome, history):
+            if seconds > outcome.ask.longest.full_rest + ROUNDING:
+                template = (
+                    "Reset said {reset}, which is {seconds:duration} away. But the limit is "
+                    "{rate}. Reset must be seconds from now, or a Unix time."
+                )
+                yield finding(template, outcome, reset=told.reset, seconds=seconds)
+
+
+@dataclass(frozen=True)
+class RetryAtReset(Event):
+    """If the last request was refused, wait until its Reset and ask again."""
+
+    ask: Ask
+    requests = 1
+
+    def run(self, runner: Runner) -> None:
+        for last in runner.history.outcomes[-1:]:
+            if (wait := wait_for_reset(last, runner.history)) is not None:
+                runner.lab.wait(wait + JUST_AFTER)
+                Requests(self.ask, shown=1).run(runner)
+
+
+def a_whole_quota_and_a_wait(traffic: Traffic) -> Scenarios:
+    """The quota is spent at the start of a window, or in two parts in the middle of one."""
+    ask = traffic.ask()
+    rest = [drain(ask), RetryAtReset(ask), drain(ask)]
+    yield Scenario(rest)
+    half = burst(ask, ask.rate.limit // 2)
+    yield Scenario([traffic.some_time(ask), half, Pause(0.3 * ask.rate.period), *rest])
+
+
+def a_retry(traffic: Traffic, ask: Ask) -> list[Event]:
+    return [any_pause(traffic, ask), drain(ask), RetryAtReset(ask)]
+
+
+HEADERS = Promise(
+    title="Remaining and Reset are correct",
+    goal="If Remaining says 4, the client can make 4 more requests. A refused client that waits "
+    "until Reset is admitted.",
+    rules=[
+        remaining_is_not_too_high,
+        remaining_is_not_too_low,
+        reset_is_not_too_late,
+        waiting_for_reset_is_enough,
+    ],
+    teaching=[a_whole_quota_and_a_wait],
+    workload=Workload(moves=[a_burst, a_retry]),
+)
