@@ -89,7 +89,10 @@ jobs:
         with:
           node-version: ${{ matrix.python == '3.11' && '20' || 'lts/*' }}
       - if: runner.os == 'Linux' && matrix.backend == 'local'
-        run: sudo apt-get update && sudo apt-get install -y redis-server
+        run: >-
+          sudo apt-get update && sudo apt-get install -y redis-server
+          golang-go golang-github-gomodule-redigo-dev puma ruby-rack-attack ruby-redis
+          php-cli php-redis php-symfony-cache php-symfony-lock php-symfony-rate-limiter
       - if: runner.os == 'macOS'
         run: brew install redis
       - run: pip install -e '.[dev]'

@@ -40,7 +40,7 @@ def test_so_must_that_of_a_file_which_returns_a_pair(lab, write, extra, expected
     [
         (NETWORK.format("environ['REMOTE_ADDR']"), None),
         (NETWORK.format(f"{FORWARDED}[-1]"), None),
-        (f"{FORWARDED}[0]", "it sent X-Forwarded-For"),
+        (f"{FORWARDED}[0]", "it sends X-Forwarded-For"),
         ("environ['REMOTE_ADDR']", "in the same /64"),
     ],
     ids=["peer", "behind a proxy", "first entry", "whole address"],

@@ -112,7 +112,7 @@ def test_junit_has_a_case_for_each_promise_and_stays_well_formed():
         Verdict("race", "unknown", "why"),
         Verdict("skew", "broken", "why", waived=True),
     ]
-    [suite] = ElementTree.fromstring(junit.document("app", verdicts, Redactor()))
+    [suite] = ElementTree.fromstring(junit.document("app", verdicts, Redactor(), {}))
     cases = {case.get("name"): [child.tag for child in case] for case in suite}
     assert cases == {"basics": [], "edge": ["failure"], "race": ["error"], "skew": ["skipped"]}
     assert [suite.get(n) for n in ("tests", "failures", "errors", "skipped")] == [*"4111"]
@@ -138,7 +138,7 @@ def test_a_5xx_in_an_outage_is_an_error_and_no_admission():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ([], "give either a FILE"),
+        ([], "give one of --run"),
         (["a.py", "--user-header", "X"], "--user-header needs --app"),
         (["--app", "a:b"], "an app needs its own rate"),
         (["--app", "a:b", "--header", "X"], "--header takes 'Name: value'"),

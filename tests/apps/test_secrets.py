@@ -112,8 +112,9 @@ def test_no_planted_secret_reaches_a_report(tmp_path, write, with_packages, targ
     write(NODE, "mine.mjs")
     write("FROM_FILE=zq-dotenv-zq", "config/production")
     write("LATE=zq-unexported-zq", "config/late")
+    promise = "expiry" if "--app" in target else "basics"
     result = ratetraps(
-        *("audit", *target, "--limit", 2, "--period", 60, "--replay", "basics", "--json"),
+        *("audit", *target, "--limit", 3, "--period", 60, "--replay", promise, "--json"),
         *("--html", "page.html", "--junit", "audit.xml", *logs),
         cwd=tmp_path,
         **ENVIRONMENT,
@@ -158,7 +159,7 @@ def test_log_text_in_a_verdict_is_left_out(lab, write, status, detail):
     assert detail in verdict.detail
     assert "only-in-a-log" in verdict.detail
     page = audit_page(lab, job, [verdict], None, None, include_logs=False)
-    xml = junit.document("app", [verdict], job.redactor(lab, include_logs=False)).decode()
+    xml = junit.document("app", [verdict], job.redactor(lab, include_logs=False), {}).decode()
     for report in (page, xml):
         assert ("only-in-a-log" in report, "(log: text left out)" in report) == (False, True)
 

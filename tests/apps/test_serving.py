@@ -49,7 +49,9 @@ def test_a_lifespan_that_fails_is_reported(judge, write):
         async def app(scope, receive, send):
             await send({"type": "lifespan.startup.failed", "message": "no settings"})
     """)
-    assert judge(path, SCENE).detail == "mine.py: RuntimeError: the lifespan failed: no settings"
+    assert judge(path, SCENE).detail.startswith(
+        "mine.py: RuntimeError: the lifespan failed: no settings"
+    )
 
 
 def test_the_users_own_redis_is_never_used(judge, wsgi, write, monkeypatch, bystander):
@@ -94,6 +96,7 @@ def test_a_database_is_stopped_before_it_connects(judge, wsgi, bystander, reach,
     assert verdict.verdict == "unknown"
     assert verdict.detail.startswith(f"mine.py, line 2: opens a connection of its own, to {where}")
     assert "--path" in verdict.detail
+    assert "--run" in verdict.detail
 
 
 def test_so_is_one_that_a_node_app_reaches_for(judge, write, node_examples, bystander):

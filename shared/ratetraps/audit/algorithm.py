@@ -23,6 +23,8 @@ _SHARES = [
     (BUCKET, (0.8, 0.35, 0.2, 0.25, 0.3)),
 ]
 _MAX_LIMIT = 1000
+# Below this, the few refused requests make a log that counts them look like a sliding counter.
+_MIN_COUNTER_LIMIT = 10
 
 
 def behaves_like(subject: Subject) -> str | None:
@@ -48,6 +50,8 @@ def _fit(admitted: list[int], rate: Rate) -> str | None:
         for name, shares in _SHARES
         if all(abs(n - s * rate.limit) <= slack for n, s in zip(admitted, shares, strict=True))
     }
+    if COUNTER in fits and rate.limit < _MIN_COUNTER_LIMIT:
+        return None
     return fits.pop() if len(fits) == 1 else None
 
 

@@ -86,7 +86,11 @@ class LiveApp:
         ]
 
 
+def number_of(user: str) -> int:
+    return int(user.removeprefix("user"))
+
+
 def loopback_address(user: str) -> str:
     """Each user is in another /24 network."""
-    number = int(user.removeprefix("user")) % 60_000
+    number = number_of(user) % 60_000
     return str(IPv4Address("127.1.0.7") + 256 * number) if HAS_MANY_ADDRESSES else "127.0.0.1"

@@ -6,11 +6,11 @@ each one also names a public address in X-Forwarded-For, as a proxy would.
 
 from dataclasses import replace
 
-from ratetraps.live.app import loopback_address
+from ratetraps.live.app import loopback_address, number_of
 from ratetraps.live.counting import TOO_SLOW
 from ratetraps.live.run import Run
 from ratetraps.promises.address import TRIES, Visit, got_in
-from ratetraps.subject.disguises import DISGUISES, UNRELATED_PATH
+from ratetraps.subject.disguises import UNRELATED_PATH, disguises
 from ratetraps.subject.route import address_of
 
 
@@ -31,13 +31,13 @@ def in_disguise(run: Run, proxy: str | None) -> None:
         run.request(plain)
         run.request(replace(plain, disguise=UNRELATED_PATH))
     run.drain(plain)
-    for disguise in DISGUISES:
+    for disguise in disguises(number_of(plain.user)):
         _attempt(run, plain, replace(plain, disguise=disguise))
 
 
 def moving(run: Run, proxy: str | None) -> None:
     plain = _new_client(run, proxy)
-    network = f"2001:db8:{int(plain.user.removeprefix('user')) % 2**16:x}:1"
+    network = f"2001:db8:{number_of(plain.user) % 2**16:x}:1"
     run.drain(plain := replace(plain, address=f"{network}::1"))
     _attempt(run, plain, replace(plain, address=f"{network}:ffff:1:2:3", moved=True))
 

@@ -53,7 +53,7 @@ def a_reply_is_lost(run: Run, step: int) -> None:
     ask = run.new_user()
     run.avoid_edges()
     lost = run.request(ask, lose)
-    if run.is_repeat:  # the lost reply may have been that of a lock, so let its lease end
+    if run.is_repeat and run.app.first_steps > 2:  # it may have taken a lock, so let that expire
         run.pause(lease_pause(ask).seconds)
     last = run.drain(ask.on(1))[-1]
     may_be_charged_again = any(each.reply_lost for each in lost.steps[:-1])

@@ -86,19 +86,21 @@ class LiveJudge:
         return Verdict(self.name, "kept", f"{count(len(settled), 'test')} passed")
 
     def _settled(self, test: Test, deadline: float) -> Result:
-        """One pass is enough. After a fault, the first result that comes twice counts."""
-        passed, failed, last = list[Result](), list[Result](), None
+        """One pass is enough. A fault must show twice, unless there is no time for another run."""
+        passed, failed = list[Result](), list[Result]()
         for _ in range(MAX_RUNS):
             began = time.time()
             last = self._run(test, is_repeat=bool(failed), shares_copies=deadline < math.inf)
             if not last.obstacle:
                 (failed if last.findings else passed).append(last)
-            if len(failed) == 2 or len(passed) > len(failed) or 2 * time.time() - began > deadline:
+            next_end = time.time() + (time.time() - began)
+            if len(failed) == 2 or len(passed) > len(failed) or next_end > deadline:
                 break
-        assert last
-        if len(failed) == len(passed):
-            return Result(last.run, [], last.obstacle or _IN_DOUBT)
-        return max(passed, failed, key=len)[-1]
+        if passed and len(failed) == 1:
+            return Result(
+                last.run, [], f"this happened once, but not again: {failed[0].findings[0]}"
+            )
+        return (failed or passed or [last])[-1]
 
     def _run(self, test: Test, *, is_repeat: bool, shares_copies: bool) -> Result:
         run = Run(self.app, test.rate, shares_copies=shares_copies)
@@ -123,6 +125,8 @@ class LiveJudge:
         cause = cause_of(found, outcomes, run.trace, stored=[])
         rows = rows_of_finding(run.trace, found, outcomes)
         detail = f"{found} {cause.sentence}" if cause else str(found)
+        if found.request and "waited" in found.facts and not found.request.value:
+            detail += " The audit then stopped waiting."
         error = found.facts.get("error")
         kind = cause.kind if cause else None
         return Verdict(self.name, "broken", detail, rows, self.name, False, error, found, kind)

@@ -79,11 +79,11 @@ def _timed(promise: str, app: LiveApp) -> Iterator[Test]:
         "edge": [
             timed.across_the_clocks_edge,
             timed.across_the_end_of_the_first_period,
-            timed.after_an_edge_and_an_expiry,
+            timed.across_an_edge_and_an_expiry,
         ],
         "idle": [timed.after_each_expiry],
         "steady": [timed.an_even_pace],
-        "share": [timed.twice_the_rate],
+        "share": [partial(timed.overload, load=load) for load in (1.1, 3)],
         "retry-after": [partial(timed.waiting_as_told, fraction=f) for f in (0.3, 0.65, 0.97)],
         "headers": [timed.waiting_until_reset],
     }

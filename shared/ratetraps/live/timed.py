@@ -3,7 +3,7 @@
 Bursts go to the first copy, and requests at a steady pace to the second.
 """
 
-from itertools import pairwise
+import math
 
 from ratetraps.live.counting import TOO_SLOW
 from ratetraps.live.run import Run
@@ -47,33 +47,35 @@ def across_the_end_of_the_first_period(run: Run) -> None:
     _across(run, ask, run.rate.limit - 1, first.started + period, first.ended + period)
 
 
-def after_an_edge_and_an_expiry(run: Run) -> None:
-    """A sliding counter's last window must outlive the edge."""
-    ask, edge = run.new_user(), run.next_edge(0.3 * run.rate.period + _lead(run))
-    run.pause_until(edge - 0.3 * run.rate.period - _lead(run))
-    run.drain(ask)
-    _until_a_key_expires(run, run.rate.period)
-    run.drain(ask)
+def across_an_edge_and_an_expiry(run: Run) -> None:
+    """A window's first request may set a TTL that ends just after the window. A sliding counter
+    still needs that count."""
+    ask, start, period = run.new_user(), run.next_edge(), run.rate.period
+    run.pause_until(start + _JUST_AFTER)
+    first = run.request(ask)
+    _across(run, ask, run.rate.limit - 1, start + period, first.ended + period)
 
 
 def after_each_expiry(run: Run) -> None:
     """The rule of `idle` judges one window on the clock, so this starts with one."""
-    ask, start = run.new_user(), run.next_edge()
+    ask, start, period = run.new_user(), run.next_edge(), run.rate.period
     run.pause_until(start + _JUST_AFTER)
-    for _ in range(3):
-        run.drain(ask)
-        _until_a_key_expires(run, 0.28 * run.rate.period)
-    if run.drain(ask)[-1].ended > start + 1.5 * run.rate.period:
+    if run.drain(ask)[-1].ended > start + period / 2:
         run.obstacle = TOO_SLOW
+    for _ in range(3):
+        expiry, name = _next_expiry(run)
+        if expiry < start + 0.9 * period:
+            run.pause_until(expiry + _JUST_AFTER)
+            run.trace.expiry(name)
+        else:
+            run.pause_until(min(run.now + 0.28 * period, start + 0.9 * period))
+        run.drain(ask)
 
 
-def _until_a_key_expires(run: Run, most: float) -> None:
+def _next_expiry(run: Run) -> tuple[float, bytes]:
     keys = run.app.keys(keys_in(step for o in run.history.outcomes for step in o.steps))
     expiries = [(k.deadline / 1000 - run.history.began_at, k.name) for k in keys if k.deadline]
-    moment, name = min([*expiries, (run.now + most, b"")])
-    run.pause_until(moment + _JUST_AFTER)
-    if name and not run.app.keys([name]):
-        run.trace.expiry(name)
+    return min(expiries, default=(math.inf, b""))
 
 
 def an_even_pace(run: Run) -> None:
@@ -89,17 +91,19 @@ def an_even_pace(run: Run) -> None:
         run.obstacle = TOO_SLOW
 
 
-def twice_the_rate(run: Run) -> None:
+def overload(run: Run, load: float) -> None:
+    """A drain, and then requests at `load` times the rate."""
     ask, until = run.new_user().on(1), run.now + PERIODS * run.rate.period
     run.drain(ask)
-    moment = run.now
+    began = moment = run.now
     with run.summed_up() as outcomes:
-        while (moment := moment + run.rate.interval / 2) < until and run.now < until:
+        while (moment := moment + run.rate.interval / load) < until and run.now < until:
             run.pause_until(moment)
             outcomes.append(run.request(ask))
-    # A longer gap would earn a whole request, even from a limiter that drops fractions.
-    gaps = [later.started - earlier.started for earlier, later in pairwise(outcomes)]
-    if not gaps or sum(gap > run.rate.interval for gap in gaps) > len(gaps) / 4:
+    if (
+        len(outcomes) < (until - began) / run.rate.interval - 1
+        or began > until - 2 * run.rate.period
+    ):
         run.obstacle = TOO_SLOW
 
 

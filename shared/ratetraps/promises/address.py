@@ -17,7 +17,7 @@ from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, drain
 from ratetraps.subject.app import AppDriver
 from ratetraps.subject.broken import Broken, Raised
-from ratetraps.subject.disguises import DISGUISES, UNRELATED_PATH, Disguise
+from ratetraps.subject.disguises import UNRELATED_PATH, Disguise, disguises
 from ratetraps.subject.driver import Request, ServerDriver
 from ratetraps.subject.route import Route
 
@@ -110,7 +110,8 @@ def clients_have_their_own_counts(history: History) -> Iterator[Finding]:
 
 
 def _attempt(plain: Visit, changed: Visit) -> list[Event]:
-    return [Requests(changed, TRIES, until_refused=True, shown=1), NotShown([drain(plain, 0)])]
+    tries = Requests(changed, TRIES, until_refused=True, shown=1)
+    return [tries, NotShown([replace(drain(plain, 0), quota_left=0)])]
 
 
 def two_clients(traffic: Traffic) -> Scenarios:
@@ -122,7 +123,7 @@ def two_clients(traffic: Traffic) -> Scenarios:
 def in_disguise(traffic: Traffic) -> Scenarios:
     """A client spends its quota, and then changes one thing after another."""
     plain = _visit(traffic.ask())
-    attempts = [e for each in DISGUISES for e in _attempt(plain, replace(plain, disguise=each))]
+    attempts = [e for each in disguises() for e in _attempt(plain, replace(plain, disguise=each))]
     unrelated = NotShown([Requests(replace(plain, disguise=UNRELATED_PATH))])
     yield Scenario(attempts, set_up=[Requests(plain), unrelated, drain(plain, 0)])
 
@@ -150,7 +151,7 @@ ADDRESS = Promise(
     "header, by making up a token, by spelling the URL differently, or by using another "
     "address in its own IPv6 network. Two clients must not share a count.",
     rules=[clients_have_their_own_counts, no_new_quota],
-    teaching=[two_clients, in_disguise, moving],
+    teaching=[in_disguise, two_clients, moving],
     workload=Workload(Visit(), moves=[a_forgery], frame=after_a_drain),
 )
 

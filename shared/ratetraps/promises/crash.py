@@ -28,7 +28,8 @@ def no_key_outlives_a_crash(history: History) -> Iterator[Finding]:
     for found in nothing_is_left(history):
         last = history.outcomes[-1]
         harm = "{who} is locked out" if last.refused else "it stays in Redis"
-        template = "The key {key} {life}, so " + harm + ". Every key must expire."
+        template = "The key {key} {life}, so " + harm + ". Every key must expire"
+        template += " within five periods and a minute." if found.facts["has_ttl"] else "."
         yield finding(template, last if last.refused else None, **found.facts)
 
 

@@ -34,7 +34,7 @@ def nothing_is_left(history: History) -> Iterator[Finding]:
             "The key {key} {life}. An idle user's data must be gone after five periods and a "
             "minute."
         )
-        yield finding(template, key=words([key.name]), life=life)
+        yield finding(template, key=words([key.name]), life=life, has_ttl=bool(key.deadline))
 
 
 def storage_stays_flat(history: History) -> Iterator[Finding]:

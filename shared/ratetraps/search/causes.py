@@ -80,7 +80,8 @@ def _of_too_many(wrong: Outcome, counted: list[Outcome], trace: Trace) -> Iterat
     own = [index for index, call in enumerate(calls) if call == wrong.call]
     if own and len(own) < own[-1] - own[0] + 1 and wrong.in_crowd:
         yield Cause("interleaved", "Another request ran between two commands of this one.")
-    members = [tuple(c[1::2]) for o in [wrong, *counted] for c in commands_of(o) if _is_zadd(c)]
+    added = ({tuple(c[1::2]) for c in commands_of(o) if _is_zadd(c)} for o in [wrong, *counted])
+    members = [member for of_one_request in added for member in of_one_request]
     if len(set(members)) < len(members):
         yield Cause("same member", "Two requests gave ZADD the same member, so it kept only one.")
 

@@ -1,16 +1,19 @@
 """What a client can change in its own request, to seem like another client."""
 
 from base64 import b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from ipaddress import IPv4Address
+from itertools import count
 from typing import NamedTuple
 
 from ratetraps.protocol import HttpRequest
 
-_OTHER_ADDRESS, _MADE_UP = "192.0.2.1", "madeup0123456789abcdef"
+_FORGED_ADDRESSES = IPv4Address("192.0.2.1")
 _FORWARDING_HEADERS = (
     *("X-Real-IP", "X-Client-IP", "Client-IP", "True-Client-IP", "CF-Connecting-IP"),
     *("Fastly-Client-IP", "X-Cluster-Client-IP", "X-Forwarded", "Forwarded-For"),
 )
+_NAMING_HEADERS = ("X-API-Key", "X-Auth-Token", "X-User-Id", "X-Client-Id", "User-Agent")
 _COOKIES = ("session", "sessionid", "session_id", "sid", "connect.sid", "token", "user", "user_id")
 _PARAMETERS = ("api_key", "apikey", "key", "token", "access_token", "user", "user_id", "client_id")
 
@@ -66,18 +69,19 @@ _SPELLINGS: dict[str, Callable[[str], str]] = {
 # This one is no disguise. It shows whether the app gives its usual answer to every path.
 UNRELATED_PATH = Disguise("an unrelated name")
 
-DISGUISES = [
-    *(Disguise("X-Forwarded-For", forged) for forged in (_OTHER_ADDRESS, "10.0.0.1", "unknown")),
-    *(Disguise(header, _OTHER_ADDRESS) for header in _FORWARDING_HEADERS),
-    Disguise("Forwarded", f"for={_OTHER_ADDRESS}"),
-    Disguise("Authorization", f"Bearer {_MADE_UP}"),
-    Disguise("Authorization", f"Basic {b64encode(b'made:up').decode()}"),
-    *(
-        Disguise(name, _MADE_UP)
-        for name in ("X-API-Key", "X-Auth-Token", "X-User-Id", "X-Client-Id")
-    ),
-    Disguise("User-Agent", "another-browser/1.0"),
-    *(Disguise("Cookie", f"{name}={_MADE_UP}") for name in _COOKIES),
-    *(Disguise("query", f"{name}={_MADE_UP}") for name in _PARAMETERS),
-    *(Disguise(kind) for kind in _SPELLINGS if kind != UNRELATED_PATH.kind),
-]
+
+def disguises(first_number: int = 0) -> Iterator[Disguise]:
+    """Each has a value of its own, since a value that has been used may have no quota left."""
+    numbers = count(first_number * 100)
+    addresses = (str(_FORGED_ADDRESSES + number) for number in numbers)
+    tokens = (f"madeup{number:016}" for number in numbers)
+    for forged in (next(addresses), f"10.0.0.{1 + first_number % 250}", "unknown"):
+        yield Disguise("X-Forwarded-For", forged)
+    yield from (Disguise(header, next(addresses)) for header in _FORWARDING_HEADERS)
+    yield Disguise("Forwarded", f"for={next(addresses)}")
+    yield Disguise("Authorization", f"Bearer {next(tokens)}")
+    yield Disguise("Authorization", f"Basic {b64encode(f'{next(tokens)}:x'.encode()).decode()}")
+    yield from (Disguise(header, next(tokens)) for header in _NAMING_HEADERS)
+    yield from (Disguise("Cookie", f"{name}={next(tokens)}") for name in _COOKIES)
+    yield from (Disguise("query", f"{name}={next(tokens)}") for name in _PARAMETERS)
+    yield from (Disguise(kind) for kind in _SPELLINGS if kind != UNRELATED_PATH.kind)

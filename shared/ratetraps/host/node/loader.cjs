@@ -9,6 +9,7 @@ const lines = require("./lines.cjs");
 const { ADDRESS } = require("./sockets.cjs");
 
 let scenes = 0;
+let isCommonJs = false;
 
 /** The path of a package in the file's own node_modules or in NODE_PATH, or null. */
 function find(name) {
@@ -39,9 +40,12 @@ exports.importAfresh = async (file) => {
     }
     afresh.install();
   }
+  isCommonJs ||= /\.c?js$/.test(file) && fs.realpathSync(file) in require.cache;
   for (const name of Object.keys(require.cache)) {
     if (!name.includes("/node_modules/")) delete require.cache[name];
   }
+  // A second `import` of `module.exports = require(...)` would give an empty object.
+  if (isCommonJs) return { default: require(file) };
   return import(`${pathToFileURL(file)}?scene=${scenes}`);
 };
 
