@@ -6,7 +6,7 @@ It keeps every promise.
 import asyncio
 import logging
 
-from redis import RedisError
+from redis import ReadOnlyError, RedisError
 from redis.asyncio import Redis
 
 SPEND = """
@@ -30,4 +30,6 @@ async def allow(redis: Redis, user: str, limit: int, period: int) -> bool:
             return bool(await redis.eval(SPEND, 1, f"full-at:{user}", limit, period))
     except (RedisError, TimeoutError) as error:
         logging.warning("rate limiter is failing open: %r", error)
+        if isinstance(error, ReadOnlyError):  # after a failover, connect to the new primary
+            await redis.connection_pool.disconnect(inuse_connections=False)
         return True

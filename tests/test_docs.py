@@ -18,7 +18,8 @@ PAGES = [
 @pytest.mark.parametrize("page", PAGES)
 def test_generated_blocks_are_current(lab, page):
     text = page.read_text(encoding="utf-8")
-    assert text == REFRESH["refreshed"](lab, text, with_node=False), HOW_TO_REFRESH
+    own = REFRESH["about_its_own_trap"](page, text)
+    assert text == REFRESH["refreshed"](lab, own, with_node=False), HOW_TO_REFRESH
 
 
 @pytest.mark.slow

@@ -43,7 +43,7 @@ MIDDLEWARES = {
 }
 FROM_NPM = {"rate-limiter-flexible", "express-rate-limit", "@fastify/rate-limit"}
 # Each broken promise is in one of these groups, and has a line on the page.
-LEFT_TO_CALLER = {"outage", "stall", "lost-reply", "alert"}
+LEFT_TO_CALLER = {"outage", "stall", "lost-reply", "alert", "failover"}
 LEFT_TO_KEY_FUNCTION = {"flask_limiter_app", "slowapi_app"}  # these leave `address` too
 CHOICES = {
     "django_ratelimit_app": {"edge", "idle"},

@@ -11,17 +11,21 @@ import re
 import sys
 import textwrap
 from collections.abc import Callable
+from itertools import groupby
 from pathlib import Path
 from typing import cast
 
 from ratetraps.course.exercise import Language
-from ratetraps.course.traps import all_traps, find_trap
+from ratetraps.course.lessons import lesson_text
+from ratetraps.course.traps import Trap, all_traps, find_trap
 from ratetraps.lab import Lab, choose_backend
 from ratetraps.report.timeline import WIDTH, timeline
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("traps/*/README.md")])
-BLOCK = re.compile(r"(?s)(<!-- (timeline|diff|table|links) (\w+)(?: (ts))? -->\n).*?(<!-- end -->)")
+BLOCK = re.compile(
+    r"(?s)(<!-- (timeline|diff|table|links|answers) (\w+)(?: (ts))? -->\n).*?(<!-- end -->)"
+)
 
 
 def bug_timeline(lab: Lab, name: str, language: Language) -> list[str]:
@@ -39,12 +43,29 @@ def diff(_: Lab, name: str, language: Language) -> list[str]:
 
 
 def table(_: Lab, __: str, language: Language) -> list[str]:
-    rows = [
-        f"| {trap.number} | [{trap.title}](traps/{trap.folder.name}) | {trap.bug} "
-        f"| `{trap.promise}` |"
-        for trap in all_traps(language)
-    ]
-    return ["| # | trap | the bug | breaks |", "|--:|---|---|---|", *rows]
+    lines = ["| # | trap | the bug | breaks |", "|--:|---|---|---|"]
+    for chapter, traps in groupby(all_traps(language), lambda trap: trap.chapter):
+        lines.append(f"| | **{chapter}** | | |")
+        lines += [
+            f"| {trap.number} | [{trap.title}](traps/{trap.stem}){' (core)' * trap.core} "
+            f"| {trap.bug} | `{trap.promise}` |"
+            for trap in traps
+        ]
+    return lines
+
+
+def interview_answers(_: Lab, __: str, language: Language) -> list[str]:
+    lines = []
+    for chapter, traps in groupby(all_traps(language), lambda trap: trap.chapter):
+        lines += ["", f"## {chapter}"]
+        for trap in traps:
+            section = lesson_text(trap).partition("## In an interview")[2]
+            answer = " ".join(section.partition("</summary>")[2].partition("</details>")[0].split())
+            title = (
+                f"**[{trap.number}. {trap.title}](../traps/{trap.stem})**{' (core)' * trap.core}"
+            )
+            lines += ["", f"{title}: {answer.replace('](../trap', '](../traps/trap')}"]
+    return [*lines, ""]
 
 
 def links(_: Lab, name: str, language: Language) -> list[str]:
@@ -62,6 +83,7 @@ KINDS: dict[str, Callable[[Lab, str, Language], list[str]]] = {
     "diff": diff,
     "table": table,
     "links": links,
+    "answers": interview_answers,
 }
 
 
@@ -74,12 +96,24 @@ def refreshed(lab: Lab, text: str, *, with_node: bool = True) -> str:
             return block[0]
         return start + "\n".join([*KINDS[kind](lab, name, cast(Language, language)), end])
 
-    if (lesson := re.match(r"# Trap (\d+):", text)) and "<!-- links " not in text:
-        text += f"\n<!-- links {lesson[1]} -->\n<!-- end -->\n"
     return BLOCK.sub(refresh, text)
+
+
+def about_its_own_trap(page: Path, text: str) -> str:
+    """A lesson that was copied from another trap still has that one's number in these places."""
+    if page.resolve().parents[1] != ROOT.resolve() / "traps":
+        return text
+    trap = Trap.read(page.resolve().parent)
+    if "<!-- links " not in text:
+        text += "\n<!-- links 0 -->\n<!-- end -->\n"
+    if (old := re.match(r"# Trap (\d+):.*", text)) and old[1] != trap.label:
+        text = re.sub(rf"(ratetraps \w+ |-k trap){old[1]}\b", rf"\g<1>{trap.number}", text)
+        text = text.replace(old[0], f"# Trap {trap.number}: {trap.title}", 1)
+    return re.sub(r"(<!-- (?:timeline|diff|links) )\d+", rf"\g<1>{trap.number}", text)
 
 
 if __name__ == "__main__":
     with Lab(choose_backend()) as lab:
         for page in [*map(Path, sys.argv[1:])] or PAGES:
-            page.write_text(refreshed(lab, page.read_text(encoding="utf-8")), encoding="utf-8")
+            text = about_its_own_trap(page, page.read_text(encoding="utf-8"))
+            page.write_text(refreshed(lab, text), encoding="utf-8")

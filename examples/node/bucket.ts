@@ -20,6 +20,7 @@ export function connect(url: string): Redis {
     commandTimeout: 100,
     maxRetriesPerRequest: 0,
     autoResendUnfulfilledCommands: false,
+    reconnectOnError: (error) => error.message.startsWith("READONLY"), // after a failover
   });
 }
 

@@ -33,7 +33,9 @@ def main(runs):
     tally, began = Counter(), time.monotonic()
     with ExitStack() as stack:
         for _ in range(BUSY_PROCESSES):
-            busy = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
+            # Linux shares the processor between sessions first, so each needs its own.
+            spin = [sys.executable, "-c", "while True: pass"]
+            busy = stack.enter_context(subprocess.Popen(spin, start_new_session=True))
             stack.callback(busy.kill)
         lab = stack.enter_context(Lab(choose_backend("local")))
         for number in range(runs):

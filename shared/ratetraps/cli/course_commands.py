@@ -7,6 +7,7 @@ import click
 
 from ratetraps.cli import build as build_screen
 from ratetraps.cli import study
+from ratetraps.cli.listing import listing
 from ratetraps.cli.options import (
     any_trap,
     backend_option,
@@ -39,7 +40,8 @@ lang_option = click.option(
 def init(names: tuple[str, ...], lang: Language | None) -> None:
     """Write the exercises into ./exercises. Never overwrites an answer.
 
-    By default, every trap. What is in the folder is your course.
+    By default, every trap. `init core` writes those that matter most. What is in the folder is
+    your course.
     """
     added = exercises.init(names, lang)
     say(f"Wrote {count(len(added), 'new exercise')} in {exercises.folder()}/")
@@ -88,7 +90,7 @@ def build(
 @backend_option
 def list_(backend: str | None) -> None:
     """Show your course, and your progress."""
-    study.listing(study.current_progress(backend))
+    listing(study.current_progress(backend))
 
 
 @commands.command()

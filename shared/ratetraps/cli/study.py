@@ -1,7 +1,6 @@
 """What the self-study commands print, and which exercise they are about."""
 
 import re
-from itertools import groupby
 from pathlib import Path
 
 from ratetraps.cli.screen import console, paragraph, say, working
@@ -13,7 +12,6 @@ from ratetraps.course.traps import all_traps, find_trap
 from ratetraps.lab import Lab, choose_backend
 from ratetraps.lab.servers.node import packages_folder
 from ratetraps.lab.servers.processes import is_node
-from ratetraps.promises.registry import TITLES
 from ratetraps.report.timeline import WIDTH
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -68,8 +66,8 @@ def what_next(state: Progress) -> None:
     if not exercises.course():
         say("Rate limiter bugs that fail every time, and exercises in which you fix them.")
         suggest(
-            ("init", "write the exercises into this folder"),
-            ("init --lang ts", "the same in TypeScript"),
+            ("init core", "write the core exercises into this folder"),
+            ("init", "write all of them. Add --lang ts for TypeScript"),
             ("build token-bucket", "write a limiter from a blank file"),
             ("show 2", "watch two servers spend the same token"),
             ("--help", "see every command"),
@@ -133,27 +131,6 @@ def after_check(exercise: Exercise, state: Progress, status: int) -> None:
     else:
         remind_of_npm(exercise)
         suggest((f"hint {exercise.label}", "get a nudge"))
-
-
-def listing(state: Progress) -> None:
-    """The learner's course or, before there is one, all that it could hold."""
-    course = exercises.course() or all_traps()
-    is_mixed = len({found.language for found in exercises.found_in(exercises.folder())}) > 1
-    say((f"{'trap':<27}what it is about", "dim"))
-    for chapter, members in groupby(course, lambda exercise: exercise.chapter):
-        say((chapter, "bold"))
-        for exercise in members:
-            if exercise.stages:
-                name = f"{'':<6}{exercise.name}"
-                goal = f"stage {state.stage(exercise).number} of {len(exercise.stages)}"
-            else:
-                name, goal = f"{exercise.number:>4}  {exercise.title}", TITLES[exercise.promise]
-            language = f"{exercise.language}  " if is_mixed else ""
-            status = ("started", "yellow") if exercises.is_touched(exercise) else ("", "")
-            status = ("solved", "green") if state.is_solved(exercise) else status
-            say(f"{name:<27}", (f"{goal:<32}{language}", "dim"), status)
-        say()
-    what_next(state)
 
 
 def hint(

@@ -3,7 +3,7 @@
 from ratetraps.course.traps import Trap, all_traps, find_trap
 from ratetraps.search.verdict import Verdict
 
-REDIS_FAILS = {"outage", "stall", "lost-reply", "alert"}
+REDIS_FAILS = {"outage", "stall", "lost-reply", "alert", "failover"}
 # The kinds of cause are from search/causes.py.
 _BY_CAUSE = {
     "lost script": "lost_script",
@@ -48,6 +48,8 @@ def _best_match(verdict: Verdict) -> str | None:
         if any(str(step.reply).startswith("NOSCRIPT") for step in steps[-1:]):
             return "lost_script"
         return "fail_closed" if verdict.name in REDIS_FAILS else None
+    if verdict.name == "failover":
+        return "demoted_primary"
     if verdict.cause in _BY_CAUSE:
         return _BY_CAUSE[verdict.cause]
     if verdict.name == "stall":

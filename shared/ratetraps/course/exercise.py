@@ -42,6 +42,7 @@ class Exercise(ABC):
     title: str  # double spend, or token bucket
     chapter: str
     promise: str  # the one that it teaches, or starts with
+    core = False  # whether it is one of the few that matter most
 
     @property
     @abstractmethod

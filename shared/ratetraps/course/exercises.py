@@ -126,6 +126,8 @@ def _saved_at(exercise: Exercise) -> int:
 def init(names: Sequence[str] = (), language_wanted: Language | None = None) -> list[Exercise]:
     """Write the named exercises, by default all traps, unless they are there. Says which."""
     if names:
+        core = [trap.label for trap in all_traps() if trap.core]
+        names = [each for name in names for each in (core if name.lower() == "core" else [name])]
         wanted = [find(name, language_wanted) for name in names]
     else:
         there = set() if language_wanted else {exercise.stem for exercise in found_in(folder())}

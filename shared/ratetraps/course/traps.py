@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import pairwise
 from pathlib import Path
 
 from ratetraps.course.exercise import (
@@ -58,19 +59,30 @@ class Trap(Exercise):
     hints: list[str]
     signatures: Sequence[str]
     game: Game | None
+    core: bool = False
     quick_for_the_fix: bool = False  # in `require`, its own fix runs only the teaching examples
 
     @classmethod
     def read(cls, folder: Path, language: Language = "py") -> "Trap":
         """The [ts] table of trap.toml holds what is different in TypeScript."""
-        fields = tomllib.loads((folder / "trap.toml").read_text(encoding="utf-8"))
-        in_typescript = fields.pop("ts", {})
-        if language == "ts":
-            fields |= in_typescript
-        fields.setdefault("signatures", [USUAL_SIGNATURE[language]])
-        fields["game"] = GAMES.get(fields.get("game", fields["promise"]))
+        for name in ("trap.toml", "README.md", "buggy.py", "fixed.py"):
+            if not (folder / name).is_file():
+                raise CourseError(f"the trap folder {folder.name} has no {name}")
         number, _, name = folder.name.removeprefix("trap").partition("_")
-        return cls(folder, language, int(number), name, **fields)
+        try:
+            fields = tomllib.loads((folder / "trap.toml").read_text(encoding="utf-8-sig"))
+            in_typescript = fields.pop("ts", {})
+            fields |= in_typescript if language == "ts" else {}
+            fields.setdefault("signatures", [USUAL_SIGNATURE[language]])
+            fields["game"] = GAMES.get(fields.get("game", fields.get("promise", "")))
+            trap = cls(folder, language, int(number), name, **fields)
+        except (ValueError, TypeError) as error:  # bad TOML, or a field is missing or misspelt
+            problem = str(error).removeprefix("Trap.__init__() ")
+            raise CourseError(f"{folder.name}/trap.toml: {problem}") from None
+        for promise in [trap.promise, *trap.also_keeps]:
+            if promise not in PROMISES | OWN_PROMISES:
+                raise CourseError(f"{folder.name}/trap.toml: there is no promise {promise!r}")
+        return trap
 
     @property
     def label(self) -> str:
@@ -237,8 +249,13 @@ def require_tools(language: Language) -> None:
 
 def all_traps(language: Language = "py") -> list[Trap]:
     """Those whose bug can exist in that language."""
-    bugs = sorted(TRAPS.glob(f"trap*/buggy.{language}"))
-    return [Trap.read(bug.parent, language) for bug in bugs]
+    # Git leaves the folder of a removed trap behind, with only __pycache__ in it.
+    folders = sorted({file.parent for file in TRAPS.glob("trap[0-9]*_*/[!.]*.*")})
+    traps = [Trap.read(folder, language) for folder in folders]
+    for earlier, trap in pairwise(traps):
+        if earlier.number == trap.number:
+            raise CourseError(f"{earlier.stem} and {trap.stem} have the same number")
+    return [trap for trap in traps if trap.buggy.exists()]
 
 
 def find_trap(name: str, language: Language = "py") -> Trap:

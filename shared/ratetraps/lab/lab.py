@@ -9,7 +9,7 @@ from ratetraps.lab.clock import START, Clock
 from ratetraps.lab.core import Core
 from ratetraps.lab.details import DetailedTrace
 from ratetraps.lab.redis.backends import Backend
-from ratetraps.lab.redis.faults import Fault
+from ratetraps.lab.redis.faults import FAILOVER, Fault
 from ratetraps.lab.redis.proxy import RedisProxy
 from ratetraps.lab.redis.store import Key, Store
 from ratetraps.lab.scheduler import Schedule, schedules
@@ -224,6 +224,12 @@ class Lab:
             f"Redis {fault.value}" + (f" for 1 of {every} steps" if every > 1 else "")
         )
         self._set_fault(fault, every)
+
+    def fail_over(self) -> None:
+        """The address now leads to a new primary, which has all the data."""
+        self.trace.accident(FAILOVER)
+        for server in self.servers:
+            server.proxy.fail_over()
 
     def restore_redis(self) -> None:
         self.trace.accident("Redis is back")

@@ -1,10 +1,13 @@
 """The live tests in which Redis fails. They use the first copy, one test at a time."""
 
 from ratetraps.lab import Fault
+from ratetraps.lab.redis.faults import FAILOVER
 from ratetraps.live.app import LiveApp
 from ratetraps.live.run import Run
+from ratetraps.promises.failover import the_old_primary_is_left
 from ratetraps.promises.outage import DEADLINE_SECONDS, RESUME_SECONDS
 from ratetraps.search.ask import Ask
+from ratetraps.search.history import Outage
 
 _POLL = 0.1  # seconds between two tries, while the app recovers
 _BEFORE_A_RESTART = 2  # seconds that a copy gets to recover by itself, between two tests
@@ -20,7 +23,26 @@ def redis_fails(run: Run, fault: Fault, *, then_recovers: bool) -> None:
     failed_open = in_time and all(outcome.admitted for outcome in during)
     if then_recovers and failed_open and not limits_within(run, RESUME_SECONDS):
         run.drain(run.new_user())
-        run.doubtful.clear()  # a minute of tries has shown the same
+        run.doubtful.clear()
+        run.needs_a_repeat = False  # a minute of tries has shown the same
+
+
+def redis_fails_over(run: Run) -> None:
+    """It ends when the copy limits again, or has kept an old connection for too long."""
+    run.burst(run.new_user(), 1)
+    run.trace.accident(FAILOVER)
+    run.app.copies[0].proxy.fail_over()
+    run.history.outages.append(Outage(Fault.READONLY, run.now, run.now))
+    until = run.now + RESUME_SECONDS
+    with run.trace.folded():
+        while run.now < until and not any(the_old_primary_is_left(run.history)):
+            if _used_redis(run, run.new_user()) and limits_within(run, _POLL):
+                return
+            run.pause(_POLL)
+    if run.now >= until:
+        run.drain(run.new_user())
+    run.doubtful.clear()
+    run.needs_a_repeat = False  # many requests have shown the same
 
 
 def limits_within(run: Run, seconds: float) -> bool:

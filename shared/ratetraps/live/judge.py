@@ -94,6 +94,8 @@ class LiveJudge:
             if not last.obstacle:
                 (failed if last.findings else passed).append(last)
             next_end = time.time() + (time.time() - began)
+            if last.findings and not last.run.needs_a_repeat:
+                return last
             if len(failed) == 2 or len(passed) > len(failed) or next_end > deadline:
                 break
         if passed and len(failed) == 1:

@@ -16,7 +16,7 @@ _MAX_STEPS = 6  # of one request, at which an accident is tried
 # In the order in which they run. The faults come last, as an app may take long to recover.
 QUICK = ("basics", "shared", "race", "crash", "expiry", "cluster", "address")
 TIMED = ("edge", "idle", "steady", "share", "retry-after", "headers")
-FAULTS = ("restart", "lost-reply", "outage", "stall")
+FAULTS = ("restart", "lost-reply", "outage", "stall", "failover")
 NEVER = {
     "skew": "the audit cannot change a real clock",
     "alert": "the audit cannot tell a warning from other output",
@@ -68,6 +68,8 @@ def _at_once(promise: str, app: LiveApp, proxy: str | None) -> Iterator[Callable
                 yield partial(faults.redis_fails, fault=fault, then_recovers=fault is Fault.GONE)
         case "stall":
             yield partial(faults.redis_fails, fault=Fault.STALLED, then_recovers=True)
+        case "failover":
+            yield faults.redis_fails_over
 
 
 def _timed(promise: str, app: LiveApp) -> Iterator[Test]:

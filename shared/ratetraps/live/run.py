@@ -40,6 +40,7 @@ class Run:
     def __init__(self, app: LiveApp, rate: Rate, *, shares_copies: bool = False) -> None:
         self.app, self.rate = app, rate
         self.is_repeat = False  # whether an earlier run of this test has found a fault
+        self.needs_a_repeat = True  # before a fault that it finds is believed
         self.obstacle = ""  # why this run could not have shown the fault that it looks for
         self.doubtful: set[int] = set()  # the ids of calls
         self.history = History(began_at=app.origin_for(rate))

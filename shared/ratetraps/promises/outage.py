@@ -40,7 +40,7 @@ def limiting_resumes(history: History) -> Iterator[Finding]:
     due = max((outage.ended for outage in history.outages), default=0) + RESUME_SECONDS
     later = History([outcome for outcome in history.outcomes if outcome.started >= due])
     for found in [*rules.no_more_than_a_quota(later), *rules.within_fixed_windows(later)]:
-        context = "Redis had been back for over {resume} s, but the limit was not enforced."
+        context = "Redis had been working for over {resume} s, but the limit was not enforced."
         yield found.within(context, resume=RESUME_SECONDS)
 
 

@@ -4,7 +4,9 @@ from ratetraps.promises.address import ADDRESS
 from ratetraps.promises.alert import ALERT
 from ratetraps.promises.all_or_none import ALL_OR_NONE
 from ratetraps.promises.apart import APART
+from ratetraps.promises.backoff import BACKOFF
 from ratetraps.promises.basics import BASICS
+from ratetraps.promises.batches import BATCHES
 from ratetraps.promises.client_address import CLIENT_ADDRESS
 from ratetraps.promises.cluster import CLUSTER
 from ratetraps.promises.cost import COST
@@ -12,12 +14,14 @@ from ratetraps.promises.crash import CRASH
 from ratetraps.promises.dark_launch import DARK_LAUNCH
 from ratetraps.promises.edge import EDGE
 from ratetraps.promises.expiry import EXPIRY
+from ratetraps.promises.failover import FAILOVER
 from ratetraps.promises.headers import HEADERS
 from ratetraps.promises.idle import IDLE
 from ratetraps.promises.lost_reply import LOST_REPLY
 from ratetraps.promises.outage import OUTAGE
 from ratetraps.promises.queue import QUEUE
 from ratetraps.promises.race import RACE
+from ratetraps.promises.refund import REFUND
 from ratetraps.promises.reserve import RESERVE
 from ratetraps.promises.restart import RESTART
 from ratetraps.promises.retry_after import EXACT_RETRY_AFTER, RETRY_AFTER
@@ -26,6 +30,7 @@ from ratetraps.promises.share import SHARE
 from ratetraps.promises.shared import SHARED
 from ratetraps.promises.skew import SKEW
 from ratetraps.promises.slots import SLOTS
+from ratetraps.promises.spelling import SPELLING
 from ratetraps.promises.stall import STALL
 from ratetraps.promises.steady import STEADY
 
@@ -48,6 +53,7 @@ PROMISES = {
     "cluster": CLUSTER,
     "alert": ALERT,
     "retune": RETUNE,
+    "failover": FAILOVER,
 }
 # An audit adds these where they apply.
 HTTP_PROMISES = {"retry-after": RETRY_AFTER, "headers": HEADERS, "address": ADDRESS}
@@ -62,6 +68,10 @@ OWN_PROMISES = {
     "address": CLIENT_ADDRESS,
     "apart": APART,
     "cost": COST,
+    "spelling": SPELLING,
+    "refund": REFUND,
+    "batches": BATCHES,
+    "backoff": BACKOFF,
 }
 MODEL_TITLE = "The algorithm that you chose"  # model.py is not imported here, as no trap needs it
 TITLES = {

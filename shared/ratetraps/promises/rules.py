@@ -42,6 +42,11 @@ def every_request_is_answered(history: History) -> Iterator[Finding]:
 
 def within_the_rate(history: History) -> Iterator[Finding]:
     """Any interval of length T has at most L + T * L / P + 1 admitted."""
+    return over_the_rate(history, slack=MILLISECOND)
+
+
+def over_the_rate(history: History, slack: float) -> Iterator[Finding]:
+    """The same, with `slack` seconds added to each interval."""
     for quota, admitted, totals in _admissions(history.outcomes):
         rate, first, excesses = quota.rate, 0, []
         for last, outcome in enumerate(admitted):
@@ -49,7 +54,7 @@ def within_the_rate(history: History) -> Iterator[Finding]:
             earned = (outcome.started - admitted[first].started) / rate.interval
             if earned >= totals[last] - totals[first]:
                 first = last
-            seconds = outcome.ended - admitted[first].started + MILLISECOND
+            seconds = outcome.ended - admitted[first].started + slack
             most = rate.limit + math.floor(seconds / rate.interval) + 1
             if totals[last + 1] - totals[first] > most:
                 excesses.append((first, last, most))

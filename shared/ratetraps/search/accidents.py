@@ -11,6 +11,7 @@ from ratetraps.lab.lab import offset_words
 from ratetraps.lab.trace import duration
 from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, Requests
+from ratetraps.search.history import Outage
 from ratetraps.search.runner import Runner, Started
 from ratetraps.search.scenario import Event, on_one_healthy_server, run_all
 
@@ -132,6 +133,15 @@ class SetFault(Accident):
 
     def run(self, runner: Runner) -> None:
         runner.set_fault(self.fault, self.every)
+
+
+@dataclass(frozen=True)
+class Failover(Accident):
+    """To the rules, it is an outage that ends at once: a new connection would work."""
+
+    def run(self, runner: Runner) -> None:
+        runner.lab.fail_over()
+        runner.history.outages.append(Outage(Fault.READONLY, runner.lab.now, runner.lab.now))
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import functools
 import logging
 
-from redis import Redis, RedisError
+from redis import ReadOnlyError, Redis, RedisError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
@@ -20,6 +20,8 @@ def fail_open(allow):
             return bool(allow(*args))
         except RedisError as error:
             logging.warning("rate limiter is failing open: %s", error)
+            if isinstance(error, ReadOnlyError):
+                args[0].connection_pool.disconnect(inuse_connections=False)
             return True
 
     return guarded

@@ -14,7 +14,13 @@ from ratetraps.lab.errors import CannotJudge
 from ratetraps.lab.live.exchange import Exchange
 from ratetraps.lab.live.monitor import ScriptMonitor
 from ratetraps.lab.redis import topology
-from ratetraps.lab.redis.faults import ERROR_REPLIES, TRANSACTION_ABORTED, Fault, refusal
+from ratetraps.lab.redis.faults import (
+    ERROR_REPLIES,
+    TRANSACTION_ABORTED,
+    Fault,
+    as_a_replica,
+    refusal,
+)
 from ratetraps.lab.redis.proxy import Step
 from ratetraps.lab.redis.resp import Command, Connection, Reply, name_of
 from ratetraps.lab.redis.rewrite import SCRIPT_CALLS, remember_script
@@ -51,8 +57,12 @@ class LiveProxy:
         elif was_gone and fault is not Fault.GONE:
             self._listener.open()
         for session in list(self.sessions):
-            if fault is Fault.GONE or session.is_silent:
+            if fault is Fault.GONE or session.is_silent or session.is_demoted:
                 session.drop()
+
+    def fail_over(self) -> None:
+        for session in list(self.sessions):
+            session.is_demoted = True
 
     def close(self) -> None:
         self.set_fault(Fault.GONE)
@@ -85,6 +95,7 @@ class _Session(BaseRequestHandler):
     def setup(self) -> None:
         self.proxy = self.server.proxy
         self.is_silent = False  # its replies no longer reach the app
+        self.is_demoted = False  # it was open during a failover
         self._loses_reply = self._resp3 = self._aborted = False
         self._queued: list[Command] | None = None  # inside MULTI
         self._exchange: Exchange | None = None  # that used it last
@@ -130,7 +141,8 @@ class _Session(BaseRequestHandler):
 
     def _serve(self, command: Command, upstream: Connection) -> None:
         began, name = time.time(), name_of(command)
-        step = Step(command, None, self._queued or [], [], False)
+        number = self.client_address[1] if self.is_demoted else None
+        step = Step(command, None, self._queued or [], [], False, number)
         exchange = self._owner(step)
         self.is_silent |= self.proxy.fault is Fault.STALLED
         if self.is_silent:
@@ -143,6 +155,7 @@ class _Session(BaseRequestHandler):
         if exchange and not self._loses_reply:
             self._loses_reply = bool(exchange.before_step(len(exchange.steps)))
         reply, scripted = self._run(command, upstream)
+        reply = as_a_replica(command, reply) if self.is_demoted else reply
         if exchange:
             step = step._replace(reply=reply.value, scripted=scripted, reply_lost=self._loses_reply)
             _log(exchange, step)
@@ -160,7 +173,8 @@ class _Session(BaseRequestHandler):
 
     def _run(self, command: Command, upstream: Connection) -> tuple[Reply, list[Command]]:
         """Gives the reply, and the commands that its scripts ran."""
-        name, queued, fault = name_of(command), self._queued, self.proxy.fault
+        name, queued = name_of(command), self._queued
+        fault = Fault.READONLY if self.is_demoted else self.proxy.fault
         if fault in ERROR_REPLIES and (error := refusal(fault, command, in_multi=bool(queued))):
             self._aborted = queued is not None
             if name != "EXEC":

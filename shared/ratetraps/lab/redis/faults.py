@@ -2,7 +2,7 @@
 
 from enum import Enum
 
-from ratetraps.lab.redis.resp import Command, name_of
+from ratetraps.lab.redis.resp import Command, Reply, name_of
 
 
 class Fault(Enum):
@@ -36,6 +36,7 @@ ERROR_REPLIES = {
     Fault.NOREPLICAS: "NOREPLICAS Not enough good replicas to write.",
     Fault.NOAUTH: "NOAUTH Authentication required.",
 }
+FAILOVER = "Redis fails over, and open connections become read-only"
 TRANSACTION_ABORTED = "EXECABORT Transaction discarded because of previous errors."
 _WRONG_PASSWORD = "WRONGPASS invalid username-password pair or user is disabled."
 
@@ -70,6 +71,18 @@ def refusal(fault: Fault, command: Command, *, in_multi: bool = False) -> str | 
     needs_memory = in_multi and name not in {*_ALWAYS, "EXEC", "DISCARD"}
     is_served = name in _SERVED[fault] or first_two_words in _SERVED[fault]
     return ERROR_REPLIES[fault] if not is_served or (fault is Fault.OOM and needs_memory) else None
+
+
+def as_a_replica(command: Command, reply: Reply) -> Reply:
+    """What a demoted primary says about its role, in place of a primary's `reply`."""
+    if name_of(command) == "ROLE":
+        return Reply.parse(
+            b"*5\r\n$5\r\nslave\r\n$9\r\n127.0.0.1\r\n:1\r\n$9\r\nconnected\r\n:0\r\n"
+        )
+    if name_of(command) == "INFO" and isinstance(reply.value, bytes):
+        text = reply.value.replace(b"role:master", b"role:slave")
+        return Reply.parse(b"$%d\r\n%b\r\n" % (len(text), text))
+    return reply
 
 
 def _has_password(hello: Command) -> bool:

@@ -14,7 +14,13 @@ import hiredis
 from ratetraps.lab.clock import Clock
 from ratetraps.lab.errors import Unanswered
 from ratetraps.lab.redis import unsupported
-from ratetraps.lab.redis.faults import ERROR_REPLIES, TRANSACTION_ABORTED, Fault, refusal
+from ratetraps.lab.redis.faults import (
+    ERROR_REPLIES,
+    TRANSACTION_ABORTED,
+    Fault,
+    as_a_replica,
+    refusal,
+)
 from ratetraps.lab.redis.resp import Command, Reply, name_of
 from ratetraps.lab.redis.rewrite import SCRIPT_CALLS, SCRIPT_OUTPUT
 from ratetraps.lab.redis.store import Store
@@ -32,6 +38,9 @@ class Step(NamedTuple):
     queued: list[Command]  # what a transaction queued
     scripted: list[Command]  # what scripts called, if the trace is recording
     reply_lost: bool
+    demoted_connection: int | None = (
+        None  # its number, if it leads to the primary before a failover
+    )
 
 
 class Sender(Protocol):
@@ -57,6 +66,7 @@ class ClientConnection:
     queued: list[tuple[Command, int]] | None = None  # inside MULTI: each command, and its seed
     aborted: bool = False  # a command of the open transaction was refused, so EXEC must fail
     silent: bool = False  # its replies no longer reach the server
+    demoted: bool = False  # it was open during a failover
 
 
 class RedisProxy:
@@ -116,6 +126,10 @@ class RedisProxy:
                 self._accept(self._hanging.pop(0))
         self.pass_through()
 
+    def fail_over(self) -> None:
+        for connection in self._connections.values():
+            connection.demoted = True
+
     def disconnect(self, *, only_silent: bool = False) -> None:
         for connection in list(self._connections.values()):
             if connection.silent or not only_silent:
@@ -173,6 +187,7 @@ class RedisProxy:
         reply = refused or connection.upstream.run(
             name, command, self._clock.now, seed, log=self._trace.recording
         )
+        reply = as_a_replica(command, reply) if connection.demoted else reply
         if not connection.silent:
             data = reply.raw.decode("latin-1")
             self.replies.append({"type": "data", "socket": connection.number, "data": data})
@@ -189,20 +204,25 @@ class RedisProxy:
             queued, connection.queued, connection.aborted = connection.queued or [], None, False
             scripted = self._log(connection, held, seed, reply.value, queued)
             commands = [queued_command for queued_command, _ in queued]
-            sender.steps.append(Step(command, reply.value, commands, scripted, connection.silent))
+            circumstances = connection.silent, connection.number if connection.demoted else None
+            sender.steps.append(Step(command, reply.value, commands, scripted, *circumstances))
 
     def _error_reply(self, connection: ClientConnection, command: Command) -> Reply | None:
         if name_of(command) != "EXEC":
-            error = self._refusal(command, in_multi=connection.queued is not None)
+            error = self._refusal(connection, command, in_multi=connection.queued is not None)
             return Reply.error(error) if error else None
         # The fault may have begun or ended since the commands were queued.
         commands = [command, *(queued for queued, _ in connection.queued or [])]
-        if connection.aborted or any(map(self._refusal, commands)):
+        if connection.aborted or any(self._refusal(connection, each) for each in commands):
             connection.upstream.discard()
             return Reply.error(TRANSACTION_ABORTED)
         return None
 
-    def _refusal(self, command: Command, *, in_multi: bool = False) -> str | None:
+    def _refusal(
+        self, connection: ClientConnection, command: Command, *, in_multi: bool = False
+    ) -> str | None:
+        if connection.demoted:
+            return refusal(Fault.READONLY, command)
         if self._fault not in ERROR_REPLIES or self._steps_in_fault % self._every:
             return None
         return refusal(self._fault, command, in_multi=in_multi)

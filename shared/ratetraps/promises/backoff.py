@@ -1,0 +1,192 @@
+"""`backoff`: refused clients come back late enough, spread out, and not too late.
+
+Here the file is the client, and the lab plays the API.
+"""
+
+import heapq
+import math
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ratetraps.lab import Call
+from ratetraps.lab.trace import clock_face, duration
+from ratetraps.promises import rules
+from ratetraps.search.ask import Ask
+from ratetraps.search.finding import Finding, finding
+from ratetraps.search.generator import Workload, log_uniform
+from ratetraps.search.history import History, Outcome
+from ratetraps.search.promise import Promise
+from ratetraps.search.runner import Runner
+from ratetraps.search.scenario import Event, Scenario
+from ratetraps.search.traffic import Scenarios, Traffic
+from ratetraps.subject.decision import shown
+from ratetraps.subject.driver import Request, ServerDriver
+
+ROOM = 10  # requests that the API takes in each second
+PROCESSES = 5  # among which the clients are spread
+MOMENT = 0.1  # seconds, in which at most half of a crowd may come back
+_SHOWN = 2  # clients, in the timeline
+
+
+@dataclass(frozen=True)
+class Storm(Event):
+    """So many clients call the API at once. It refuses all of them for `closed` seconds, with a
+    Retry-After of at most `told`. Each client tries again until it gets through."""
+
+    clients: int
+    closed: float
+    told: int
+
+    @property
+    def requests(self) -> int:
+        return self.clients
+
+    @property
+    def deadline(self) -> float:
+        return self.closed + 120 + 2 * self.told
+
+    def run(self, runner: Runner) -> None:
+        lab, began, taken = runner.lab, runner.lab.now, Counter[int]()
+        lab.trace.note(
+            f"the API refuses {self.clients} clients, and is full for {duration(self.closed)}"
+        )
+        due = [(0.0, client, 1) for client in range(self.clients)]  # a heap
+        while due and not runner.done:
+            at, client, attempt = heapq.heappop(due)
+            if at >= self.closed and taken[int(at)] < ROOM:
+                taken[int(at)] += 1
+                continue
+            told = min(self.told, max(1, math.ceil(self.closed - at)))
+            ask = Refusal(
+                f"client{client + 1}",
+                server=client % PROCESSES,
+                storm=self,
+                began=began,
+                at=at,
+                attempt=attempt,
+                retry_after=told,
+            )
+            lab.wait_until(began + at)
+            with lab.trace.folded(attempt > 1 or client >= _SHOWN):
+                started = runner.start(ask)
+                assert started
+                wait = _wait(runner.record(started))
+            if told <= wait and at + wait <= self.deadline:  # or else a rule reports it
+                heapq.heappush(due, (at + wait, client, attempt + 1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refusal(Ask):
+    """A client was refused `at` so many seconds into a storm, and is asked how long it waits."""
+
+    storm: Storm
+    began: float
+    at: float
+    attempt: int
+    retry_after: int
+
+    def start(self, driver: ServerDriver) -> Request:
+        def outcome(call: Call) -> str:
+            wait = duration(call.value) if type(call.value) in (int, float) else shown(call.value)
+            return f"{self.who} gets Retry-After {self.retry_after}, and waits {wait}"
+
+        arguments = self.user, self.attempt, self.retry_after
+        call = driver.server.start("backoff", *arguments, outcome=outcome)
+        return Request(driver.server, call, lambda _: True)
+
+
+def _wait(outcome: Outcome) -> float:
+    """NaN if the result is no number."""
+    return float(outcome.value) if type(outcome.value) in (int, float) else math.nan
+
+
+def _refusals(history: History) -> list[tuple[Outcome, Refusal]]:
+    return [(o, o.ask) for o in history.outcomes if isinstance(o.ask, Refusal)]
+
+
+def never_early(history: History) -> Iterator[Finding]:
+    for outcome, ask in _refusals(history):
+        if not _wait(outcome) >= ask.retry_after:
+            template = (
+                "Retry-After told {who} to wait for {told} s, but backoff() returned {wait}. It "
+                "must return a number of seconds, and at least that many."
+            )
+            yield finding(template, outcome, told=ask.retry_after, wait=shown(outcome.value))
+
+
+def spread_out(history: History) -> Iterator[Finding]:
+    """A few clients may meet by chance. They must only not all pick the very same time."""
+    storms: dict[float, list[tuple[float, Outcome]]] = defaultdict(list)
+    for outcome, ask in _refusals(history):
+        storms[ask.began].append((ask.began + ask.at + _wait(outcome), outcome))
+    for retries in storms.values():
+        retries.sort(key=lambda retry: retry[0])
+        times, clients = [time for time, _ in retries], len({o.ask.user for _, o in retries})
+        span, most = (MOMENT, clients // 2) if clients >= 50 else (1e-9, clients - 1)
+        for index, time in enumerate(times):
+            if (together := bisect_left(times, time + span) - index) > most:
+                template = (
+                    "{together} of {clients} clients came back within 0.1 s, at {at}. "
+                    "At most {most} may."
+                )
+                yield finding(
+                    template,
+                    retries[index + most][1],
+                    together=together,
+                    clients=clients,
+                    most=most,
+                    at=clock_face(time),
+                )
+                break
+
+
+def all_get_through(history: History) -> Iterator[Finding]:
+    for outcome, ask in _refusals(history):
+        if ask.at + _wait(outcome) > ask.storm.deadline:
+            template = (
+                "After {attempt:refusal}, {who} waited for {wait:duration}. The API had room "
+                "again from {opened}, and all clients must be through by {deadline}."
+            )
+            yield finding(
+                template,
+                outcome,
+                attempt=ask.attempt,
+                wait=_wait(outcome),
+                opened=clock_face(ask.began + ask.storm.closed),
+                deadline=clock_face(ask.began + ask.storm.deadline),
+            )
+
+
+def a_crowd_is_refused(traffic: Traffic) -> Scenarios:
+    """For a second, for a minute, and for longer than any cap on the wait."""
+    for seconds in (1, 60, 3600):
+        yield Scenario([Storm(100, seconds, told=seconds)])
+
+
+def one_client_in_each_process(traffic: Traffic) -> Scenarios:
+    """Processes may all start from the same random seed."""
+    yield Scenario([Storm(PROCESSES, 1, told=1)])
+
+
+def a_long_overload(traffic: Traffic) -> Scenarios:
+    """A wait that doubles with each refusal needs a cap."""
+    yield Scenario([Storm(PROCESSES, 900, told=5)])
+
+
+def a_storm(traffic: Traffic, ask: Ask) -> list[Event]:
+    closed = round(log_uniform(traffic.random, 1, 30))
+    return [Storm(traffic.random.randint(PROCESSES, 40), closed, traffic.random.randint(1, closed))]
+
+
+BACKOFF = Promise(
+    title="Clients that retry",
+    goal="A refused client must wait at least as long as Retry-After says. Of 100 clients that are "
+    "refused together, at most 50 may come back within 0.1 s. Once the API has room again, all "
+    "must get through within two minutes plus twice the Retry-After.",
+    rules=[rules.every_request_is_answered, never_early, spread_out, all_get_through],
+    teaching=[a_crowd_is_refused],
+    examples=[one_client_in_each_process, a_long_overload],
+    workload=Workload(moves=[a_storm]),
+)

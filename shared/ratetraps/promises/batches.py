@@ -1,0 +1,109 @@
+"""`batches`: servers take tokens in batches, without hoarding them and without wasting them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ratetraps.promises import race, rules
+from ratetraps.search.ask import Ask
+from ratetraps.search.crowd import Crowd
+from ratetraps.search.events import Pause, Requests
+from ratetraps.search.finding import Finding, finding
+from ratetraps.search.generator import Workload
+from ratetraps.search.history import History, by_quota, split_at_pauses
+from ratetraps.search.promise import Promise
+from ratetraps.search.scenario import Scenario
+from ratetraps.search.traffic import Scenarios, Traffic, drain, pace, spread
+from ratetraps.subject.rate import HOUR, Rate
+
+BATCH = 10  # tokens, at most
+LIFE = 1.05  # seconds in which a token must be spent or given up. It is 1, and a little for timers
+_BUSY = 0.025  # seconds. A user is busy if the requests are no further apart
+_TO_WARM_UP = 5  # commands that each server may need before its batches have grown
+HUNDRED = Ask(rate=Rate(100, 60))
+
+
+def old_tokens_are_not_spent(history: History) -> Iterator[Finding]:
+    """What is spent in T seconds was taken from the bucket within T + 1 seconds."""
+    return rules.over_the_rate(history, slack=LIFE)
+
+
+def few_commands(history: History) -> Iterator[Finding]:
+    """It judges a user's first burst, while the bucket still has whole batches."""
+    for (_, rate), outcomes in by_quota(history.outcomes).items():
+        burst = split_at_pauses(outcomes, _BUSY)[0][: rate.limit]
+        admitted = [outcome for outcome in burst if outcome.admitted and not outcome.in_crowd]
+        commands = sum(len(outcome.steps) for outcome in admitted)
+        most = len(admitted) // 2 + _TO_WARM_UP * len({o.ask.server for o in admitted})
+        if commands > most:
+            template = (
+                "A burst of {made} requests sent {commands} commands to Redis. With batches, it "
+                "may send at most {most}."
+            )
+            yield finding(template, admitted[-1], made=len(admitted), commands=commands, most=most)
+
+
+def half_the_limit_is_safe(history: History) -> Iterator[Finding]:
+    """A request may waste one more token. A batch may also be unspent for its first second."""
+    for (_, rate), outcomes in by_quota(history.outcomes).items():
+        admitted = [outcome for outcome in outcomes if outcome.admitted]
+        for refusal in (outcome for outcome in outcomes if outcome.refused):
+            since = refusal.started - rate.period - 2 * LIFE
+            recent = [o for o in admitted if since <= o.ended and o.started <= refusal.ended]
+            young = [o for o in recent if o.steps and o.ended > refusal.started - LIFE]
+            if 2 * len(recent) + BATCH * len(young) < rate.limit - 1:
+                template = (
+                    "A request was refused at {time}, but {who} had made only {made:request} in "
+                    "the last period. The limit is {rate}. The other tokens were taken by servers "
+                    "that did not spend them."
+                )
+                allowance = rules.must_be_admitted(refusal)
+                yield finding(template, refusal, (), allowance, made=len(recent))
+
+
+def old_batches(traffic: Traffic) -> Scenarios:
+    """Four servers each keep a part of a batch, until the bucket is full again."""
+    for requests in (1, 16):
+        first = [Requests(HUNDRED.on(server), requests) for server in range(4)]
+        yield Scenario([*first, Pause(60), *(drain(HUNDRED.on(n), 0) for n in range(4))])
+
+
+def a_light_user(traffic: Traffic) -> Scenarios:
+    """Each request may take a batch that is never spent: on one server, or on one of many."""
+    yield Scenario([pace(HUNDRED, 0.3, 1.5)])
+    yield Scenario([Requests(Ask(rate=Rate(40, HOUR)), 16, 2, servers=8)])
+
+
+def a_busy_user(traffic: Traffic) -> Scenarios:
+    """In one burst, and at 50 requests a second."""
+    yield Scenario([drain(HUNDRED)])
+    yield Scenario([Requests(Ask(rate=Rate(6000, 60)), 200, 0.02, servers=2)])
+
+
+def a_short_life(traffic: Traffic) -> Scenarios:
+    """At 5 a second, a batch that is only a few seconds old already shows."""
+    ask = Ask(rate=Rate(20, 4))
+    stock = [event for n in range(3) for event in (Pause(4), Requests(ask.on(n), 8))]
+    yield Scenario([*stock, Pause(2), *(drain(ask.on(n), 0) for n in range(3))])
+    first = [Requests(HUNDRED.on(server), 16) for server in range(2)]
+    for seconds in (1.2, 3):
+        rest = [drain(HUNDRED.on(2), 0), Pause(seconds), drain(HUNDRED, 0, servers=2)]
+        yield Scenario([*first, *rest])
+
+
+def users_and_crowds(traffic: Traffic) -> Scenarios:
+    """A batch belongs to one user, and requests in one server must not spend the same token."""
+    ben = replace(HUNDRED, user="ben")
+    yield Scenario([drain(HUNDRED), Requests(ben, 2), drain(HUNDRED), drain(ben)])
+    yield Scenario([Requests(HUNDRED, 70), Crowd(spread(HUNDRED, 50, 2)), drain(HUNDRED, 0)])
+
+
+BATCHES = Promise(
+    title="Taking tokens in batches",
+    goal="Take tokens from Redis in batches of up to 10, so that a burst sends at most one command "
+    "for every two requests. Spend a token within 1 s of taking it, or not at all. Never refuse a "
+    "user who has used under half of the limit, unless the rest was taken in the last second.",
+    rules=[*race.RACE_RULES, old_tokens_are_not_spent, half_the_limit_is_safe, few_commands],
+    teaching=[old_batches, a_light_user, a_busy_user],
+    examples=[a_short_life, users_and_crowds],
+    workload=Workload(servers=3, second_user=True),
+)

@@ -1,0 +1,92 @@
+"""`failover`: a replica takes over, and the old primary keeps its connections open."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ratetraps.promises import rules
+from ratetraps.promises.outage import (
+    OUTAGE,
+    RESUME_SECONDS,
+    SLOW,
+    admits_under_the_limit,
+    limiting_resumes,
+    then_recover,
+)
+from ratetraps.search.accidents import EVERY_STEP, During, Failover
+from ratetraps.search.ask import NEW_USER, Ask
+from ratetraps.search.crowd import Crowd
+from ratetraps.search.events import Repeat, Requests
+from ratetraps.search.finding import Finding, finding
+from ratetraps.search.history import History, Outcome
+from ratetraps.search.scenario import Event
+from ratetraps.search.traffic import Scenarios, Traffic
+
+# A connection is kept for too long if it has answered READONLY this often, over this many seconds.
+MAX_ERRORS, MAX_SECONDS = 20, 10
+
+
+def the_old_primary_is_left(history: History) -> Iterator[Finding]:
+    failed: dict[tuple[int, int], list[Outcome]] = defaultdict(list)  # by server and connection
+    for outcome in history.outcomes:
+        errors = [step for step in outcome.steps if isinstance(step.reply, Exception)]
+        for number in {step.demoted_connection for step in errors}:
+            if number is not None:
+                failed[outcome.ask.server, number].append(outcome)
+    for first, *later in failed.values():
+        for made, outcome in enumerate(later, 2):
+            if made >= MAX_ERRORS and (seconds := outcome.started - first.ended) > MAX_SECONDS:
+                template = (
+                    "After a failover, {made} requests in {seconds:duration} used the same old "
+                    "connection, and each got READONLY. A new connection would have worked."
+                )
+                yield finding(template, outcome, [first], made=made, seconds=seconds)
+                break
+
+
+def redis_fails_over(traffic: Traffic) -> Scenarios:
+    """A minute later, a new user must be limited."""
+    events = [Requests(traffic.ask(user="ben")), Failover(), Requests(traffic.ask(), shown=1)]
+    scenario = then_recover(traffic, events)
+    yield replace(scenario, ending=scenario.ending[:-1])  # a second server is not the plainest case
+
+
+def under_load(traffic: Traffic) -> Scenarios:
+    """A pool has several old connections, and other requests are using them when one fails."""
+    others = traffic.ask(SLOW, NEW_USER)
+    crowd = Crowd([others] * 6)
+    yield then_recover(traffic, [crowd, Failover(), crowd, Requests(others, 120, 0.1)])
+
+
+def in_mid_request(traffic: Traffic) -> Scenarios:
+    """In a transaction, the error arrives as EXECABORT."""
+    others = traffic.ask(SLOW, NEW_USER)
+    yield then_recover(traffic, [Requests(others), During(others, EVERY_STEP, [Failover()])])
+
+
+def again_and_again(traffic: Traffic) -> Scenarios:
+    """A limiter may reconnect only once, or wait for longer each time."""
+    others = traffic.ask(SLOW, NEW_USER)
+    events = [Failover(), Requests(others, 4, RESUME_SECONDS / 2)]
+    yield then_recover(traffic, [Repeat("Redis fails over", 9, events), Failover()])
+
+
+def a_failover(traffic: Traffic, ask: Ask) -> list[Event]:
+    return [Failover()]
+
+
+FAILOVER = replace(
+    OUTAGE,
+    title="Redis fails over",
+    goal="After a failover, open connections answer READONLY, and new ones work. Keep admitting "
+    "users under the limit. Stop using such a connection within 10 s, and limit again within 60 s.",
+    rules=[
+        rules.every_request_is_answered,
+        admits_under_the_limit,
+        limiting_resumes,
+        the_old_primary_is_left,
+    ],
+    teaching=[redis_fails_over],
+    examples=[under_load, in_mid_request, again_and_again],
+    nemesis=[a_failover],
+)

@@ -1,0 +1,153 @@
+"""`refund`: the unused part of a reservation goes back to the window that it was charged to."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from random import Random
+from typing import Self
+
+from ratetraps.promises import basics, expiry, rules
+from ratetraps.promises.essentials import ESSENTIAL_WORKLOAD, RACE_EXAMPLES
+from ratetraps.promises.in_flight import Begin, End, end
+from ratetraps.search.accidents import EVERY_STEP, During
+from ratetraps.search.ask import Ask
+from ratetraps.search.crowd import Together
+from ratetraps.search.events import Pause, Requests
+from ratetraps.search.finding import Finding, finding
+from ratetraps.search.generator import a_crowd, any_pause
+from ratetraps.search.history import History, Outcome, by_quota
+from ratetraps.search.promise import Promise
+from ratetraps.search.scenario import Event, Scenario
+from ratetraps.search.traffic import Scenarios, Traffic, to_edge
+from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.subject.rate import DAY, Rate, since_edge
+
+BUDGET = Rate(1000, 60)
+
+
+@dataclass(frozen=True)
+class Reserve(Begin):
+    """Its cost is the estimate."""
+
+    used: int = 1
+
+    def varied(self, random: Random) -> Self:
+        cost = random.randint(1, self.rate.limit + 1)
+        return replace(self, cost=cost, used=random.choice([0, cost, random.randint(0, cost)]))
+
+    def start(self, driver: ServerDriver) -> Request:
+        who = f"{self.request}, which reserves {self.cost},"
+        return driver.request(who, "reserve", self.user, self.request, *self.rate, self.cost)
+
+    def end(self, driver: ServerDriver) -> Request:
+        news = f"{self.request} has used {self.used} of its {self.cost}"
+        arguments = self.user, self.request, *self.rate, self.cost, self.used
+        return driver.notify(news, "settle", *arguments)
+
+
+def _windows(outcome: Outcome) -> set[int]:
+    """One, or two if the request ran at an edge. A clock may be rounded to the millisecond."""
+    period, times = outcome.ask.rate.period, (outcome.started - 0.001, outcome.ended + 0.001)
+    return {round((time - since_edge(time, period)) * 1000) for time in times}
+
+
+def _balances(history: History) -> Iterator[tuple[Outcome, int, int]]:
+    """Each reservation, with the least and the most that others may hold of its window's budget."""
+    settled = {o.ask.of: o for o in history.outcomes if isinstance(o.ask, End)}
+    for outcomes in by_quota(o for o in history.outcomes if o.ask.decides).values():
+        charges = [(o, _windows(o)) for o in outcomes if o.admitted]
+        for now in outcomes:
+            least = most = 0
+            windows = _windows(now)
+            for other, its_windows in charges:
+                if other is not now and other.started <= now.ended and windows & its_windows:
+                    ask = other.ask
+                    assert isinstance(ask, Reserve)
+                    refund = settled.get(ask)
+                    most += ask.used if refund and refund.ended < now.started else ask.cost
+                    if len(windows | its_windows) == 1 and other.ended <= now.ended:
+                        least += ask.used if refund and refund.started <= now.ended else ask.cost
+            yield now, least, most
+
+
+def within_the_budget(history: History) -> Iterator[Finding]:
+    for now, least, _ in _balances(history):
+        if now.admitted and least + now.ask.cost > now.ask.rate.limit:
+            template = (
+                "At {time}, {who} had spent {spent} in this window, and was allowed to reserve "
+                "{cost} more. The budget is {rate}."
+            )
+            yield finding(template, now, spent=least, cost=now.ask.cost)
+
+
+def what_is_unused_comes_back(history: History) -> Iterator[Finding]:
+    for now, _, most in _balances(history):
+        if now.refused and most + now.ask.cost <= now.ask.rate.limit:
+            template = (
+                "At {time}, {who} could not reserve {cost}, but had spent only {spent} in this "
+                "window, after refunds. The budget is {rate}."
+            )
+            yield finding(template, now, spent=most, cost=now.ask.cost)
+
+
+def reserve(cost: int, used: int = 0, rate: Rate = BUDGET) -> Requests:
+    return Requests(Reserve(rate=rate, cost=cost, used=used), shown=1)
+
+
+def settled(which: int = 0) -> Requests:
+    return replace(end(Reserve(), which), shown=1)
+
+
+def a_refund(traffic: Traffic) -> Scenarios:
+    """A call ends in the window after its own. Then one ends in its own."""
+    late = [Pause(55), reserve(800, used=100), Pause(10)]
+    yield Scenario([*late, reserve(1000), settled(), reserve(700)])
+    yield Scenario([*late, settled(), reserve(1000), reserve(1)])
+    yield Scenario([Pause(5), reserve(800, 100), reserve(300), settled(), reserve(900), reserve(1)])
+
+
+def at_the_edge(traffic: Traffic) -> Scenarios:
+    """The window ends between two commands of a refund. The refund must leave no key for ever."""
+    for rate in (BUDGET, Rate(1000, DAY)):
+        everything = Requests(Reserve(rate=rate, cost=1000, server=1), shown=1)
+        next_window = [to_edge(rate, before=False), everything]
+        for meanwhile in (next_window, [Pause(3 * rate.period)]):
+            refund = During(End(of=Reserve()), EVERY_STEP, meanwhile)
+            events = [Pause(5), reserve(800, rate=rate), refund, reserve(700, rate=rate)]
+            yield expiry.then_rest(traffic, Reserve(rate=rate), events)
+
+
+def beside_other_requests(traffic: Traffic) -> Scenarios:
+    """A refund runs beside a reservation, and two refunds beside each other."""
+    rival, other = (
+        Reserve(rate=BUDGET, cost=200, server=1),
+        Reserve(rate=BUDGET, cost=400, server=1),
+    )
+    start, rest = [Pause(5), reserve(400)], [reserve(801), reserve(800), reserve(200)]
+    yield Scenario([*start, Together([End(of=Reserve()), rival]), *rest])
+    refunds = Together([End(of=Reserve()), End(of=Reserve(), which=1)])
+    yield Scenario([*start, Requests(other), refunds, reserve(1000)])
+
+
+def reserve_settle_or_wait(traffic: Traffic, ask: Ask) -> list[Event]:
+    assert isinstance(ask, Reserve)
+    some = [Requests(ask.varied(traffic.random)) for _ in range(3)]
+    events = [*some, end(ask, 0), end(ask, -1), any_pause(traffic, ask)]
+    return traffic.random.choices(events, k=8)
+
+
+REFUND = Promise(
+    title="Giving back what was not used",
+    goal="A user may spend `limit` tokens in each window on the clock. `reserve` charges an "
+    "estimate, if all of it fits. `settle` gives the unused part back, but only to the window "
+    "that was charged. An idle user's data must expire.",
+    rules=[
+        rules.every_request_is_answered,
+        within_the_budget,
+        what_is_unused_comes_back,
+        expiry.nothing_is_left,
+    ],
+    teaching=[a_refund],
+    examples=[at_the_edge, beside_other_requests, *RACE_EXAMPLES, basics.odd_names],
+    workload=replace(ESSENTIAL_WORKLOAD, request=Reserve(), moves=[reserve_settle_or_wait]),
+    nemesis=[a_crowd],
+)

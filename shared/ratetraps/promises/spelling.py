@@ -1,0 +1,87 @@
+"""`spelling`: all spellings of one account's e-mail address share one count."""
+
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from random import Random
+from typing import Self
+
+from ratetraps.promises.essentials import ESSENTIAL_EXAMPLES, ESSENTIAL_RULES, ESSENTIAL_WORKLOAD
+from ratetraps.search.ask import Ask
+from ratetraps.search.events import Requests
+from ratetraps.search.promise import Promise
+from ratetraps.search.scenario import Scenario
+from ratetraps.search.traffic import Scenarios, Traffic, drain, leave
+from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.subject.rate import HOUR, Rate
+
+FIVE_GUESSES = Rate(5, HOUR)
+_BOLD_A = "\N{MATHEMATICAL BOLD CAPITAL A}"  # it has no lower case, so NFKC must come first
+
+# The login of the lesson takes each of these for the same address.
+SPELLINGS: dict[str, Callable[[str], str]] = {
+    "as it is stored": lambda address: address,
+    "with a capital": str.capitalize,
+    "with spaces around it": lambda address: f" {address}  ",
+    "in capitals": str.upper,
+    "with a capital in the domain": lambda address: address.replace("@e", "@E"),
+    "with a tab and a line break": lambda address: f"\t{address}\r\n",
+    "with a no-break space": lambda address: f"{address}\N{NO-BREAK SPACE}",
+    "with a wide @": lambda address: address.replace("@", "\N{FULLWIDTH COMMERCIAL AT}"),
+    "with a bold capital": lambda address: address.replace("a", _BOLD_A),
+    "with its accents apart": lambda address: unicodedata.normalize("NFD", address),
+}
+# Each pair is two accounts, which a key that is cleaned up too much would merge.
+OTHER_ACCOUNTS = [
+    ("ana", "ana+shop"),
+    ("a.na", "an.a"),
+    ("zoe", "zoë"),
+    ("ben@example.org", "ben@example.net"),
+    ("名前", "名字"),
+    ("x" * 200 + "1", "x" * 200 + "2"),
+]
+
+
+@dataclass(frozen=True)
+class Login(Ask):
+    spelling: str = "as it is stored"
+
+    @property
+    def typed(self) -> str:
+        address = self.user if "@" in self.user else f"{self.user}@example.com"
+        return SPELLINGS[self.spelling](address)
+
+    @property
+    def settings(self) -> str:
+        return f"{self.rate}, with the address typed {self.spelling}"
+
+    def varied(self, random: Random) -> Self:
+        return replace(self, spelling=random.choice([*SPELLINGS]))
+
+    def start(self, driver: ServerDriver) -> Request:
+        return driver.request(self.who, "allow", self.typed, *self.rate)
+
+
+def another_spelling(traffic: Traffic) -> Scenarios:
+    """All the guesses are spent, and then the address is typed in another way."""
+    for user in ("ana", "zoë"):
+        stored = Login(user, FIVE_GUESSES)
+        for spelling in list(SPELLINGS)[1:]:
+            yield Scenario([leave(stored, 0), Requests(replace(stored, spelling=spelling))])
+
+
+def another_account(traffic: Traffic) -> Scenarios:
+    """One account's guesses must not lock out another."""
+    for pair in OTHER_ACCOUNTS:
+        yield Scenario([drain(Login(user, FIVE_GUESSES)) for user in pair])
+
+
+SPELLING = Promise(
+    title="One account, one count",
+    goal="All spellings of an e-mail address that sign in to the same account must share one "
+    "count. The file has the login's function for that. Different accounts must not share a count.",
+    rules=ESSENTIAL_RULES,
+    teaching=[another_spelling, another_account],
+    examples=ESSENTIAL_EXAMPLES,
+    workload=replace(ESSENTIAL_WORKLOAD, request=Login()),
+)

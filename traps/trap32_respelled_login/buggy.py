@@ -1,0 +1,19 @@
+"""Password guesses: `limit` for each account, in a window of `period` seconds."""
+
+import unicodedata
+
+from redis import Redis
+
+
+def account_of(email: str) -> str:
+    """The login finds the account by this."""
+    return unicodedata.normalize("NFKC", email).strip().lower()
+
+
+def allow(redis: Redis, email: str, limit: int, period: int) -> bool:
+    key = f"guesses:{email}"
+    pipe = redis.pipeline()
+    pipe.incr(key)
+    pipe.expire(key, period, nx=True)
+    guesses, _ = pipe.execute()
+    return bool(guesses <= limit)
