@@ -31,6 +31,7 @@ SHORTER = {
     "tests/benchmarks/mutants.py": ["20"],
     "tests/benchmarks/seeds.py": ["1", "1", "20"],
     "tests/benchmarks/live_under_load.py": ["1"],
+    "tests/benchmarks/scale.py": ["10000"],
     "tests/benchmarks/commands.py": ["short"],
 }
 ELSEWHERE = ("-c", "tools/build_site.py")  # the browser tests build the site

@@ -1,6 +1,7 @@
 """Both distributions, installed outside the checkout, with no Docker and no redis-server."""
 
 import json
+import shutil
 import sys
 import tomllib
 import zipfile
@@ -141,3 +142,13 @@ def test_pip_can_remove_either_without_harm_to_the_other(venv, wheels, removed):
 def test_it_installs_beside_limits(venv, wheels):
     venv.uv_pip("install", wheels["ratetraps"], "limits[redis]==5.8.0")
     assert venv.limits()
+
+
+def test_the_fixture_works_in_another_project(venv, wheels, tmp_path):
+    venv.uv_pip("install", wheels["ratetraps"])
+    project = shutil.copytree(ROOT / "examples/own_code", tmp_path / "shop")
+    pytest_there = [venv.python, "-m", "pytest", "test_shop.py"]
+    red = run(pytest_there, cwd=project)
+    assert (red.returncode, "DECRBY stock:tv 1 -> -1" in red.stdout) == (1, True), red.stdout
+    shutil.copy(project / "shop_fixed.py", project / "shop.py")
+    assert run(pytest_there, cwd=project).returncode == 0

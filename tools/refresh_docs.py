@@ -69,11 +69,15 @@ def interview_answers(_: Lab, __: str, language: Language) -> list[str]:
 
 
 def links(_: Lab, name: str, language: Language) -> list[str]:
-    words = {int(name) - 1: "Previous", int(name) + 1: "Next"}
+    traps = all_traps(language)
+    earlier, later = (
+        [t for t in traps if t.number < int(name)],
+        [t for t in traps if t.number > int(name)],
+    )
     neighbours = [
-        f"{words[trap.number]}: [trap {trap.number}, {trap.title}](../{trap.folder.name})"
-        for trap in all_traps(language)
-        if trap.number in words
+        f"{word}: [trap {trap.number}, {trap.title}](../{trap.stem})"
+        for word, nearest in [("Previous", earlier[-1:]), ("Next", later[:1])]
+        for trap in nearest
     ]
     return [" | ".join(neighbours)]
 
@@ -104,6 +108,8 @@ def about_its_own_trap(page: Path, text: str) -> str:
     if page.resolve().parents[1] != ROOT.resolve() / "traps":
         return text
     trap = Trap.read(page.resolve().parent)
+    if not (trap.folder / "buggy.ts").exists():
+        text = re.sub(r"(?s)<!-- only ts -->\n.*?<!-- /only -->\n", "", text)
     if "<!-- links " not in text:
         text += "\n<!-- links 0 -->\n<!-- end -->\n"
     if (old := re.match(r"# Trap (\d+):.*", text)) and old[1] != trap.label:

@@ -5,6 +5,9 @@ everything in it is waiting, and answers with a `Report`. Times are whole micros
 travel as Latin-1 text.
 """
 
+import io
+import pickle
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, TypedDict
 
 SECOND = 1_000_000
@@ -12,6 +15,8 @@ ADDRESS = ("127.0.0.1", 1)  # what a server connects to. No Redis listens there 
 # Characters in one log message or error. It only protects the memory, and is far more than a report
 # shows: a report must see the whole of a secret to hide it.
 MAX_TEXT = 50_000
+
+MODULE_NAME = "__limiter__"  # of the Python file under test, inside a server
 
 Level = Literal["debug", "info", "warning", "error"]
 
@@ -60,6 +65,7 @@ class Call(TypedDict):
     call: int
     function: str
     args: list[Any]
+    exact: bool  # values keep their types. See docs/protocol.md
 
 
 class Locate(TypedDict):
@@ -187,3 +193,18 @@ def error_place(text: str) -> Place:
     """The text of an `error` message starts with its place, as in `mine.py, line 3: `."""
     file, _, line = text.partition(": ")[0].partition(", line ")
     return Place(file, line)
+
+
+def pickled(value: object) -> str:
+    return pickle.dumps(value).decode("latin-1")
+
+
+def unpickled(text: str, module_for: Callable[[str], str]) -> Any:
+    """The file under test has another name in a server than in a test. `module_for` gives this
+    side's name for a module of the other side."""
+
+    class Renaming(pickle.Unpickler):
+        def find_class(self, module: str, name: str) -> Any:
+            return super().find_class(module_for(module), name)
+
+    return Renaming(io.BytesIO(text.encode("latin-1"))).load()

@@ -266,4 +266,6 @@ def find_trap(name: str, language: Language = "py") -> Trap:
             if (found := Trap.read(trap.folder, language)).buggy.exists():
                 return found
             raise CourseError(f"trap {trap.number}'s bug cannot exist in {LANGUAGES[language]}")
-    raise CourseError(f"there is no trap {name!r}: give 1 to {len(traps)}, or see `ratetraps list`")
+    raise CourseError(
+        f"there is no trap {name!r}: give 1 to {traps[-1].number}, or see `ratetraps list`"
+    )

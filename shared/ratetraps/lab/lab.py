@@ -8,16 +8,19 @@ from typing import Self, TypeVar
 from ratetraps.lab.clock import START, Clock
 from ratetraps.lab.core import Core
 from ratetraps.lab.details import DetailedTrace
+from ratetraps.lab.redis import unsupported
 from ratetraps.lab.redis.backends import Backend
 from ratetraps.lab.redis.faults import FAILOVER, Fault
 from ratetraps.lab.redis.proxy import RedisProxy
+from ratetraps.lab.redis.resp import Command, Reply, name_of
 from ratetraps.lab.redis.store import Key, Store
+from ratetraps.lab.redis.upstream import HANDSHAKES, Upstream
 from ratetraps.lab.scheduler import Schedule, schedules
 from ratetraps.lab.servers.followed import FollowedServer
 from ratetraps.lab.servers.processes import ProcessPool, Program
 from ratetraps.lab.servers.server import Server
 from ratetraps.lab.servers.settings import LoadedSettings
-from ratetraps.lab.trace import Row, Trace, duration, words
+from ratetraps.lab.trace import Row, Trace, describe, duration, words
 from ratetraps.protocol import ADDRESS, SECOND
 
 T = TypeVar("T")
@@ -197,6 +200,15 @@ class Lab:
         self._clock.move_to(moment)
 
     # Redis
+
+    def run_command(self, upstream: Upstream, command: Command) -> Reply:
+        """For a test's own client. It runs at once, on the lab's clock, and meets no fault."""
+        self._store_is_used, name = True, name_of(command)
+        unsupported.check_command(command)
+        reply = upstream.run(name, command, self._clock.now, seed=0, log=False)
+        if name not in HANDSHAKES:
+            self.trace.note(f"the test: {describe(command, reply.value)}")
+        return reply
 
     def stored(self) -> list[Key]:
         return self.store.keys()

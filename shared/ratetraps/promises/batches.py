@@ -63,7 +63,9 @@ def half_the_limit_is_safe(history: History) -> Iterator[Finding]:
 def old_batches(traffic: Traffic) -> Scenarios:
     """Four servers each keep a part of a batch, until the bucket is full again."""
     for requests in (1, 16):
-        first = [Requests(HUNDRED.on(server), requests) for server in range(4)]
+        first = [
+            Requests(HUNDRED.on(server), requests, shown=int(not server)) for server in range(4)
+        ]
         yield Scenario([*first, Pause(60), *(drain(HUNDRED.on(n), 0) for n in range(4))])
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ratetraps.lab import Call, CannotJudge, Lab, Server
+from ratetraps.lab.servers.server import soonest
 from ratetraps.lab.trace import IN_TOTAL
 from ratetraps.subject.broken import Broken, Raised, count
 from ratetraps.subject.decision import Decision, shown
@@ -26,6 +27,14 @@ def user_words(user: str) -> str:
     """A user's name for a message, in quotes unless it is a plain word."""
     name = user if len(user) < 30 else f"{user[:10]}...{user[-10:]}"
     return name if name.isidentifier() else f'"{name}"'
+
+
+def lose_reply(server: Server, call: Call, *, times_out: bool) -> None:
+    call.advance(lose_reply=True)
+    server.clock.trace.accident("Redis ran that command, but its reply is lost")
+    if times_out and any(each.ready_at for each in server.calls):
+        server.advance()
+    server.drop_silent_connections()
 
 
 @dataclass(frozen=True)
@@ -150,13 +159,8 @@ class ServerDriver:
     def lose_reply(self, *, times_out: bool = False) -> None:
         """Redis takes the next step, but the server never hears. The connection drops at once or,
         with `times_out`, when the server's timer has run out."""
-        if not self.server.busy:
-            return
-        self.server.advance(lose_reply=True)
-        self.lab.trace.accident("Redis ran that command, but its reply is lost")
-        if times_out and any(call.ready_at for call in self.server.calls):
-            self.advance()
-        self.server.drop_silent_connections()
+        if self.server.busy:
+            lose_reply(self.server, soonest(self.server.calls), times_out=times_out)
 
     def sum_up(self, text: str) -> None:
         self.lab.trace.add(self.server.name, "summary", text)

@@ -3,6 +3,7 @@ const { syncBuiltinESMExports } = require("node:module");
 const apps = require("./apps.cjs");
 const channel = require("./channel.cjs");
 const clocks = require("./clocks.cjs");
+const exactValues = require("./exact.cjs");
 const guards = require("./guards.cjs");
 const identity = require("./identity.cjs");
 const lines = require("./lines.cjs");
@@ -60,8 +61,9 @@ const handlers = {
       return ["loaded", { functions: Object.fromEntries(arities), imports: [] }];
     });
   },
-  call({ call, function: name, args }) {
-    answer(call, async () => ["result", results.result(await limiter[name](client, ...args))]);
+  call({ call, function: name, args, exact }) {
+    const [given, { result }] = exact ? [exactValues.args(args), exactValues] : [args, results];
+    answer(call, async () => ["result", result(await limiter[name](client, ...given))]);
   },
   locate({ call }) {
     const position = lines.of(call) ?? { file: null, line: null };

@@ -9,8 +9,8 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from ratetraps.host.python import identity
+from ratetraps.protocol import MODULE_NAME
 
-_MODULE_NAME = "__limiter__"
 _STATELESS = {*sys.stdlib_module_names, "redis", "hiredis", "valkey"}
 INSTALLED = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
@@ -27,7 +27,7 @@ def run_file(path: str, source: str) -> ModuleType:
         root, package = root.parent, [root.name, *package]
     folders = map(str, (Path(path).parent, root, Path.cwd()))
     sys.path[:0] = [folder for folder in folders if folder not in sys.path]
-    module = ModuleType(".".join([*package, _MODULE_NAME]))
+    module = ModuleType(".".join([*package, MODULE_NAME]))
     module.__file__, module.__package__ = path, ".".join(package)
     vars(module)["hash"] = identity.salted_hash
     sys.modules[module.__name__] = module
@@ -56,7 +56,7 @@ def _are_stateless(_module_count: int) -> bool:
 
 
 def _imports() -> list[str]:
-    return [n for n in sys.modules if n not in host_modules and not n.endswith(_MODULE_NAME)]
+    return [n for n in sys.modules if n not in host_modules and not n.endswith(MODULE_NAME)]
 
 
 @cache

@@ -24,6 +24,7 @@ import redis.asyncio
 from ratetraps.host.python import (
     apps,
     event_loop,
+    exact,
     guards,
     identity,
     loader,
@@ -166,23 +167,31 @@ class Host:
     def _call(self, message: Call) -> None:
         call, name = message["call"], message["function"]
         current_call.set(call)
+        on_result, on_error = _replies_to(message)
         try:
-            value = getattr(self._module, name)(self._client(is_async=False), *message["args"])
+            value = self._apply(message, is_async=False)
             if inspect.iscoroutine(value):
                 channel.quit(f"a coroutine came back: declare {name} with `async def`")
-            _finish(result_message(call, value))
+            _finish(on_result(call, value))
         except BaseException as error:
-            _finish(error_message(call, error))
+            _finish(on_error(call, error))
 
     async def _await(self, message: Call) -> None:
-        call, function = message["call"], getattr(self._module, message["function"])
+        call, (on_result, on_error) = message["call"], _replies_to(message)
         try:
-            value = await function(self._client(is_async=True), *message["args"])
+            value = await self._apply(message, is_async=True)
             if inspect.iscoroutine(value):
                 channel.quit(f"a coroutine came back: {message['function']} must `await` it")
-            _finish(result_message(call, value))
+            _finish(on_result(call, value))
         except BaseException as error:
-            _finish(error_message(call, error))
+            _finish(on_error(call, error))
+
+    def _apply(self, message: Call, *, is_async: bool) -> Any:
+        args, kwargs = message["args"], dict[str, Any]()
+        if message["exact"]:
+            args, kwargs = exact.arguments(args[0], self._module)
+        function = getattr(self._module, message["function"])
+        return function(self._client(is_async=is_async), *args, **kwargs)
 
     def _start_task(self, call: int, coroutine: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         if not self._loop:
@@ -204,6 +213,11 @@ async def _call_in_loop(function: Callable[..., Any], *args: Any) -> Any:
     result = function(*args)
     # A redis.asyncio client is awaitable too, but that is for its owner to do.
     return await result if inspect.iscoroutine(result) or asyncio.isfuture(result) else result
+
+
+def _replies_to(message: Call) -> tuple[Callable[[int, Any], ToLab], Callable[[int, Any], ToLab]]:
+    """How to report a result, and how to report an exception."""
+    return (exact.returned, exact.raised) if message["exact"] else (result_message, error_message)
 
 
 def _finish(message: ToLab) -> None:

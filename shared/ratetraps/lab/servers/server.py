@@ -94,14 +94,18 @@ class Server:
         self.warnings.clear()
 
     def start(
-        self, function: str, *args: Any, outcome: Callable[[Call], str] | None = None
+        self,
+        function: str,
+        *args: Any,
+        outcome: Callable[[Call], str] | None = None,
+        exact: bool = False,
     ) -> Call:
         """Call `function(redis, *args)`, and let it run up to its first step."""
         if not self.deferring:
             self.clock.tick()
         call = self._new_call(outcome)
         self._outbox.append(
-            {"type": "call", "call": call.id, "function": function, "args": [*args]}
+            {"type": "call", "call": call.id, "function": function, "args": [*args], "exact": exact}
         )
         if not self.deferring:
             self.flush()

@@ -1,4 +1,4 @@
-"""The audit as an assertion, for your own test suite. It needs no plugin and no fixture."""
+"""The audit as an assertion. It needs no plugin and no fixture."""
 
 import warnings
 from collections.abc import Sequence
