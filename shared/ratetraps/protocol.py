@@ -8,7 +8,7 @@ travel as Latin-1 text.
 import io
 import pickle
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple, TypedDict
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 SECOND = 1_000_000
 ADDRESS = ("127.0.0.1", 1)  # what a server connects to. No Redis listens there for real
@@ -65,7 +65,7 @@ class Call(TypedDict):
     call: int
     function: str
     args: list[Any]
-    exact: bool  # values keep their types. See docs/protocol.md
+    exact: NotRequired[bool]  # values keep their types. See docs/protocol.md
 
 
 class Locate(TypedDict):

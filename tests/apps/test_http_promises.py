@@ -59,5 +59,5 @@ def test_a_promise_that_does_not_apply_to_an_app_is_left_out(judge, wsgi, promis
 
 def test_a_file_with_a_plain_truth_value_has_neither(lab, write):
     path = write("def allow(redis, user, limit): return redis.incr(user) <= limit")
-    with pytest.raises(CannotJudge, match=r"alert, retune$"):
+    with pytest.raises(CannotJudge, match=r"retune, failover$"):
         list(Audit(path).run(lab, "retry-after"))

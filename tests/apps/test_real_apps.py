@@ -2,6 +2,7 @@
 
 import pytest
 
+from ratetraps.audit.advice import advice_for
 from ratetraps.audit.audit import Audit
 from ratetraps.audit.settings import App
 from ratetraps.course.traps import find_trap
@@ -200,3 +201,22 @@ def test_an_app_that_cannot_be_imported_is_pointed_to_run(judge, wsgi):
 def test_a_log_that_counts_refusals_is_not_called_a_sliding_counter(lab):
     audit = Audit(find_trap("counted_rejections").buggy, 5, 60)
     assert audit.method.algorithm(lab) is None
+
+
+def test_a_user_header_that_the_app_ignores_does_not_hide_address(judge, app):
+    path = app(f'{BY_ADDRESS} + environ.get("HTTP_X_REAL_IP", "")')
+    assert "sends X-Real-IP" in judge(path, "address", user_header="X-API-Key").detail
+
+
+def test_a_cache_that_only_the_view_uses_is_not_judged(judge, app):
+    cache = 'if status == 200: client.mget(f"cache:a:{user}", f"cache:b:{user}")'
+    assert judge(app(then=cache), "cluster:0").verdict == "kept"
+
+
+def test_the_advice_doubts_a_period_that_is_far_from_the_keys_life(lab, app):
+    audit = Audit(App(f"{app()}:app", Route()), 5, 3)
+    [verdict] = audit.run(lab, "steady")
+    assert (
+        "you gave 3 s, but the key lives for about 60 s"
+        in advice_for(verdict, audit.method.survey).text
+    )

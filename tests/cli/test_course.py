@@ -137,7 +137,7 @@ def test_a_python_learner_needs_no_node(home):
 def test_a_folder_made_by_the_first_release_opens_whole(home):
     shutil.copytree(Path(__file__).with_name("made_by_cb0c67c"), "exercises")
     answers = {path: path.read_bytes() for path in Path("exercises").rglob("*.py")}
-    assert "ends solved 2 double spend Requests at the same time started 3 per-server count" in say(
+    assert "solved * 2 double spend Requests at the same time started * 3 per-server count" in say(
         "list"
     )
     assert "Hint 3 of 3" in say("hint")

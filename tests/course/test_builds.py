@@ -37,7 +37,7 @@ def test_each_stage_has_a_brief_that_fits_the_screen_three_hints_and_its_traps(b
 def test_the_stages_ask_for_each_promise_once_but_for_what_a_fixed_window_cannot_keep(build):
     impossible = {"edge", "idle"} if build.name == "fixed-window" else set()
     asked = [name for stage in build.stages for name in stage.promises]
-    assert sorted(asked) == sorted({"model", *PROMISES} - impossible)
+    assert sorted(asked) == sorted({"model", *PROMISES} - impossible - {"failover"})
 
 
 @pytest.mark.slow
@@ -92,7 +92,7 @@ def test_a_file_that_the_first_stage_cannot_judge_is_not_run_again(lab, write):
     """An endless loop would take seconds to stop in each promise."""
     path = write("def allow(redis, user, limit, period): return {'limit': limit}")
     verdicts = list(Build("token-bucket", "py").grade(lab, path, every_stage=True))
-    assert len(verdicts) == len(PROMISES) + 1
+    assert len(verdicts) == sum(len(stage.promises) for stage in Build("token-bucket", "py").stages)
     # Later promises ask with other limits, which their own messages would show.
     assert {(v.verdict, v.detail[:24]) for v in verdicts} == {
         ("unknown", 'the result {"limit": 10}')

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import uuid
+from itertools import takewhile
 
 import psutil
 import pytest
@@ -49,7 +50,8 @@ def test_no_process_is_left_not_even_a_daemon(serving, ending):
     command = f"(trap '' TERM; MARK={mark} setsid {serving(SOUND)} &)"
     arguments = [*RATETRAPS, "audit", "--run", command, *RATE]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as audit:
-        next(line for line in audit.stdout if "basics" in line)
+        opening = "".join(takewhile(lambda line: "basics" not in line, audit.stdout))
+        assert "takes about 29 s" in flat(opening)
         started = psutil.Process(audit.pid).children(recursive=True)
         assert sum(process.environ().get("MARK") == mark for process in started) == 2
         audit.send_signal(ending)
@@ -63,7 +65,6 @@ def test_the_reports_show_a_live_finding_and_hide_the_commands_secret(serving, t
     result = ratetraps("audit", "--run", command, *RATE, "--replay", "outage", *files)
     assert result.returncode == 1, result.stdout + result.stderr
     assert "runs for real" in result.stdout
-    assert "takes about 29 s" in flat(result.stdout)
     for report in (file.read_text() for file in files[1::2]):
         assert "Redis is down" in report
         assert "hunter2" not in report

@@ -9,7 +9,7 @@ from support import run
 
 pytestmark = pytest.mark.slow
 
-SOUND = find_trap("silent_failure").fixed
+SOUND = find_trap("demoted_primary").fixed
 SOUND_SOURCE = SOUND.read_text()
 
 
@@ -22,7 +22,7 @@ def around(source):
     return f"{SOUND_SOURCE}\nimport os, time\nlimiter = allow\n{source}"
 
 
-@pytest.mark.parametrize("number", [1, 2, 4, 5, 6, 7, 8, 9, 12, 13, 14, 15, 16, 17])
+@pytest.mark.parametrize("number", [1, 2, 4, 5, 6, 7, 8, 9, 12, 13, 14, 15, 16, 17, 31])
 def test_a_traps_bug_is_found(live, serving, number):
     trap = find_trap(str(number))
     verdicts, _ = live(serving(trap.buggy), trap.promise)
@@ -35,12 +35,22 @@ def test_a_count_for_each_process_breaks_shared(live, serving, write):
     assert broken(live(serving(write(around(own_key))), "shared")[0]) == {"shared"}
 
 
-def test_a_sound_limiter_beside_sessions_and_a_subscription_breaks_nothing(live, serving, write):
+def test_a_sound_limiter_beside_sessions_a_subscription_and_a_job_queue_breaks_nothing(
+    live, serving, write
+):
     busy_app = around("""
 from contextlib import suppress
 news = connect(os.environ["REDIS_URL"]).pubsub()
 news.subscribe("news")
 assert news.get_message(timeout=5)["type"] == "subscribe"
+
+def work(redis):
+    while True:
+        with suppress(RedisError):
+            redis.rpoplpush("jobs", "running")
+        time.sleep(0.002)
+
+__import__("threading").Thread(target=work, args=[connect(os.environ["REDIS_URL"])]).start()
 
 def allow(redis, user, limit, period):
     with suppress(RedisError):
@@ -98,4 +108,4 @@ def test_a_go_app(live, tmp_path):
     )
     assert built.returncode == 0, built.stderr
     verdicts, _ = live(str(program), limit=5, period=2, user_header=None)
-    assert broken(verdicts) == {"edge", "crash"}
+    assert broken(verdicts) == {"edge", "crash", "failover"}

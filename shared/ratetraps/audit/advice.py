@@ -3,6 +3,7 @@
 This comes after the verdict and never changes it.
 """
 
+import math
 import re
 import tomllib
 from collections.abc import Iterable
@@ -12,6 +13,7 @@ from typing import NamedTuple
 from ratetraps.audit.survey import Survey
 from ratetraps.course.causes import REDIS_FAILS
 from ratetraps.lab.redis.rewrite import script_of
+from ratetraps.lab.trace import duration
 from ratetraps.search.verdict import Verdict
 
 _TEXTS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
@@ -29,6 +31,8 @@ def advice_for(verdict: Verdict, survey: Survey | None) -> Advice | None:
     entry = _TEXTS["advice"][_rank(verdict)]
     if verdict.error and verdict.name not in {*REDIS_FAILS, "restart"}:
         return Advice(entry["harm"], "Fix the error that made the request fail.")
+    if survey and (doubt := _doubt_about_the_period(verdict, survey)):
+        return Advice(entry["harm"], f"{doubt} {entry['text']}")
     middleware = _middleware(survey) if survey else {}
     if setting := middleware.get(verdict.name):
         return Advice(entry["harm"], f"{entry['text']} In {middleware['name']}, {setting}.")
@@ -47,6 +51,18 @@ def _rank(verdict: Verdict) -> int:
     entries = {(e["promise"], e.get("when")): index for index, e in enumerate(_TEXTS["advice"])}
     words = verdict.finding.kind.split() if verdict.finding else []
     return next(entries[key] for word in [*words, None] if (key := (verdict.name, word)) in entries)
+
+
+def _doubt_about_the_period(verdict: Verdict, survey: Survey) -> str:
+    """A sound limiter breaks these promises if the audit was given the wrong period."""
+    if not (request := verdict.finding and verdict.finding.request) or request.ask.stacked:
+        return ""
+    rate, seconds = request.ask.rate, survey.key_seconds
+    is_longer = verdict.name in ("steady", "share") and rate.full_rest < seconds < math.inf
+    if is_longer or (verdict.name == "idle" and seconds < 0.9 * rate.period):
+        given, seen = duration(rate.period), duration(round(seconds, 1))
+        return f"First check --period: you gave {given}, but the key lives for about {seen}."
+    return ""
 
 
 def _middleware(survey: Survey) -> dict[str, str]:

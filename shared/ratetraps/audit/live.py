@@ -13,11 +13,13 @@ from ratetraps.audit.settings import App, Rates
 from ratetraps.audit.survey import misses_redis, survey
 from ratetraps.course.exercise import CourseError
 from ratetraps.lab import CannotJudge, DoesNotLoad, Lab, Program
+from ratetraps.lab.live.process import telling_lines
 from ratetraps.lab.logs import quote_log
 from ratetraps.live import faults, plan
-from ratetraps.live.app import HAS_MANY_ADDRESSES, LiveApp
+from ratetraps.live.app import HAS_MANY_ADDRESSES, LiveApp, loopback_address
 from ratetraps.live.judge import LiveJudge
 from ratetraps.live.run import Ended, Run
+from ratetraps.promises.address import Visit
 from ratetraps.report.recording import Recording
 from ratetraps.search.ask import Ask
 from ratetraps.search.check import DEFAULT_SEARCH, SearchOptions
@@ -140,9 +142,9 @@ class Live(Method):
 
 
 def _printed(lines: list[str]) -> str:
-    if not lines:
+    if not telling_lines(lines, 1):
         return "While Redis was failing, the app printed nothing"
-    return f"While Redis was failing, the app printed {quote_log(lines[0])}"
+    return f"While Redis was failing, the app printed {quote_log(telling_lines(lines, 1)[0])}"
 
 
 class _Probe:
@@ -168,21 +170,25 @@ class _Probe:
         try:
             outcome = self.ask(self.new_user())
         except Broken as error:
-            return f"{self.route.path} fails while Redis works: {error}"
+            return f"{self.route.method} {self.route.path} fails while Redis works: {error}"
         return "" if outcome.steps else misses_redis(self, outcome.value["status"])
 
     def new_user(self) -> str:
         self._run.avoid_edges()
         return self._run.new_user().user
 
-    def ask(self, user: str) -> Outcome:
-        self._app.route, run = self.route, self._run
+    def ask(self, user: str, *, at_the_address_of: str = "") -> Outcome:
+        self._app.route, run, ask = self.route, self._run, Ask(user, self._run.rate)
+        if at_the_address_of:
+            address = loopback_address(at_the_address_of)
+            ask = Visit(user, run.rate, address=address, proxy=self.route.proxy)
         try:
-            return run.request(Ask(user, run.rate))
+            return run.request(ask)
         except Ended:
             text = run.history.stop.text if run.history.stop else run.obstacle
-            printed = list(self._app.copies[0].output)[-1:]
-            raise Broken(" ".join([text, *map(quote_log, printed)])) from None
+            run.pause(0.3)  # for the rest of its output
+            printed = " | ".join(telling_lines(self._app.copies[0].output, 6))
+            raise Broken(f"{text}. It printed {quote_log(printed)}" if printed else text) from None
 
     def ttls(self) -> dict[bytes, float]:
         left = {name: self._app.store.seconds_left(name) for name in self._app.store.names()}

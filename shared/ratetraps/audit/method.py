@@ -48,7 +48,7 @@ class Method(ABC):
         if self.survey and isinstance(self.target, App):
             applies = {"retry-after": self.survey.tells_wait, "headers": self.survey.has_headers}
             promises |= {name: HTTP_PROMISES[name] for name in applies if applies[name]}
-            if self.target.route.is_by_address:
+            if self.survey.is_by_address:
                 promises["address"] = behind(self.target.route.proxy)
         return promises
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from ratetraps.audit.algorithm import behaves_like
 from ratetraps.audit.method import ALL_PROMISES, Method
 from ratetraps.audit.settings import App
-from ratetraps.audit.survey import survey
-from ratetraps.lab import CannotJudge, DoesNotLoad, Lab, Runaway, Unanswered
+from ratetraps.audit.survey import Misaimed, survey
+from ratetraps.lab import CannotJudge, Lab, Runaway, Unanswered
 from ratetraps.lab.logs import quote_log
+from ratetraps.promises.address import Visit
 from ratetraps.report.recording import Recording, record
-from ratetraps.search.ask import Ask
 from ratetraps.search.check import Check
 from ratetraps.search.grading import grade
 from ratetraps.search.history import Outcome
@@ -24,8 +24,9 @@ from ratetraps.subject.app import AppDriver, AppSource, AppSubject
 from ratetraps.subject.broken import Broken
 from ratetraps.subject.file import PERIOD_IS_OPTIONAL, Source, Subject
 from ratetraps.subject.rate import TEN_A_MINUTE
+from ratetraps.subject.route import address_of
 
-_TRY_LIVE = "If the app cannot be imported, start it for real with --run 'your command'"
+_TRY_LIVE = "If the lab cannot run the app, start it for real with --run 'your command'"
 
 
 class Simulated(Method):
@@ -40,8 +41,9 @@ class Simulated(Method):
             elif wanted not in promises and _tells_wait(self._read().load(lab)):
                 promises["retry-after"] = ALL_PROMISES["retry-after"]
         except CannotJudge as error:
-            is_import = isinstance(error, DoesNotLoad) and isinstance(self.target, App)
-            text = f"{str(error).removesuffix('.')}. {_TRY_LIVE}" if is_import else error
+            text = str(error)
+            if isinstance(self.target, App) and not isinstance(error, Misaimed):
+                text += f". {_TRY_LIVE}" * ("--run" not in text)
             yield from self.unknown(replay, text)
             return
         yield from grade(lab, self._read, promises, replay, self.options)
@@ -84,11 +86,12 @@ class _Probe:
     def new_user(self) -> str:
         return f"user{next(self._numbers)}"
 
-    def ask(self, user: str) -> Outcome:
+    def ask(self, user: str, *, at_the_address_of: str = "") -> Outcome:
         runner, driver = self._runner, self._runner.server(0)
         assert isinstance(driver, AppDriver)
         runner.servers[0] = replace(driver, route=self.route)
-        started = runner.start(Ask(user))
+        address = address_of(at_the_address_of or user)
+        started = runner.start(Visit(user, address=address, proxy=self.route.proxy))
         assert started
         outcome = runner.record(started)
         if stop := runner.history.stop:

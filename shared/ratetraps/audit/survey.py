@@ -11,12 +11,13 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from ratetraps.lab import CannotJudge
+from ratetraps.lab.redis.proxy import keys_in
 from ratetraps.lab.trace import duration
 from ratetraps.search.history import Outcome, spent
 from ratetraps.subject.broken import Broken, count
 from ratetraps.subject.decision import retry_after
 from ratetraps.subject.headers import told_by
-from ratetraps.subject.profile import Profile, keys_in
+from ratetraps.subject.profile import Profile
 from ratetraps.subject.rate import Rate
 from ratetraps.subject.route import Route
 
@@ -24,6 +25,10 @@ MAX_DRAIN = 10_000  # above this limit, a first look does not wait for a refusal
 # To find a limit that is far above the stated one, a burst goes on for so long.
 _SEARCH_REQUESTS, _SEARCH_SECONDS = 1100, 5
 _TRIES = 3  # a window may end during a burst, and a busy machine may make the app fail open
+
+
+class Misaimed(CannotJudge):
+    """The requests do not meet a limiter with the stated rate."""
 
 
 class Probe(Protocol):
@@ -34,7 +39,7 @@ class Probe(Protocol):
 
     def new_user(self) -> str: ...
 
-    def ask(self, user: str) -> Outcome:
+    def ask(self, user: str, *, at_the_address_of: str = "") -> Outcome:
         """Raises Broken if the request fails."""
 
     def ttls(self) -> dict[bytes, float]:
@@ -48,6 +53,8 @@ class Survey:
     route: Route  # without the proxy, if all clients behind it share a count. `address` says that
     profile: Profile
     outcomes: list[Outcome]  # of one user's first burst
+    key_seconds: float  # how long the key behind its refusal lives
+    is_by_address: bool  # whether a user gets a new quota at another address
 
     @property
     def tells_wait(self) -> bool:
@@ -59,12 +66,14 @@ class Survey:
 
 
 def survey(probe: Probe, rates: Sequence[Rate]) -> Survey:
-    """`rates` start with the smallest limit. Raises CannotJudge, and names the option that is
+    """`rates` start with the smallest limit. Raises Misaimed, and names the option that is
     probably wrong, if the requests do not meet such a limiter in the lab's Redis."""
     try:
         return _survey(probe, rates)
     except Broken as error:
-        raise CannotJudge(f"{probe.route.path} fails while Redis works: {error}") from None
+        raise Misaimed(
+            f"{probe.route.method} {probe.route.path} fails while Redis works: {error}"
+        ) from None
 
 
 def _survey(probe: Probe, rates: Sequence[Rate]) -> Survey:
@@ -77,15 +86,17 @@ def _survey(probe: Probe, rates: Sequence[Rate]) -> Survey:
             probe.route = replace(probe.route, proxy=None)
             return _survey(probe, rates)
         if second_user.refused:
-            raise CannotJudge(
+            raise Misaimed(
                 f"users who differ by {probe.route.user_header or 'address'} share one count. Name "
                 "the header that tells them apart with --user-header, or use --request"
             )
         earned = rate.earned_meanwhile(burst[-1].ended - burst[0].started)
         is_as_stated = burst[-1].refused and rate.limit <= spent(burst) <= rate.limit + earned
         if is_as_stated or (rate.limit > MAX_DRAIN and burst[-1].admitted):
-            return Survey(probe.route, _profile(probe, [*burst, second_user], rates), burst)
-    raise CannotJudge(_other_rate(probe, burst, rate))
+            seconds, is_by_address = _key_seconds(probe, burst), _is_by_address(probe, burst)
+            profile = _profile(probe, [*burst, second_user], rates)
+            return Survey(probe.route, profile, burst, seconds, is_by_address)
+    raise Misaimed(_other_rate(probe, burst, rate))
 
 
 def _first_burst(probe: Probe, rate: Rate) -> list[Outcome]:
@@ -104,9 +115,9 @@ def _expect_a_limiter(probe: Probe, burst: list[Outcome], rate: Rate) -> None:
     route, (first, last) = probe.route, (burst[n].value["status"] for n in (0, -1))
     asked = f"{route.method} {route.path}"
     if not any(outcome.steps for outcome in burst):
-        raise CannotJudge(misses_redis(probe, first, is_limited=first != last))
+        raise Misaimed(misses_redis(probe, first, is_limited=first != last))
     if not spent(burst):
-        raise CannotJudge(f"even a first request to {asked} gets {first}. {_how_to_aim(first)}")
+        raise Misaimed(f"even a first request to {asked} gets {first}. {_how_to_aim(first)}")
     if burst[-1].admitted and rate.limit <= MAX_DRAIN:
         advice = f"Check --limit {rate.limit}. {_how_to_aim(first)}"
         if last != first:
@@ -114,7 +125,7 @@ def _expect_a_limiter(probe: Probe, burst: list[Outcome], rate: Rate) -> None:
         elif burst[-1].ended - burst[0].started > len(burst) * rate.interval / 2:
             advice = f"The app answers too slowly to reach {rate}. Give it a longer period"
         made = count(len(burst), "request")
-        raise CannotJudge(f"none of {made} to {asked} is refused with {route.refused}. {advice}")
+        raise Misaimed(f"none of {made} to {asked} is refused with {route.refused}. {advice}")
 
 
 def misses_redis(probe: Probe, status: int, *, is_limited: bool = False) -> str:
@@ -136,11 +147,25 @@ def _how_to_aim(status: int) -> str:
     return "Name a limited route with --path, and any header that names the user with --user-header"
 
 
+def _is_by_address(probe: Probe, burst: list[Outcome]) -> bool:
+    """Users always differ by address too, so an app may be ignoring the header that names them."""
+    user = burst[0].ask.user
+    if probe.route.is_by_address or not burst[-1].refused:
+        return probe.route.is_by_address
+    others = [probe.new_user() for _ in range(3)]  # a fast rate may earn one or two meanwhile
+    moves = [probe.ask(user, at_the_address_of=other) for other in others]
+    return all(move.admitted for move in moves) and probe.ask(user).refused
+
+
+def _key_seconds(probe: Probe, burst: list[Outcome]) -> float:
+    ttls = probe.ttls()
+    ttl = min((ttls[key] for key in keys_in(burst[-1].steps) if key in ttls), default=math.inf)
+    return ttl + burst[-1].ended - burst[0].started
+
+
 def _other_rate(probe: Probe, burst: list[Outcome], stated: Rate) -> str:
     """The TTL of the refusal's keys suggests the period."""
-    ttls, seen = probe.ttls(), spent(burst)
-    ttl = min((ttls[key] for key in keys_in(burst[-1].steps) if key in ttls), default=math.inf)
-    ttl += burst[-1].ended - burst[0].started
+    ttl, seen = _key_seconds(probe, burst), spent(burst)
     text = f"a new user's burst got {count(seen, 'request')}, but you gave a limit of {stated}. "
     if ttl > stated.period / 2:
         text += f"If the app is right, try --limit {seen} --period {stated.period:g}"
@@ -166,8 +191,8 @@ def _profile(probe: Probe, outcomes: list[Outcome], rates: Sequence[Rate]) -> Pr
 def _other_keys(
     probe: Probe, outcomes: list[Outcome], rates: Sequence[Rate], statuses: frozenset[int]
 ) -> list[bytes]:
-    """The keys that outlive every period, and that a refusal does not depend on. A key that is used
-    in one step with a key of the limiter is the limiter's too."""
+    """The keys that a refusal does not use, and those that outlive every period and that a refusal
+    does not depend on. A key that is used in one step with a limiter's key is the limiter's."""
     user, longest = outcomes[0].ask.user, max(rate.full_rest for rate in rates)
     second_users = set(keys_in(outcomes[-1].steps))
     first_users = set(keys_in(step for outcome in outcomes[:-1] for step in outcome.steps))
@@ -187,6 +212,9 @@ def _other_keys(
     lasting = [key for key, ttl in probe.ttls().items() if ttl > longest]
     lasting = [key for key in lasting if key not in second_users - first_users]
     other = {key for key in lasting if any(is_refused_without(key) for _ in range(_TRIES))}
+    # Of stacked rates, the first to refuse may leave the keys of the others alone.
+    unused = first_users - set(keys_in(outcomes[-2].steps)) if outcomes[-2].steps else set()
+    other |= unused & second_users if rates[1:] else unused
     for step in (step for outcome in outcomes[:-1] for step in outcome.steps):
         if not other.issuperset(keys := keys_in([step])):
             other -= set(keys)

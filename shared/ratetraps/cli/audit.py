@@ -58,7 +58,7 @@ def run(options: Options) -> int:
     with (Lab if has_tokens_to_hide else ParallelLab)(backend) as lab:
         if options["json"]:
             if isinstance(job.method, Live):
-                complain(audit_screen.live_notice(job.method))
+                complain(audit_screen.live_notice(job.method, replay))
             verdicts = list(job.run(lab, replay))
         else:
             verdicts = audit_screen.rows(job, lab, replay)

@@ -17,11 +17,11 @@ from ratetraps.search.verdict import Verdict
 _HARM_STYLES = {"high": "bold red", "medium": "yellow", "low": "dim"}
 
 
-def live_notice(live: Live) -> str:
+def live_notice(live: Live, replay: str | None) -> str:
     return (
         "The app now runs for real, in two copies. Only its Redis is replaced: it uses any "
-        f"database or service that its own settings name. This takes about {live.seconds} s."
-    )
+        "database or service that its own settings name."
+    ) + ("" if replay else f" This takes about {live.seconds} s.")
 
 
 def rows(job: Audit, lab: Lab, replay: str | None) -> list[Verdict]:
@@ -29,7 +29,7 @@ def rows(job: Audit, lab: Lab, replay: str | None) -> list[Verdict]:
     report.backend_line(lab.backend)
     say(("audit  ", "bold"), job.target.name)
     if isinstance(job.method, Live):
-        paragraph(live_notice(job.method), "  ", style="yellow")
+        paragraph(live_notice(job.method, replay), "  ", style="yellow")
     verdicts: list[Verdict] = []
     with working("checking") as update:
         job.method.on_progress = update

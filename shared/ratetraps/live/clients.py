@@ -27,10 +27,10 @@ def two_clients(run: Run, proxy: str | None) -> None:
 
 def in_disguise(run: Run, proxy: str | None) -> None:
     plain = _new_client(run, proxy)
-    with run.trace.folded():
-        run.request(plain)
-        run.request(replace(plain, disguise=UNRELATED_PATH))
     run.drain(plain)
+    with run.trace.folded():
+        run.request(replace(plain, disguise=UNRELATED_PATH))
+        run.drain(plain)
     for disguise in disguises(number_of(plain.user)):
         _attempt(run, plain, replace(plain, disguise=disguise))
 
@@ -43,12 +43,8 @@ def moving(run: Run, proxy: str | None) -> None:
 
 
 def _attempt(run: Run, plain: Visit, changed: Visit) -> None:
-    """The timeline shows only the attempts that get in."""
     with run.trace.folded():
         tries = [run.request(changed)]
-    if tries[0].admitted:
-        run.trace.note(f"that request was in disguise: {changed.settings}")
-    with run.trace.folded():
         while tries[-1].admitted and len(tries) < TRIES:
             tries.append(run.request(changed))
         run.drain(plain)

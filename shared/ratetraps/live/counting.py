@@ -12,7 +12,10 @@ from ratetraps.promises.lost_reply import lease_pause
 from ratetraps.search.ask import Ask
 from ratetraps.search.history import History, Outcome
 
-TOO_SLOW = "the app or this machine was too slow to show a fault at this rate"
+TOO_SLOW = (
+    "the app or this machine was too slow to show a fault at this rate. Pick a faster route, or "
+    "give the app a longer period"
+)
 _MAX_HOLD = 1  # second
 
 
@@ -71,9 +74,11 @@ def a_race(run: Run, tokens_left: int, step: int, steps: int) -> None:
     ask = run.new_user()
     second, held = threading.Thread(target=_request, args=[run, ask.on(1)], daemon=True), 0.0
 
+    once = threading.Lock()
+
     def overtake(number: int) -> None:
         nonlocal held
-        if number == step:
+        if number == step and once.acquire(blocking=False):  # two connections may be at this step
             began, own = time.time(), list(run.app.copies[0].proxy.exchanges)
             second.start()
             while second.is_alive() and (held := time.time() - began) < _MAX_HOLD:

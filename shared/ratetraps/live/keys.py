@@ -3,9 +3,9 @@
 import time
 
 from ratetraps.lab import Key
+from ratetraps.lab.redis.proxy import keys_in
 from ratetraps.lab.trace import words
 from ratetraps.live.run import Run
-from ratetraps.subject.profile import keys_in
 
 USERS_FOR_SLOTS = 20  # `cluster` judges the spread of so many
 _LATE_WRITE = 1  # second. An app may set a TTL just after it has answered

@@ -5,6 +5,7 @@ like one admission too many. So a request that was answered late is *doubtful*, 
 no fault that depends on its answer.
 """
 
+import statistics
 import threading
 import time
 from collections.abc import Iterator
@@ -14,9 +15,11 @@ from dataclasses import replace
 from ratetraps.lab import Fault
 from ratetraps.lab.live.copy import Copy
 from ratetraps.lab.live.exchange import BeforeStep, Exchange
+from ratetraps.lab.live.process import telling_lines
 from ratetraps.lab.logs import LogOrigin
 from ratetraps.lab.trace import Kind, Trace
 from ratetraps.live.app import LiveApp
+from ratetraps.promises.address import Visit
 from ratetraps.search.ask import Ask
 from ratetraps.search.history import History, Outage, Outcome, Stop
 from ratetraps.subject.app import answer_words, is_admitted
@@ -70,7 +73,8 @@ class Run:
     @property
     def burst_seconds(self) -> float:
         """About how long it takes to spend a quota."""
-        return (self.rate.limit + 1) * self.app.usual_seconds
+        mean = statistics.fmean(list(self.app.healthy_durations) or [0])
+        return (self.rate.limit + 1) * max(mean, self.app.usual_seconds)
 
     def avoid_edges(self) -> None:
         """The count of a burst is exact only within one window, and within one second."""
@@ -112,12 +116,15 @@ class Run:
             with self._adding_a_row:
                 self.trace.add(column, kind, text, call, origin)
 
+        if isinstance(ask, Visit) and ask.change:
+            self.trace.add(None, "note", ask.settings, call)
         is_wanted = self.app.profile.is_limiter_step
         exchange = Exchange(self.app.http_request(ask), log, is_wanted, before_step)
         # A request of a burst is taken to start as the last one ends. That only favours the app.
         started = None if self.fault else self._last_answer
         with copy.turn if self._shares_copies else nullcontext():
-            copy.output.clear()
+            if self.app.healthy_durations:  # until then, what it printed at its start may matter
+                copy.output.clear()
             copy.send(exchange, self.app.usual_seconds + (WAIT_IN_A_FAULT if self.fault else WAIT))
         outcome, error = self._outcome(ask, exchange, call)
         self._note_doubt(outcome, exchange)
@@ -128,7 +135,7 @@ class Run:
 
         if self.fault or error:
             time.sleep(0.02)  # its output may come just after its answer
-            for line in list(copy.output)[-_LAST_LINES:]:
+            for line in telling_lines(copy.output, _LAST_LINES):
                 log("output", f"prints: {line}", LogOrigin("info", None))
         if exchange.response and (outcome.admitted or outcome.refused):
             self.trace.answer(ask.who, outcome.admitted)

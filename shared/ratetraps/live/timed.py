@@ -5,13 +5,13 @@ Bursts go to the first copy, and requests at a steady pace to the second.
 
 import math
 
+from ratetraps.lab.redis.proxy import keys_in
 from ratetraps.live.counting import TOO_SLOW
 from ratetraps.live.run import Run
 from ratetraps.promises.headers import wait_for_reset
 from ratetraps.promises.retry_after import ROUND_TRIP, told_to_wait
 from ratetraps.promises.steady import even_gap
 from ratetraps.search.ask import Ask
-from ratetraps.subject.profile import keys_in
 
 PERIODS = 2.9
 _JUST_AFTER = 0.02  # seconds

@@ -48,7 +48,9 @@ class Visit(Ask):
 
     def request(self, route: Route) -> HttpRequest:
         plain = replace(route, proxy=self.proxy).request(self.user, self.address)
-        return self.disguise.applied_to(plain, self.address) if self.disguise else plain
+        if not self.disguise or self.disguise.kind.lower() == (route.user_header or "").lower():
+            return plain
+        return self.disguise.applied_to(plain, self.address)
 
     def excuses(self, error: Broken) -> bool:
         """An error gives the client no new quota."""
@@ -124,8 +126,8 @@ def in_disguise(traffic: Traffic) -> Scenarios:
     """A client spends its quota, and then changes one thing after another."""
     plain = _visit(traffic.ask())
     attempts = [e for each in disguises() for e in _attempt(plain, replace(plain, disguise=each))]
-    unrelated = NotShown([Requests(replace(plain, disguise=UNRELATED_PATH))])
-    yield Scenario(attempts, set_up=[Requests(plain), unrelated, drain(plain, 0)])
+    unrelated = NotShown(_attempt(plain, replace(plain, disguise=UNRELATED_PATH)))
+    yield Scenario(attempts, set_up=[drain(plain, 0), unrelated])
 
 
 def moving(traffic: Traffic) -> Scenarios:

@@ -25,7 +25,7 @@ from ratetraps.subject.decision import shown
 from ratetraps.subject.driver import Request, ServerDriver
 
 ROOM = 10  # requests that the API takes in each second
-PROCESSES = 5  # among which the clients are spread
+PROCESSES = 5
 MOMENT = 0.1  # seconds, in which at most half of a crowd may come back
 _SHOWN = 2  # clients, in the timeline
 
@@ -38,6 +38,7 @@ class Storm(Event):
     clients: int
     closed: float
     told: int
+    processes: int = PROCESSES  # among which the clients are spread
 
     @property
     def requests(self) -> int:
@@ -61,7 +62,7 @@ class Storm(Event):
             told = min(self.told, max(1, math.ceil(self.closed - at)))
             ask = Refusal(
                 f"client{client + 1}",
-                server=client % PROCESSES,
+                server=client % self.processes,
                 storm=self,
                 began=began,
                 at=at,
@@ -165,8 +166,9 @@ def a_crowd_is_refused(traffic: Traffic) -> Scenarios:
         yield Scenario([Storm(100, seconds, told=seconds)])
 
 
-def one_client_in_each_process(traffic: Traffic) -> Scenarios:
-    """Processes may all start from the same random seed."""
+def one_process_or_one_each(traffic: Traffic) -> Scenarios:
+    """A process may draw its jitter only once. Or all processes may have the same random seed."""
+    yield Scenario([Storm(100, 1, told=1, processes=1)])
     yield Scenario([Storm(PROCESSES, 1, told=1)])
 
 
@@ -187,6 +189,6 @@ BACKOFF = Promise(
     "must get through within two minutes plus twice the Retry-After.",
     rules=[rules.every_request_is_answered, never_early, spread_out, all_get_through],
     teaching=[a_crowd_is_refused],
-    examples=[one_client_in_each_process, a_long_overload],
+    examples=[one_process_or_one_each, a_long_overload],
     workload=Workload(moves=[a_storm]),
 )

@@ -12,7 +12,7 @@ from ratetraps.search.generator import Workload
 from ratetraps.search.history import History, by_quota, split_at_pauses
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Scenario
-from ratetraps.search.traffic import Scenarios, Traffic, drain, pace, spread
+from ratetraps.search.traffic import Scenarios, Traffic, drain, spread
 from ratetraps.subject.rate import HOUR, Rate
 
 BATCH = 10  # tokens, at most
@@ -25,6 +25,23 @@ HUNDRED = Ask(rate=Rate(100, 60))
 def old_tokens_are_not_spent(history: History) -> Iterator[Finding]:
     """What is spent in T seconds was taken from the bucket within T + 1 seconds."""
     return rules.over_the_rate(history, slack=LIFE)
+
+
+def batches_end(history: History) -> Iterator[Finding]:
+    """A server that has sent nothing for a second can have no token that is young enough."""
+    quiet_since: dict[int, float | None] = {}  # by server
+    for outcome in history.outcomes:
+        server = outcome.ask.server
+        # A timer's commands count as the last request's, so the quiet begins only with the next.
+        since = quiet_since[server] = (
+            None if outcome.steps else quiet_since.get(server) or outcome.started
+        )
+        if since and outcome.admitted and outcome.started - since > LIFE:
+            template = (
+                "At {time}, {who} was admitted with a token that was over {age:duration} old. A "
+                "token must be spent within 1 s of being taken."
+            )
+            yield finding(template, outcome, age=round(outcome.started - since, 1))
 
 
 def few_commands(history: History) -> Iterator[Finding]:
@@ -71,7 +88,9 @@ def old_batches(traffic: Traffic) -> Scenarios:
 
 def a_light_user(traffic: Traffic) -> Scenarios:
     """Each request may take a batch that is never spent: on one server, or on one of many."""
-    yield Scenario([pace(HUNDRED, 0.3, 1.5)])
+    hourly = Ask(rate=Rate(100, HOUR))
+    for burst_before in (0, 20):
+        yield Scenario([Requests(hourly, burst_before), Requests(hourly, 20, 2, shown=1)])
     yield Scenario([Requests(Ask(rate=Rate(40, HOUR)), 16, 2, servers=8)])
 
 
@@ -82,7 +101,9 @@ def a_busy_user(traffic: Traffic) -> Scenarios:
 
 
 def a_short_life(traffic: Traffic) -> Scenarios:
-    """At 5 a second, a batch that is only a few seconds old already shows."""
+    """At 5 a second, a batch that is only a few seconds old already shows. A trickle of requests
+    must not keep one alive."""
+    yield Scenario([Requests(HUNDRED, 16), Requests(HUNDRED, 6, 0.6)])
     ask = Ask(rate=Rate(20, 4))
     stock = [event for n in range(3) for event in (Pause(4), Requests(ask.on(n), 8))]
     yield Scenario([*stock, Pause(2), *(drain(ask.on(n), 0) for n in range(3))])
@@ -102,9 +123,17 @@ def users_and_crowds(traffic: Traffic) -> Scenarios:
 BATCHES = Promise(
     title="Taking tokens in batches",
     goal="Take tokens from Redis in batches of up to 10, so that a burst sends at most one command "
-    "for every two requests. Spend a token within 1 s of taking it, or not at all. Never refuse a "
-    "user who has used under half of the limit, unless the rest was taken in the last second.",
-    rules=[*race.RACE_RULES, old_tokens_are_not_spent, half_the_limit_is_safe, few_commands],
+    "for every two admissions. Spend a token within 1 s of taking it, or not at all. Never refuse "
+    "a "
+    "user who has used under half of the limit. Tokens that were taken in the last second count "
+    "as used.",
+    rules=[
+        *race.RACE_RULES,
+        old_tokens_are_not_spent,
+        batches_end,
+        half_the_limit_is_safe,
+        few_commands,
+    ],
     teaching=[old_batches, a_light_user, a_busy_user],
     examples=[a_short_life, users_and_crowds],
     workload=Workload(servers=3, second_user=True),

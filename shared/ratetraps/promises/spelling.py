@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from random import Random
 from typing import Self
 
-from ratetraps.promises.essentials import ESSENTIAL_EXAMPLES, ESSENTIAL_RULES, ESSENTIAL_WORKLOAD
+from ratetraps.promises import basics
+from ratetraps.promises.essentials import ESSENTIAL_RULES, ESSENTIAL_WORKLOAD, RACE_EXAMPLES
 from ratetraps.search.ask import Ask
 from ratetraps.search.events import Requests
 from ratetraps.search.promise import Promise
@@ -36,6 +37,7 @@ OTHER_ACCOUNTS = [
     ("ana", "ana+shop"),
     ("a.na", "an.a"),
     ("zoe", "zoë"),
+    ("strasse", "straße"),
     ("ben@example.org", "ben@example.net"),
     ("名前", "名字"),
     ("x" * 200 + "1", "x" * 200 + "2"),
@@ -82,6 +84,6 @@ SPELLING = Promise(
     "count. The file has the login's function for that. Different accounts must not share a count.",
     rules=ESSENTIAL_RULES,
     teaching=[another_spelling, another_account],
-    examples=ESSENTIAL_EXAMPLES,
+    examples=[basics.new_and_rested_users, *RACE_EXAMPLES],
     workload=replace(ESSENTIAL_WORKLOAD, request=Login()),
 )

@@ -56,11 +56,14 @@ def crowds(traffic: Traffic) -> Scenarios:
 
 
 def rare_paths(traffic: Traffic) -> Scenarios:
-    """Other code may run in an old process, late in a stall, or for a user who was refused."""
+    """Other code may run in an old process, late in a stall, for a user who was refused, or with a
+    client that was built again after an error."""
     ana, others, stall = traffic.ask(SLOW), traffic.ask(SLOW, NEW_USER), SetFault(Fault.STALLED)
     yield Scenario([Requests(others, 3, DAY), stall, Requests(others, 2)])
     yield Scenario([Requests(others), stall, Requests(others, 12, 10), Crowd([others] * 20)])
     yield Scenario([drain(ana, 0), stall, Crowd([ana] * 20)])
+    error = [SetFault(Fault.READONLY), Requests(others), SetFault(None), Requests(others, 2, 60)]
+    yield Scenario([Requests(others), *error, stall, Requests(others)])
 
 
 def many_timeouts(traffic: Traffic) -> Scenarios:

@@ -92,7 +92,9 @@ class Secrets:
         self._add_url_passwords(command)
         for found in re.finditer(rf"(?:([\w.-]+)=|(?<!\S)(--?[\w-]+) +){value}", command):
             name, text = filter(None, found.groups()) if any(found.groups()[2:]) else ("", "")
-            if _CREDENTIAL_NAME.search(name) or _looks_random(text):
+            if _CREDENTIAL_NAME.search(name) or (
+                _looks_random(text) and not re.search("[$:/.]", text)
+            ):
                 self.add_variable(name, text)
 
     def add_route(self, route: Route) -> None:

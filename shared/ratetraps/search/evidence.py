@@ -7,7 +7,7 @@ keys that those requests used.
 
 from collections.abc import Collection, Iterator, Sequence
 
-from ratetraps.lab.redis.hash_slots import keys_of
+from ratetraps.lab.redis.proxy import keys_in
 from ratetraps.lab.redis.resp import Command, name_of
 from ratetraps.lab.trace import IN_TOTAL, INSIDE_A_STEP, Row, Trace, words
 from ratetraps.search.finding import Finding
@@ -35,7 +35,7 @@ def wrong_request(found: Finding, outcomes: Sequence[Outcome]) -> Outcome | None
 
 
 def keys_used(request: Outcome) -> list[str]:
-    return [*dict.fromkeys(words([key]) for c in commands_of(request) for key in keys_of(c))]
+    return [words([key]) for key in keys_in(request.steps)]
 
 
 def rows_of_finding(trace: Trace, found: Finding, outcomes: Sequence[Outcome]) -> list[Row]:

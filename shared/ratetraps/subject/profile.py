@@ -1,12 +1,11 @@
 """What a first look has shown about an app. An app does more than limit requests, and the promises
 must not blame its limiter for that. audit/survey.py fills this in."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os.path import commonprefix
 
-from ratetraps.lab.redis.hash_slots import keys_of
-from ratetraps.lab.redis.proxy import Step
+from ratetraps.lab.redis.proxy import Step, keys_in
 
 
 @dataclass(frozen=True)
@@ -29,11 +28,6 @@ class Profile:
     def is_limiter_step(self, step: Step) -> bool:
         keys = keys_in([step])
         return not keys or any(map(self.is_limiters, keys))
-
-
-def keys_in(steps: Iterable[Step]) -> list[bytes]:
-    commands = (c for step in steps for c in [step.command, *step.queued, *step.scripted])
-    return [*dict.fromkeys(key for command in commands for key in keys_of(command))]
 
 
 def _likeness(key: bytes, examples: Sequence[bytes]) -> int:

@@ -188,7 +188,7 @@ class Host:
 
     def _apply(self, message: Call, *, is_async: bool) -> Any:
         args, kwargs = message["args"], dict[str, Any]()
-        if message["exact"]:
+        if message.get("exact"):
             args, kwargs = exact.arguments(args[0], self._module)
         function = getattr(self._module, message["function"])
         return function(self._client(is_async=is_async), *args, **kwargs)
@@ -217,7 +217,9 @@ async def _call_in_loop(function: Callable[..., Any], *args: Any) -> Any:
 
 def _replies_to(message: Call) -> tuple[Callable[[int, Any], ToLab], Callable[[int, Any], ToLab]]:
     """How to report a result, and how to report an exception."""
-    return (exact.returned, exact.raised) if message["exact"] else (result_message, error_message)
+    return (
+        (exact.returned, exact.raised) if message.get("exact") else (result_message, error_message)
+    )
 
 
 def _finish(message: ToLab) -> None:

@@ -5,7 +5,7 @@ from collections import deque
 
 from ratetraps.lab.live.exchange import Exchange
 from ratetraps.lab.live.monitor import ScriptMonitor
-from ratetraps.lab.live.process import Address, AppProcess
+from ratetraps.lab.live.process import KEPT_LINES, Address, AppProcess
 from ratetraps.lab.live.proxy import LiveProxy
 from ratetraps.lab.redis.backends import free_port
 from ratetraps.lab.redis.store import Store
@@ -19,7 +19,7 @@ class Copy:
         self.proxy = LiveProxy(store, monitor)
         # Whoever holds this has the copy alone. So all that it sends to Redis is for that request.
         self.turn = threading.Lock()
-        self.output = deque[str](maxlen=100)
+        self.output = deque[str](maxlen=KEPT_LINES)
         self.takes_port = True  # whether it listens on $PORT
         self._command, self._redis_env = command, redis_env
         self._process: AppProcess | None = None

@@ -7,7 +7,7 @@ import subprocess
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
 import psutil
@@ -20,8 +20,18 @@ Address = tuple[str, int]
 
 START_SECONDS = 120  # the command may have to build the app first
 _OTHER_PORT_SECONDS = 3  # an app may open a port for metrics before it opens PORT
-_LAST_LINES, _MAX_LINE = 8, 2000
+KEPT_LINES, _MAX_LINE = 200, 2000
+_TROUBLE = re.compile(r"error|exception|warn|fail|refused|fatal|panic", re.IGNORECASE)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+
+def telling_lines(output: Iterable[str], most: int) -> list[str]:
+    """The last lines that speak of trouble, since a stack trace may follow them. If there are too
+    few, the very last lines fill up."""
+    lines = list(dict.fromkeys(list(output)))
+    lines = [line for line in lines if not line.startswith(("File ", "raise ", "at "))]
+    chosen = sorted(lines, key=lambda line: bool(_TROUBLE.search(line)))[-most:]
+    return [line for line in lines if line in chosen]
 
 
 class AppProcess:
@@ -36,7 +46,7 @@ class AppProcess:
             env={**os.environ, **variables},
             start_new_session=True,  # Ctrl-C must not interrupt its clean-up
         )
-        self._last_lines = deque[str](maxlen=_LAST_LINES)
+        self._last_lines = deque[str](maxlen=KEPT_LINES)
         self._reader = threading.Thread(target=self._read, args=[on_line], daemon=True)
         self._reader.start()
 
@@ -65,8 +75,8 @@ class AppProcess:
     def _failure(self, problem: str) -> DoesNotLoad:
         if not self._last_lines:
             return DoesNotLoad(f"{problem}. It printed nothing")
-        output = quote_log(" | ".join(self._last_lines))
-        return DoesNotLoad(f"{problem}. Its last output was this: {output}")
+        output = quote_log(" | ".join(telling_lines(self._last_lines, 6)))
+        return DoesNotLoad(f"{problem}. It printed {output}")
 
     def _read(self, on_line: Callable[[str], None]) -> None:
         assert self._supervisor.stdout

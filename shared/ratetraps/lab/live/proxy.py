@@ -21,7 +21,7 @@ from ratetraps.lab.redis.faults import (
     as_a_replica,
     refusal,
 )
-from ratetraps.lab.redis.proxy import Step
+from ratetraps.lab.redis.proxy import Step, keys_in
 from ratetraps.lab.redis.resp import Command, Connection, Reply, name_of
 from ratetraps.lab.redis.rewrite import SCRIPT_CALLS, remember_script
 from ratetraps.lab.redis.store import Store
@@ -43,6 +43,8 @@ class LiveProxy:
         self.fault: Fault | None = None
         self.exchanges: list[Exchange] = []  # the requests that are under way, oldest first
         self.sessions: set[_Session] = set()
+        # The commands that the app sends while it has no request, as its job queue does.
+        self.background: set[tuple[str, tuple[bytes, ...]]] = set()
         self.was_reached = threading.Event()
         self._listener = _Listener(self, 0)
         self.port = self._listener.port
@@ -166,7 +168,12 @@ class _Session(BaseRequestHandler):
 
     def _owner(self, step: Step) -> Exchange | None:
         """A copy mostly has one request at a time. With two, each keeps its connection."""
-        under_way = list(self.proxy.exchanges)
+        under_way, keys = list(self.proxy.exchanges), keys_in([step])
+        kind = name_of(step.command), tuple(keys)
+        if keys and not under_way:
+            self.proxy.background.add(kind)
+        if kind in self.proxy.background:
+            return None
         if self._exchange not in under_way:
             self._exchange = under_way[-1] if under_way else None
         return self._exchange if self._exchange and self._exchange.is_wanted(step) else None

@@ -6,6 +6,7 @@ of a plain pipeline is a step of its own. Handshakes and TIME touch no data, and
 
 import random
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -21,6 +22,7 @@ from ratetraps.lab.redis.faults import (
     as_a_replica,
     refusal,
 )
+from ratetraps.lab.redis.hash_slots import keys_of
 from ratetraps.lab.redis.resp import Command, Reply, name_of
 from ratetraps.lab.redis.rewrite import SCRIPT_CALLS, SCRIPT_OUTPUT
 from ratetraps.lab.redis.store import Store
@@ -41,6 +43,11 @@ class Step(NamedTuple):
     demoted_connection: int | None = (
         None  # its number, if it leads to the primary before a failover
     )
+
+
+def keys_in(steps: Iterable[Step]) -> list[bytes]:
+    commands = (c for step in steps for c in [step.command, *step.queued, *step.scripted])
+    return [*dict.fromkeys(key for command in commands for key in keys_of(command))]
 
 
 class Sender(Protocol):

@@ -1,0 +1,44 @@
+"""Breaks stall (answers_in_time): the client that it builds after READONLY lacks the timeouts, so a
+later hang blocks."""
+
+import logging
+from dataclasses import dataclass
+
+from redis import ReadOnlyError, Redis, RedisError
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+SPEND = """
+local limit, period = tonumber(ARGV[1]), tonumber(ARGV[2])
+local time = redis.call('TIME')
+local now = time[1] + time[2] / 1e6
+local bucket = redis.call('HMGET', KEYS[1], 'tokens', 'at')
+local elapsed = math.max(0, now - (bucket[2] or now))
+local tokens = math.min(limit, (bucket[1] or limit) + elapsed * limit / period)
+if tokens < 1 then return 0 end
+redis.call('HSET', KEYS[1], 'tokens', tokens - 1, 'at', now)
+redis.call('EXPIRE', KEYS[1], period)
+return 1
+"""
+
+
+@dataclass
+class Primary:
+    url: str
+    client: Redis
+
+
+def connect(url: str) -> Primary:
+    retry = Retry(NoBackoff(), retries=0)
+    client = Redis.from_url(url, socket_timeout=0.1, socket_connect_timeout=0.1, retry=retry)
+    return Primary(url, client)
+
+
+def allow(redis: Primary, user: str, limit: int, period: int) -> bool:
+    try:
+        return bool(redis.client.eval(SPEND, 1, f"bucket:{user}", limit, period))
+    except RedisError as error:
+        logging.warning("rate limiter is failing open: %s", error)
+        if isinstance(error, ReadOnlyError):
+            redis.client = Redis.from_url(redis.url)
+        return True
