@@ -60,7 +60,7 @@ def learner(tmp_path, monkeypatch):
         pass  # saves it empty, so that no command has to rebuild it
     for trap in map(find_trap, "12"):
         shutil.copy(trap.fixed, exercises.path_of(trap))
-    shutil.copy(find_trap("silent_failure").fixed, "mine.py")
+    shutil.copy(find_trap("demoted_primary").fixed, "mine.py")
     (tmp_path / "class/ana").mkdir(parents=True)
     shutil.copy(exercises.path_of(find_trap("1")), "class/ana")
     (tmp_path / "examples").symlink_to(ROOT / "examples")

@@ -10,7 +10,7 @@ from ratetraps.search.check import SearchOptions
 from ratetraps.subject.headers import told_by
 from ratetraps.subject.route import Route
 
-SOUND = find_trap("silent_failure").fixed.read_text()
+SOUND = find_trap("demoted_primary").fixed.read_text()
 APP = """
 import ipaddress, os, time
 from contextlib import suppress

@@ -19,7 +19,7 @@ app = "mine:app"
 limit = 5
 period = 60
 budget = 0
-waive = ["outage,stall", "alert", "lost-reply"]
+waive = ["outage,stall", "alert", "lost-reply", "failover"]
 baseline = "accepted.json"
 header = { Accept = "text/plain" }
 """

@@ -36,7 +36,7 @@ def test_waived_promises_keep_their_verdict_and_leave_the_exit_status_alone():
 
 @pytest.mark.slow
 def test_one_promise_that_cannot_be_judged_does_not_stop_the_rest(write):
-    source = find_trap("silent_failure").fixed.read_text().replace("return True", "input()")
+    source = find_trap("demoted_primary").fixed.read_text().replace("return True", "input()")
     result = ratetraps("audit", write(source), "--json")
     verdicts = {row["name"]: row["verdict"] for row in json.loads(result.stdout)["promises"]}
     assert result.returncode == 2
@@ -47,7 +47,7 @@ def test_one_promise_that_cannot_be_judged_does_not_stop_the_rest(write):
 @pytest.mark.slow
 def test_a_team_s_own_rate_in_a_package_with_neighbours(write):
     write("", "app/__init__.py")
-    write(find_trap("silent_failure").fixed.read_text(), "app/bucket.py")
+    write(find_trap("demoted_primary").fixed.read_text(), "app/bucket.py")
     write("RATE = 7, 30", "app/settings.py")
     path = write(
         """

@@ -16,7 +16,7 @@ from support import RATETRAPS, flat, needs_redis, ratetraps
 
 pytestmark = [pytest.mark.slow, needs_redis]
 
-SOUND = find_trap("silent_failure").fixed
+SOUND = find_trap("demoted_primary").fixed
 RATE = ["--limit", "10", "--period", "3", "--user-header", "X-User"]
 
 

@@ -40,7 +40,10 @@ SYMFONY = pytest.param(
 def test_the_audit_finds_what_the_page_lists(live, command):
     verdicts, _ = live(f"PERIOD=3 {command}", limit=5, period=3, user_header=None)
     broken = {name for name, verdict in verdicts.items() if verdict.verdict == "broken"}
-    assert broken == {"edge", "crash", "outage", "stall", "lost-reply"}
+    keeps_its_connection = (
+        {"failover"} if command.startswith("puma") else set()
+    )  # PHP makes a new one
+    assert broken == {"edge", "crash", "outage", "stall", "lost-reply", *keeps_its_connection}
 
 
 @contextmanager
@@ -128,3 +131,13 @@ def test_rack_attack_counts_twice_after_a_lost_reply(command):
 def test_symfony_answers_500_after_a_lost_reply(command):
     with on_plain_redis(command, losing_the_first_reply) as (_, status):
         assert status() == 500
+
+
+@pytest.mark.parametrize("command", [RACK])
+def test_rack_attack_keeps_a_connection_that_answers_readonly(command):
+    with on_plain_redis(command) as (store, status), local_redis() as new_primary:
+        status()
+        before = {client["id"] for client in store.client_list("normal")}
+        store.replicaof("127.0.0.1", new_primary)
+        assert [status(), status()] == [500, 500]
+        assert {client["id"] for client in store.client_list("normal")} == before

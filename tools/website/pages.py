@@ -35,7 +35,9 @@ def front_page(readme: str, recordings: Recordings) -> str:
 def _in_typescript(text: str) -> str:
     """The same commands, for the TypeScript traps."""
     text = text.replace("&& .venv/bin/ratetraps show", "&& npm install && .venv/bin/ratetraps show")
-    return re.sub(r"ratetraps (show \d+|init|build [\w-]+)(?=[`\n])", r"\g<0> --lang ts", text)
+    return re.sub(
+        r"ratetraps (show \d+|init core|init|build [\w-]+)(?=[`\n])", r"\g<0> --lang ts", text
+    )
 
 
 def lesson_page(trap: Trap, recordings: Recordings) -> str:

@@ -12,7 +12,4 @@ def account_of(email: str) -> str:
 
 def allow(redis: Redis, email: str, limit: int, period: int) -> bool:
     account = account_of(email)
-    for slot in range(limit):
-        if redis.set(f"guess:{slot}:{account}", 1, nx=True, ex=period):
-            return True
-    return False
+    return any(redis.set(f"guess:{n}:{account}", 1, nx=True, ex=period) for n in range(limit))
