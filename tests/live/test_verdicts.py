@@ -109,3 +109,11 @@ def test_a_go_app(live, tmp_path):
     assert built.returncode == 0, built.stderr
     verdicts, _ = live(str(program), limit=5, period=2, user_header=None)
     assert broken(verdicts) == {"edge", "crash", "failover"}
+
+
+def test_what_the_app_printed_in_an_outage_is_shown(live, write, serving):
+    raising = around(
+        "allow = lambda redis, user, *_: redis.ping() and limiter(redis, user, 3, 3600)"
+    )
+    _, left_out = live(serving(write(raising)), limit=3, period=3600)
+    assert "ConnectionError" in left_out["alert"]

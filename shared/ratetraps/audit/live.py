@@ -92,7 +92,7 @@ class Live(Method):
         """The lab does not know the app's source, and did not stop to look at its keys."""
         judge, program = (
             self._judges[verdict.name],
-            Program(Path("a live app has no source here"), b""),
+            Program(Path("the app"), b""),
         )
         allowance = verdict.finding.allowance if verdict.finding else None
         return Recording(

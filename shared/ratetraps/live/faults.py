@@ -17,7 +17,6 @@ def redis_fails(run: Run, fault: Fault, *, then_recovers: bool) -> None:
     run.burst(run.new_user(), 1)
     run.set_fault(fault)
     during = [run.request(run.new_user()) for _ in range(2)]
-    run.app.printed_in_outage += run.app.copies[0].output
     run.set_fault(None)
     in_time = all(o.duration < run.app.usual_seconds + 2 * DEADLINE_SECONDS for o in during)
     failed_open = in_time and all(outcome.admitted for outcome in during)

@@ -7,6 +7,7 @@ rtv.timeline = (root, data) => {
   const last = data.rows.length - 1;
   const files = [data.source, ...data.others];
   const broken = data.verdict === "broken";
+  const hasSource = data.source.lines.some(Boolean); // a live app has none, and its keys are not recorded
   let current = 0;
 
   const rows = rtv.rowsPanel(data.columns);
@@ -48,7 +49,7 @@ rtv.timeline = (root, data) => {
       "div.panels",
       {},
       html("div.side", {}, rows.element, chart?.element ?? null),
-      html("div.side", {}, source.element, keys.element),
+      hasSource ? html("div.side", {}, source.element, keys.element) : null,
     ),
     ending,
     spoken,
