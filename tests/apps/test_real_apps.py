@@ -220,3 +220,9 @@ def test_the_advice_doubts_a_period_that_is_far_from_the_keys_life(lab, app):
         "you gave 3 s, but the key lives for about 60 s"
         in advice_for(verdict, audit.method.survey).text
     )
+
+
+def test_many_keys_of_one_kind_do_not_hide_another_kind(judge, app):
+    own_keys = 'client.set(f"cart:{os.urandom(4).hex()}", 1); client.set(f"session:{user}", 1)'
+    path = app(decision="allow(client, user, 30, 60)", then=own_keys)
+    assert judge(path, "expiry:0", limit=30).verdict == "kept"

@@ -148,7 +148,7 @@ def _printed(lines: list[str]) -> str:
 
 
 class _Probe:
-    """See survey.Probe."""
+    """See probe.py."""
 
     def __init__(self, app: LiveApp, redis_env: str) -> None:
         self.route, self.redis_env, self._app = app.route, redis_env, app

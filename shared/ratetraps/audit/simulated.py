@@ -74,7 +74,7 @@ class Simulated(Method):
 
 
 class _Probe:
-    """See survey.Probe."""
+    """See probe.py."""
 
     def __init__(self, subject: Subject) -> None:
         assert isinstance(subject, AppSubject)

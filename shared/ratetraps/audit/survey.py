@@ -6,10 +6,10 @@ need to know: the app's usual answer, how long that takes, and which keys are th
 
 import math
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from typing import Protocol
 
+from ratetraps.audit.probe import TRIES, Probe
+from ratetraps.audit.profiling import profile_of
 from ratetraps.lab import CannotJudge
 from ratetraps.lab.redis.proxy import keys_in
 from ratetraps.lab.trace import duration
@@ -24,28 +24,10 @@ from ratetraps.subject.route import Route
 MAX_DRAIN = 10_000  # above this limit, a first look does not wait for a refusal
 # To find a limit that is far above the stated one, a burst goes on for so long.
 _SEARCH_REQUESTS, _SEARCH_SECONDS = 1100, 5
-_TRIES = 3  # a window may end during a burst, and a busy machine may make the app fail open
 
 
 class Misaimed(CannotJudge):
     """The requests do not meet a limiter with the stated rate."""
-
-
-class Probe(Protocol):
-    """An imported app or a live one."""
-
-    route: Route
-    redis_env: str
-
-    def new_user(self) -> str: ...
-
-    def ask(self, user: str, *, at_the_address_of: str = "") -> Outcome:
-        """Raises Broken if the request fails."""
-
-    def ttls(self) -> dict[bytes, float]:
-        """The seconds that each key has left. They are infinite for a key with no TTL."""
-
-    def without(self, key: bytes) -> AbstractContextManager[None]: ...
 
 
 @dataclass(frozen=True)
@@ -78,7 +60,7 @@ def survey(probe: Probe, rates: Sequence[Rate]) -> Survey:
 
 def _survey(probe: Probe, rates: Sequence[Rate]) -> Survey:
     rate = rates[0]
-    for _ in range(_TRIES):
+    for _ in range(TRIES):
         burst = _first_burst(probe, rate)
         _expect_a_limiter(probe, burst, rate)
         second_user = probe.ask(probe.new_user())
@@ -94,7 +76,7 @@ def _survey(probe: Probe, rates: Sequence[Rate]) -> Survey:
         is_as_stated = burst[-1].refused and rate.limit <= spent(burst) <= rate.limit + earned
         if is_as_stated or (rate.limit > MAX_DRAIN and burst[-1].admitted):
             seconds, is_by_address = _key_seconds(probe, burst), _is_by_address(probe, burst)
-            profile = _profile(probe, [*burst, second_user], rates)
+            profile = profile_of(probe, burst, second_user, rates)
             return Survey(probe.route, profile, burst, seconds, is_by_address)
     raise Misaimed(_other_rate(probe, burst, rate))
 
@@ -175,47 +157,3 @@ def _other_rate(probe: Probe, burst: list[Outcome], stated: Rate) -> str:
         text += f"--period {period}, or if both rates apply, --limit {seen} --period {period} "
         text += f"--limit {stated.limit} --period {stated.period:g}"
     return f"{text}. If your rate is right, the limiter counts wrongly"
-
-
-def _profile(probe: Probe, outcomes: list[Outcome], rates: Sequence[Rate]) -> Profile:
-    """`outcomes` are one user's burst, and then one request by a second user."""
-    admitted = [outcome for outcome in outcomes if outcome.admitted]
-    statuses = frozenset(outcome.value["status"] for outcome in admitted)
-    seconds = max(outcome.duration for outcome in admitted[1:])  # the first may set things up
-    steps = [step for outcome in outcomes[:-1] for step in outcome.steps]
-    other = _other_keys(probe, outcomes, rates, statuses) if outcomes[-2].refused else []
-    own = [key for key in keys_in(steps) if key not in other]
-    return Profile(statuses, seconds, tuple(own[:20]), tuple(other[:20]))
-
-
-def _other_keys(
-    probe: Probe, outcomes: list[Outcome], rates: Sequence[Rate], statuses: frozenset[int]
-) -> list[bytes]:
-    """The keys that a refusal does not use, and those that outlive every period and that a refusal
-    does not depend on. A key that is used in one step with a limiter's key is the limiter's."""
-    user, longest = outcomes[0].ask.user, max(rate.full_rest for rate in rates)
-    second_users = set(keys_in(outcomes[-1].steps))
-    first_users = set(keys_in(step for outcome in outcomes[:-1] for step in outcome.steps))
-
-    def is_refused_without(key: bytes) -> bool:
-        for _ in range(2 * rates[0].limit + 2):
-            if probe.ask(user).refused:
-                break
-        with probe.without(key):
-            try:
-                outcome = probe.ask(user)
-            except Broken:  # the app needs the key for something else
-                return True
-        decided_in_redis = bool(set(keys_in(outcome.steps)) - {key})
-        return decided_in_redis if outcome.refused else outcome.value["status"] not in statuses
-
-    lasting = [key for key, ttl in probe.ttls().items() if ttl > longest]
-    lasting = [key for key in lasting if key not in second_users - first_users]
-    other = {key for key in lasting if any(is_refused_without(key) for _ in range(_TRIES))}
-    # Of stacked rates, the first to refuse may leave the keys of the others alone.
-    unused = first_users - set(keys_in(outcomes[-2].steps)) if outcomes[-2].steps else set()
-    other |= unused & second_users if rates[1:] else unused
-    for step in (step for outcome in outcomes[:-1] for step in outcome.steps):
-        if not other.issuperset(keys := keys_in([step])):
-            other -= set(keys)
-    return sorted(other)

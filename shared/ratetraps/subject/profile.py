@@ -1,11 +1,14 @@
 """What a first look has shown about an app. An app does more than limit requests, and the promises
-must not blame its limiter for that. audit/survey.py fills this in."""
+must not blame its limiter for that. audit/profiling.py fills this in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from os.path import commonprefix
 
 from ratetraps.lab.redis.proxy import Step, keys_in
+
+_MAX_EXAMPLES = 20
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,12 @@ class Profile:
     def is_limiter_step(self, step: Step) -> bool:
         keys = keys_in([step])
         return not keys or any(map(self.is_limiters, keys))
+
+
+def unlike_each_other(keys: Iterable[bytes]) -> tuple[bytes, ...]:
+    """A few examples that stand for all: those whose starts differ most from their neighbours'."""
+    neighbours = sorted(pairwise([b"", *sorted(keys)]), key=lambda pair: _shared(*pair))
+    return tuple(key for _, key in neighbours[:_MAX_EXAMPLES])
 
 
 def _likeness(key: bytes, examples: Sequence[bytes]) -> int:
