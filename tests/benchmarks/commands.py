@@ -40,7 +40,7 @@ def measure(name, target, contender, rounds):
 
 
 if __name__ == "__main__":
-    two, audit = find_trap("2"), ["audit", find_trap("18").fixed]
+    two, audit = find_trap("2"), ["audit", find_trap("31").fixed]
     hourly = command(*audit, "--limit", 5000, "--period", 3600)
     daily = command(*audit, "--limit", 100_000, "--period", 86400, status=2)
     met = [

@@ -8,7 +8,7 @@ from ratetraps.testing import assert_keeps_promises
 from support import flat, ratetraps
 
 FAILS_CLOSED = find_trap("fail_closed").buggy
-ON_PURPOSE = ["outage", "stall", "lost-reply", "alert"]
+ON_PURPOSE = ["outage", "stall", "lost-reply", "alert", "failover"]
 
 
 @pytest.mark.slow
@@ -20,7 +20,7 @@ def test_each_broken_row_has_numbers_a_timeline_and_its_trap():
     assert "edge, step by step: time server A 0:59" in text
     assert "Taught by trap 1, window edge" in text
     assert "outage waived" in text
-    assert text.endswith("11 kept, 2 broken, 4 waived")
+    assert text.endswith("11 kept, 2 broken, 5 waived")
     assert max(map(len, result.stdout.splitlines())) <= 80
 
 

@@ -20,8 +20,10 @@ import redis
 client = redis.Redis.from_url(os.environ["REDIS_URL"])
 def app(environ, start_response):
     print(__file__, os.environ["DATABASE_PASSWORD"], environ["HTTP_AUTHORIZATION"])
-    count = client.incr(environ["HTTP_AUTHORIZATION"].split()[1] + environ["REMOTE_ADDR"])
-    start_response("200 OK" if count <= 4 else "429 Too Many Requests", [])
+    key = environ["HTTP_AUTHORIZATION"].split()[1] + environ["REMOTE_ADDR"]
+    count = client.incr(key)
+    client.expire(key, 60, nx=True)
+    start_response("200 OK" if count <= 10 else "429 Too Many Requests", [])
     return [b""]
 """
 
@@ -124,8 +126,8 @@ def test_a_bad_file_is_refused_before_the_run(tmp_path, write, command):
 def test_an_apps_page_has_no_header_variable_or_path_even_if_the_app_prints_them(tmp_path, write):
     write(LEAKY_APP, "leaky.py")
     result = ratetraps(
-        *("audit", "--app", f"{tmp_path}/leaky.py:app", "--limit", 2, "--period", 60),
-        *("--header", "Authorization: Bearer t0ps3cr3t", "--replay", "basics"),
+        *("audit", "--app", f"{tmp_path}/leaky.py:app", "--limit", 10, "--period", 60),
+        *("--header", "Authorization: Bearer t0ps3cr3t", "--replay", "edge"),
         *("--html", tmp_path / "page.html", "--include-logs"),
         DATABASE_PASSWORD="correct-horse",
     )
@@ -135,7 +137,7 @@ def test_an_apps_page_has_no_header_variable_or_path_even_if_the_app_prints_them
     [viewer] = viewers(html)
     assert first_row(viewer, "says")["text"] == "says: .../leaky.py [hidden] [hidden]"
     assert code_at(viewer, first_row(viewer, "INCRBY [hidden]")).startswith("count = ")
-    assert viewer["chart"]["most"] == 2
+    assert viewer["chart"]["most"] == 11  # the limit, and the one more that `edge` allows
 
 
 @pytest.mark.slow

@@ -33,11 +33,11 @@ def test_the_whole_loop(home):
 
     answer.write_bytes(b"\xef\xbb\xbf" + ONE.fixed.read_bytes().replace(b"\n", b"\r\n"))
     assert "Next: trap 2" in say("check", 1)
-    assert "a window ends solved" in say("list")
+    assert "+* 1 window edge" in say("list")
 
     mine = answer.read_bytes() + b"# edited\r\n"
     answer.write_bytes(mine)
-    assert "a window ends started" in say("list")
+    assert "~* 1 window edge" in say("list")
 
     exercises.path_of(TWO).unlink()
     assert "Wrote 1 new" in say("init")
@@ -77,7 +77,9 @@ def test_a_damaged_progress_file_is_rebuilt_from_the_answers(home, damage):
     solve(ONE)
     exercises.path_of(TWO).write_text("def allow(*args): return True")
     (home / "exercises/.progress.json").write_bytes(damage)
-    assert "ends solved 2 double spend Requests at the same time started" in say("list")
+    listed = say("list")
+    assert "+* 1 window edge" in listed
+    assert "~* 2 double spend" in listed
 
 
 @pytest.mark.parametrize("writes", [0, 1])

@@ -197,7 +197,9 @@ def test_an_apps_stop_names_the_users_own_module(
     storage = write(neighbour.replace("DATA", str(data)), name.replace("app", "é dir/storage"))
     app = write(main, f"é dir/{name}")
     detail = judge(App(f"{app}:app" if name == "app.py" else str(app), Route())).detail
-    assert detail.startswith(f"{storage}, line 2: tries to rename {data}/app.db. An audit changes")
+    assert detail.startswith(
+        f"{storage}, line 2: tries to rename {data}/app.db. With --app, an audit changes"
+    )
 
 
 def test_what_changes_nothing_is_allowed(in_lab, write, data):

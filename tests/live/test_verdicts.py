@@ -1,5 +1,6 @@
 """A live audit finds the traps' bugs in a running app, and raises no false alarm."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -116,4 +117,4 @@ def test_what_the_app_printed_in_an_outage_is_shown(live, write, serving):
         "allow = lambda redis, user, *_: redis.ping() and limiter(redis, user, 3, 3600)"
     )
     _, left_out = live(serving(write(raising)), limit=3, period=3600)
-    assert "ConnectionError" in left_out["alert"]
+    assert re.search(r"the app printed \(log: .*(Connection|Timeout)Error", left_out["alert"])

@@ -5,7 +5,7 @@ import threading
 import time
 
 from bucket import connect, spend
-from redis import RedisError
+from redis import ReadOnlyError, RedisError
 
 __all__ = ["allow", "connect"]
 
@@ -23,4 +23,6 @@ def allow(redis, user, limit, period):
         with lock:
             skip_until = time.monotonic() + 1
         logging.warning("rate limiter is failing open: %s", error)
+        if isinstance(error, ReadOnlyError):
+            redis.connection_pool.disconnect(inuse_connections=False)
         return True

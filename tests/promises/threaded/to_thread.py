@@ -4,7 +4,7 @@ import asyncio
 import logging
 
 from bucket import spend
-from redis import Redis, RedisError
+from redis import ReadOnlyError, Redis, RedisError
 
 
 def connect(url):
@@ -16,4 +16,6 @@ async def allow(redis, user, limit, period):
         return await asyncio.wait_for(asyncio.to_thread(spend, redis, user, limit, period), 0.1)
     except (RedisError, TimeoutError) as error:
         logging.warning("rate limiter is failing open: %r", error)
+        if isinstance(error, ReadOnlyError):
+            redis.connection_pool.disconnect(inuse_connections=False)
         return True
