@@ -33,6 +33,13 @@ def no_key_outlives_a_crash(history: History) -> Iterator[Finding]:
         yield finding(template, last if last.refused else None, **found.facts)
 
 
+def nobody_is_locked_out(history: History) -> Iterator[Finding]:
+    """The request whose key expired between its own commands may be refused. No other may be."""
+    for found in rules.a_whole_quota(history):
+        if found.request and found.request.call not in history.lost_a_key:
+            yield found
+
+
 def then_return(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
     """After a rest the user spends her quota, rests again, and must then be admitted."""
     scenario, later = then_rest(traffic, ask, events), Pause(ask.longest.few_periods)
@@ -89,7 +96,7 @@ CRASH = Promise(
     title="A fault between two commands",
     goal="A server may die between any two Redis commands, and a key may expire between them. "
     "Neither may leave a key that never expires, or lock a user out.",
-    rules=[rules.every_request_is_answered, no_key_outlives_a_crash, rules.a_whole_quota],
+    rules=[rules.every_request_is_answered, no_key_outlives_a_crash, nobody_is_locked_out],
     teaching=[server_dies],
     examples=[key_expires, other_paths, heavy_users],
     workload=Workload(frame=then_return),

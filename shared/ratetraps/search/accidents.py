@@ -205,6 +205,7 @@ class KeyExpires(Accident):
             runner.offer(index + 1)
         for key in keys[index : index + 1]:
             runner.lab.expire(key)
+            runner.history.lost_a_key.append(_interrupted(runner).call.id)
 
 
 @dataclass(frozen=True)
