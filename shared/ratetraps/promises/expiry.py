@@ -40,8 +40,9 @@ def nothing_is_left(history: History) -> Iterator[Finding]:
 def storage_stays_flat(history: History) -> Iterator[Finding]:
     """The last Measure is at most twice the largest of the first third, and 64 bytes."""
     asks = [outcome.ask for outcome in history.outcomes[:1]]
+    sizes = [size.bytes for size in history.sizes]
     # Traffic that is aimed at a short period only begins to fill a stacked, longer one.
-    if (sizes := history.sizes) and all(ask.rate == ask.longest for ask in asks):
+    if sizes and all(ask.rate == ask.longest for ask in asks):
         before, after = max(sizes[: max(1, len(sizes) // 3)]), sizes[-1]
         if after > (most := 2 * before + 64):
             template = (

@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import pairwise
 
 from ratetraps.promises import rules
-from ratetraps.promises.expiry import storage_stays_flat
 from ratetraps.search.ask import Ask
 from ratetraps.search.events import Measure, Pause, Requests
 from ratetraps.search.finding import Allowance, Finding, finding
@@ -73,11 +72,25 @@ def polling_costs_nothing(history: History) -> Iterator[Finding]:
         yield finding(template, history.outcomes[-1])
 
 
+def refusals_store_little(history: History) -> Iterator[Finding]:
+    """Between two Measures with only refusals, the data may double, and grow by 64 bytes more."""
+    for before, after in pairwise(history.sizes):
+        between = history.outcomes[before.requests : after.requests]
+        # Of stacked rates, a longer one may count a request that a shorter one then refuses.
+        only_refusals = between and all(o.refused and o.ask.rate == o.ask.longest for o in between)
+        if only_refusals and after.bytes > (most := 2 * before.bytes + 64):
+            template = (
+                "Refused requests made {who}'s data in Redis grow from {before} to {after} bytes. "
+                "It may be at most {most} bytes here."
+            )
+            yield finding(template, between[-1], before=before.bytes, after=after.bytes, most=most)
+
+
 def _overloaded(ask: Ask, load: float) -> Scenario:
     requests = math.ceil(round(load * ask.rate.limit, 6))
     period = Requests(ask, requests, ask.rate.period / requests)
-    start = [drain(ask, 0, shown=1), Pause(period.gap / 2), replace(period, shown=2), Measure()]
-    return Scenario([*start, *[period, Measure()] * PERIODS])
+    start = [drain(ask, 0, shown=1), Pause(period.gap / 2), replace(period, shown=2)]
+    return Scenario([*start, *[period] * PERIODS])
 
 
 def overload(traffic: Traffic) -> Scenarios:
@@ -137,7 +150,7 @@ SHARE = Promise(
         about_the_limit,
         rules.refusals_follow_admissions,
         polling_costs_nothing,
-        storage_stays_flat,
+        refusals_store_little,
     ],
     teaching=[overload],
     examples=[short_periods, floods, fast_polling, small_losses],

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from ratetraps.lab.trace import IN_TOTAL, duration, words
 from ratetraps.search.ask import NEW_USER, Ask
+from ratetraps.search.history import Size
 from ratetraps.search.runner import Runner
 from ratetraps.search.scenario import Event, on_one_healthy_server, run_all
 from ratetraps.subject.broken import count
@@ -171,7 +172,8 @@ class Measure(Event):
     """Write down how many bytes Redis holds."""
 
     def run(self, runner: Runner) -> None:
-        runner.history.sizes.append(sum(key.size for key in runner.stored()))
+        stored = sum(key.size for key in runner.stored())
+        runner.history.sizes.append(Size(stored, len(runner.history.outcomes)))
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,13 @@ class Outage(NamedTuple):
     ended: float
 
 
+class Size(NamedTuple):
+    """How much Redis held at one moment."""
+
+    bytes: int
+    requests: int  # that had ended by then
+
+
 class Stop(NamedTuple):
     """Why a scenario could not go on."""
 
@@ -61,7 +68,7 @@ class History:
     killed: list[Ask] = field(default_factory=list)  # the requests whose server was killed
     lost_a_key: list[int] = field(default_factory=list)  # the calls that KeyExpires struck
     looks: list[list[Key]] = field(default_factory=list)  # the keys in Redis, at each Look
-    sizes: list[int] = field(default_factory=list)  # the bytes in Redis, at each Measure
+    sizes: list[Size] = field(default_factory=list)  # at each Measure
     output: list[str] = field(default_factory=list)  # all that the servers printed or logged
     stop: Stop | None = None
     twin: "History | None" = None  # of the scenario's twin, if it has one
