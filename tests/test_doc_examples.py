@@ -30,7 +30,6 @@ SHORTER = {
     "tests/benchmarks/limiter.py": ["2"],
     "tests/benchmarks/mutants.py": ["20"],
     "tests/benchmarks/seeds.py": ["1", "1", "20"],
-    "tests/benchmarks/live_under_load.py": ["1"],
     "tests/benchmarks/scale.py": ["10000"],
     "tests/benchmarks/commands.py": ["short"],
 }
