@@ -6,8 +6,6 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
-import time_machine
-
 from ratetraps.lab import Call, CannotJudge, Lab, Program
 from ratetraps.lab.clock import START
 from ratetraps.protocol import SECOND, App, HttpRequest, HttpResponse
@@ -50,6 +48,8 @@ class AppDriver(ServerDriver):
         """A request file may sign a token that expires. So it runs on the lab's clock."""
         if not self.route.request_file:
             return self.route
+        import time_machine  # here, because it imports pytest, which would slow every command
+
         with time_machine.travel(START / SECOND + self.lab.now, tick=False):
             route = self.route.of(user)
         if self.lab.trace.recording:
