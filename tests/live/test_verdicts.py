@@ -31,6 +31,11 @@ def test_a_traps_bug_is_found(live, serving, number):
     assert any(row.marked for row in verdicts[trap.promise].trace)
 
 
+def test_the_one_request_that_lost_its_key_may_be_refused(live, serving):
+    sample = Path(__file__).parents[1] / "corpus/incr_expire_gap/refuses_when_the_key_is_gone.py"
+    assert live(serving(sample), "crash")[0]["crash"].verdict == "kept"
+
+
 def test_a_count_for_each_process_breaks_shared(live, serving, write):
     own_key = "allow = lambda redis, user, *rate: limiter(redis, f'{os.getpid()}{user}', *rate)"
     assert broken(live(serving(write(around(own_key))), "shared")[0]) == {"shared"}

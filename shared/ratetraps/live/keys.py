@@ -64,7 +64,7 @@ def a_key_expires(run: Run, step: int) -> None:
             run.app.store.delete(name)
             run.trace.accident(f"{words([name])} expires, just before the next command")
 
-    run.request(ask, expire)
+    run.history.lost_a_key.append(run.request(ask, expire).call)
     _look_at_the_end(run, old)
 
 

@@ -66,7 +66,7 @@ class History:
     outcomes: list[Outcome] = field(default_factory=list)  # in the order in which they ended
     outages: list[Outage] = field(default_factory=list)
     killed: list[Ask] = field(default_factory=list)  # the requests whose server was killed
-    lost_a_key: list[int] = field(default_factory=list)  # the calls that KeyExpires struck
+    lost_a_key: list[int] = field(default_factory=list)  # calls whose key the lab expired
     looks: list[list[Key]] = field(default_factory=list)  # the keys in Redis, at each Look
     sizes: list[Size] = field(default_factory=list)  # at each Measure
     output: list[str] = field(default_factory=list)  # all that the servers printed or logged
