@@ -142,9 +142,8 @@ class Live(Method):
 
 
 def _printed(lines: list[str]) -> str:
-    if not telling_lines(lines, 1):
-        return "While Redis was failing, the app printed nothing"
-    return f"While Redis was failing, the app printed {quote_log(telling_lines(lines, 1)[0])}"
+    last = telling_lines(lines, 1)
+    return f"While Redis was failing, the app printed {quote_log(last[0]) if last else 'nothing'}"
 
 
 class _Probe:

@@ -37,14 +37,19 @@ def nothing_is_left(history: History) -> Iterator[Finding]:
         yield finding(template, key=words([key.name]), life=life, has_ttl=bool(key.deadline))
 
 
+def most_bytes_after(before: int) -> int:
+    """Data may double and grow by 64 bytes more, before that counts as growth."""
+    return 2 * before + 64
+
+
 def storage_stays_flat(history: History) -> Iterator[Finding]:
-    """The last Measure is at most twice the largest of the first third, and 64 bytes."""
+    """It compares the last Measure with the largest of the first third."""
     asks = [outcome.ask for outcome in history.outcomes[:1]]
     sizes = [size.bytes for size in history.sizes]
     # Traffic that is aimed at a short period only begins to fill a stacked, longer one.
     if sizes and all(ask.rate == ask.longest for ask in asks):
         before, after = max(sizes[: max(1, len(sizes) // 3)]), sizes[-1]
-        if after > (most := 2 * before + 64):
+        if after > (most := most_bytes_after(before)):
             template = (
                 "One user's data in Redis grew from {before} to {after} bytes. It must stop "
                 "growing, and may be at most {most} bytes here."

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from ratetraps.promises import rules
+from ratetraps.promises.expiry import most_bytes_after
 from ratetraps.search.ask import Ask
 from ratetraps.search.events import Measure, Pause, Requests
 from ratetraps.search.finding import Allowance, Finding, finding
@@ -73,12 +74,12 @@ def polling_costs_nothing(history: History) -> Iterator[Finding]:
 
 
 def refusals_store_little(history: History) -> Iterator[Finding]:
-    """Between two Measures with only refusals, the data may double, and grow by 64 bytes more."""
+    """It compares two Measures that have only refusals between them."""
     for before, after in pairwise(history.sizes):
         between = history.outcomes[before.requests : after.requests]
         # Of stacked rates, a longer one may count a request that a shorter one then refuses.
         only_refusals = between and all(o.refused and o.ask.rate == o.ask.longest for o in between)
-        if only_refusals and after.bytes > (most := 2 * before.bytes + 64):
+        if only_refusals and after.bytes > (most := most_bytes_after(before.bytes)):
             template = (
                 "Refused requests made {who}'s data in Redis grow from {before} to {after} bytes. "
                 "It may be at most {most} bytes here."
