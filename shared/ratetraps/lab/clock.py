@@ -1,8 +1,8 @@
 """The lab's clock, for the servers and Redis alike. Nothing here waits on real time.
 
 It starts in the future, so every deadline that Redis stores is years away and Redis never expires
-a key by itself. The lab deletes the keys that are due whenever it moves the clock. Three parts
-make everyone else read it:
+a key by itself. The lab deletes the keys that have expired, before anyone can read them. Three
+parts make everyone else read its clock:
 
 - redis/clock.lua runs inside Redis. It makes expiries absolute, and answers TIME and TTL.
 - redis/rewrite.py puts clock.lua in front of each script, and of each command that involves time.
@@ -36,7 +36,9 @@ class Clock:
     def move_to(self, moment: int) -> None:
         """Go forward to `moment`, if it has not passed."""
         if moment // 1000 > self.now // 1000:
-            for deadline, name in self._store.delete_due(moment // 1000):
+            self._store.expire_before(moment // 1000)
+            # Only a timeline needs to know at once which keys have expired.
+            for deadline, name in self._store.delete_expired() if self.trace.recording else []:
                 self.now = max(self.now, deadline * 1000)
                 self.trace.expiry(name)
         self.now = max(self.now, moment)

@@ -40,9 +40,7 @@ class Step(NamedTuple):
     queued: list[Command]  # what a transaction queued
     scripted: list[Command]  # what scripts called, if the trace is recording
     reply_lost: bool
-    demoted_connection: int | None = (
-        None  # its number, if it leads to the primary before a failover
-    )
+    demoted_connection: int | None = None  # its number, if it was open during a failover
 
 
 def keys_in(steps: Iterable[Step]) -> list[bytes]:
@@ -190,7 +188,8 @@ class RedisProxy:
         if name == "TIME":
             self._clock.tick()  # Redis never gives two commands the same microsecond
         seed = self._seeds.getrandbits(31)
-        refused = self._error_reply(connection, command)
+        is_healthy = not self._fault and not connection.demoted and not connection.aborted
+        refused = None if is_healthy else self._error_reply(connection, command)
         reply = refused or connection.upstream.run(
             name, command, self._clock.now, seed, log=self._trace.recording
         )

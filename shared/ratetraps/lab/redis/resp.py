@@ -55,13 +55,20 @@ class Connection:
             self.close()
             raise CannotJudge("the lab's Redis has stopped")
 
-    def send(self, *command: bytes | str | int) -> Reply:
-        self.write(*command)
-        return self.read()
+    def send(self, *command: bytes | str | int, after: Command | None = None) -> Reply:
+        """`after` is another command, which runs first. Its reply must be one line."""
+        self.write(*command, after=after)
+        if not after:
+            return self.read()
+        first, second = self.read(), self.read()
+        if isinstance(first.value, Exception):
+            raise CannotJudge(f"Redis refused the lab's own command: {first.value}")
+        return Reply((first.raw + second.raw).partition(b"\r\n")[2], second.value)
 
-    def write(self, *command: bytes | str | int) -> None:
+    def write(self, *command: bytes | str | int, after: Command | None = None) -> None:
+        commands = [tuple(after), command] if after else [command]
         try:
-            self._socket.sendall(hiredis.pack_command(command))  # type: ignore[arg-type]
+            self._socket.sendall(b"".join(map(hiredis.pack_command, commands)))  # type: ignore[arg-type]
         except OSError:
             raise CannotJudge("the lab's Redis has stopped") from None
 

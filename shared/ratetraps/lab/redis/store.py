@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from ratetraps.lab.errors import CannotJudge
 from ratetraps.lab.redis.backends import Backend
-from ratetraps.lab.redis.resp import Connection, Endpoint
+from ratetraps.lab.redis.resp import Command, Connection, Endpoint
 
-_DELETE_DUE = """
+_DELETE_EXPIRED = b"""
 local gone = {}
 for _, key in ipairs(redis.call('KEYS', '*')) do
   local deadline = redis.call('PEXPIRETIME', key)
@@ -19,7 +19,6 @@ for _, key in ipairs(redis.call('KEYS', '*')) do
     gone[#gone + 1] = {deadline, key}
   end
 end
-return gone
 """
 _READ_WHOLE: dict[bytes, tuple[str, ...]] = {
     b"string": ("GET",),
@@ -60,6 +59,7 @@ class Store:
         self._connection: Connection | None = None
         self._endpoint: Endpoint
         self._lock = threading.Lock()
+        self._expired_before = 0  # a millisecond, or 0 if all expired keys have been deleted
 
     def connect(self) -> Connection:
         return Connection(self._endpoint)
@@ -124,9 +124,21 @@ class Store:
         """Enough for clock.lua to treat Redis as crowded."""
         self._ask("MSET", *(word for n in range(200) for word in (f"session:{n}", "data")))
 
-    def delete_due(self, millisecond: int) -> list[tuple[int, bytes]]:
-        """Delete the keys whose deadline has passed. Gives (deadline, name), earliest first."""
-        return sorted(map(tuple, self._ask("EVAL", _DELETE_DUE, 0, millisecond)))
+    def expire_before(self, millisecond: int) -> None:
+        """Keys with an earlier deadline will be deleted, just before Redis is next used."""
+        self._expired_before = millisecond
+
+    def delete_expired(self) -> list[tuple[int, bytes]]:
+        """Delete them now. Gives each one's deadline and name, the earliest first."""
+        deletion = self.take_deletion(ending=b"return gone")
+        return sorted(map(tuple, self._ask(*deletion))) if deletion else []
+
+    def take_deletion(self, ending: bytes = b"return 0") -> Command | None:
+        """The command that deletes them, if one is needed. The caller must send it. To send it
+        together with another command saves a round trip."""
+        millisecond, self._expired_before = self._expired_before, 0
+        script = _DELETE_EXPIRED + ending
+        return [b"EVAL", script, b"0", b"%d" % millisecond] if millisecond else None
 
     def forget_scripts(self) -> None:
         self._ask("SCRIPT", "FLUSH")
@@ -135,7 +147,7 @@ class Store:
         if not self._connection:
             raise CannotJudge("the lab's Redis has stopped")
         with self._lock:  # a live audit has several threads
-            return self._connection.send(*command).value
+            return self._connection.send(*command, after=self.take_deletion()).value
 
     def _ask(self, *command: bytes | str | int) -> Any:
         value = self._send(*command)

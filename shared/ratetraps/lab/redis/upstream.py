@@ -41,6 +41,8 @@ class Upstream:
         if name == "CLUSTER" and (nodes := topology.answer(command, resp3=self._resp3)):
             return nodes
         self._store.has_functions |= name == "FUNCTION"
+        if self._in_multi:  # on this connection, the deletion would join the transaction
+            self._store.delete_expired()
         self._in_multi = name == "MULTI" or (self._in_multi and name not in ("EXEC", "DISCARD"))
         try:
             calls_to_log = log * _CALLS_TO_LOG
@@ -57,11 +59,12 @@ class Upstream:
 
     def _send(self, command: Command) -> Reply:
         """clock.lua makes every script long, so try its SHA first, unless MULTI would queue it."""
+        send, take_deletion = self._connection.send, self._store.take_deletion
         if command[0] == b"EVAL" and command[2:] and not self._in_multi:
-            reply = self._connection.send(b"EVALSHA", sha_of(command[1]), *command[2:])
+            reply = send(b"EVALSHA", sha_of(command[1]), *command[2:], after=take_deletion())
             if not reply.raw.startswith(b"-NOSCRIPT"):
                 return reply
-        return self._connection.send(*command)
+        return send(*command, after=take_deletion())
 
     def discard(self) -> None:
         self._in_multi = False

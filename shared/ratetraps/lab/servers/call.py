@@ -4,7 +4,7 @@ Until it ends, a call is always stopped at one of three points: its next step is
 or it waits for a timer, or it waits for something that another call must do, such as free a lock.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -45,7 +45,7 @@ class Call:
     warnings: list[str] = field(default_factory=list)
     turns: int = 0
     parked_until: int = 0
-    _polls: dict[str, int] = field(default_factory=dict)
+    _polls: dict[Hashable, int] = field(default_factory=dict)
 
     @property
     def busy(self) -> bool:
@@ -84,12 +84,13 @@ class Call:
         run, and outlasts the lease of a holder that died.
         """
         self.parked_until = 0
-        if self.steps and name_of(self.steps[-1].command) not in ("WATCH", "UNWATCH", "EXEC"):
-            command, reply, *_ = self.steps[-1]
-            name = name_of(command)
+        if not self.steps:
+            return
+        command, reply = self.steps[-1][:2]
+        if (name := name_of(command)) not in ("WATCH", "UNWATCH", "EXEC"):
             # A lock may offer a new token on each try.
             length = 4 if name in SCRIPT_CALLS else 2 if name in ("SET", "SETNX") else None
-            poll = repr((hash(tuple(command[:length])), reply))
+            poll = tuple(command[:length]), repr(reply)
             count = self._polls[poll] = self._polls.get(poll, 0) + 1
             if count > 2:
                 self.parked_until = self.server.clock.now + min(SECOND, int(1000 * 1.05**count))

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import select
 import socket
 import time
@@ -28,7 +29,6 @@ class Process:
         channel.settimeout(_SILENCE_SECONDS)
         self.running = True
         self._channel, self._pid, self._kill, self._last_error = channel, pid, kill, last_error
-        self._reports = channel.makefile("rb")
         self._readable = select.poll()
         self._readable.register(channel, select.POLLIN)
         self._unchecked_seconds = 0.0  # for how long it has run since its memory was checked
@@ -36,8 +36,7 @@ class Process:
     def exchange(self, turn: Turn) -> Report:
         try:
             self._channel.sendall(json.dumps(turn).encode() + b"\n")
-            self._wait_for_report()
-            line = self._reports.readline()
+            line = self._read_line()
         except TimeoutError:
             self.kill()
             raise Runaway(f"the server was silent for {_SILENCE_SECONDS} s") from None
@@ -55,17 +54,26 @@ class Process:
             self.running = False
             with contextlib.suppress(ProcessLookupError):
                 self._kill()
-            self._reports.close()
             self._channel.close()
 
-    def _wait_for_report(self) -> None:
+    def _read_line(self) -> bytes:
+        """Nothing follows a report, since the process then waits for its next turn."""
+        line = b""
+        while not line.endswith(b"\n"):
+            self._wait_for_output()
+            if not (more := os.read(self._channel.fileno(), 65536)):
+                break
+            line += more
+        return line
+
+    def _wait_for_output(self) -> None:
         deadline = time.monotonic() + _SILENCE_SECONDS
         while (began := time.monotonic()) < deadline:
-            has_reported = self._readable.poll(_MEMORY_CHECK_SECONDS * 1000)
+            has_output = self._readable.poll(_MEMORY_CHECK_SECONDS * 1000)
             self._unchecked_seconds += time.monotonic() - began
             if self._unchecked_seconds >= _MEMORY_CHECK_SECONDS:
                 self._check_memory()
-            if has_reported:
+            if has_output:
                 return
         raise TimeoutError
 

@@ -7,9 +7,8 @@ While the proxy holds one of its commands, the server's monotonic clock stands s
 which the lab holds a step is not latency, so it must not set off a timeout.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from itertools import count
+from collections.abc import Callable
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -114,8 +113,10 @@ class Server:
     def flush(self) -> None:
         """Deliver new calls and replies, if there are any."""
         if self.alive and (self._outbox or self.proxy.replies):
-            with self._locating_errors(self._latest):
+            try:
                 self._run()
+            except CannotJudge as error:
+                raise self._with_place(error, self._latest) from None
 
     # Running them
 
@@ -144,7 +145,7 @@ class Server:
     def advance(self, call: Call | None = None, *, lose_reply: bool = False) -> None:
         """Give a turn to `call`, by default to the one that can go on soonest."""
         call = call or soonest(self.calls or [self._latest])
-        with self._locating_errors(call):
+        try:
             if (ready_at := self.ready_at(call)) is None:
                 raise Unanswered("the request waits for ever")
             if call in self.proxy.releasable:
@@ -157,6 +158,8 @@ class Server:
                 self._run()
             else:
                 self._fire_timer(call, ready_at)
+        except CannotJudge as error:
+            raise self._with_place(error, call) from None
 
     def finish(self) -> None:
         while calls := self.calls:
@@ -188,10 +191,12 @@ class Server:
     # Turns
 
     def _new_call(self, outcome: Callable[[Call], str] | None) -> Call:
-        self._calls = {call.id: call for call in self.calls}
-        name, taken, numbers = self.name, {call.name for call in self._calls.values()}, count(2)
-        while name in taken:
-            name = f"{self.name}{next(numbers)}"
+        self._calls = {id: call for id, call in self._calls.items() if call.busy}
+        name = self.name
+        if self._calls:
+            taken = {call.name for call in self._calls.values()}
+            names = chain([name], (f"{self.name}{number}" for number in count(2)))
+            name = next(name for name in names if name not in taken)
         call = Call(self, self.clock.trace.new_call_id(), name, self.clock.elapsed, outcome)
         self._calls[call.id] = self._latest = call
         self._background_turns = 0
@@ -318,20 +323,16 @@ class Server:
         shown = f"{'warns' if warning else 'says'}: {text}"
         self.clock.trace.add(call.name, "output", shown, call.id, origin)
 
-    @contextmanager
-    def _locating_errors(self, call: Call) -> Iterator[None]:
+    def _with_place(self, error: CannotJudge, call: Call) -> CannotJudge:
         """When the lab gives up, say where in its file the call was."""
-        try:
-            yield
-        except CannotJudge as error:
-            if not self.alive:  # it has quit, and said where
-                raise
-            place, deadlock = self._locate(call)
-            self.reusable = False
-            if deadlock and isinstance(error, Unanswered):
-                reason = "deadlock: it is blocked on a lock, queue or thread that nothing will free"
-                raise Unanswered(f"{place}: {reason}") from None
-            raise type(error)(f"{place}: {error}") from None
+        if not self.alive:  # it has quit, and said where
+            return error
+        place, deadlock = self._locate(call)
+        self.reusable = False
+        if deadlock and isinstance(error, Unanswered):
+            reason = "deadlock: it is blocked on a lock, queue or thread that nothing will free"
+            return Unanswered(f"{place}: {reason}")
+        return type(error)(f"{place}: {error}")
 
     def _locate(self, call: Call) -> tuple[str, bool]:
         if self.process.running:
