@@ -45,8 +45,13 @@ def _per_period(rate: Rate, load: float) -> float:
 
 
 def even_gap(ask: Ask, load: float) -> float:
-    """Seconds between requests, so that they use at most this part of every rate."""
-    return max(rate.period / _per_period(rate, load) for rate in ask.rates)
+    """Seconds between requests, so that they use at most this part of every rate.
+
+    The gap is up to 1 ms longer than that needs. At exactly 9 of 10, a sliding counter's estimate
+    can leave room for exactly one request, and a rounded time would then decide.
+    """
+    gap = max(rate.period / _per_period(rate, load) for rate in ask.rates)
+    return gap + min(rules.MILLISECOND, gap / 100)
 
 
 def evenly(ask: Ask, periods: float, load: float = 0.9) -> Requests:
