@@ -9,9 +9,9 @@ import pytest
 from ratetraps.lab.clock import START
 from ratetraps.promises.model import MODELS
 from ratetraps.protocol import SECOND
-from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, PauseUntilEdge, PauseUntilExpiry, Requests
 from ratetraps.search.history import History, Outcome
+from ratetraps.search.request import Ask
 from ratetraps.search.stream import Stream
 from ratetraps.subject.file import Subject
 from ratetraps.subject.rate import Rate, since_edge

@@ -6,8 +6,8 @@ from ratetraps.lab import Fault
 from ratetraps.promises import Rate, rules
 from ratetraps.promises.alert import each_outage_is_reported
 from ratetraps.promises.outage import answers_in_time
-from ratetraps.search.ask import Ask
 from ratetraps.search.history import History, Outage, Outcome
+from ratetraps.search.request import Ask
 
 
 def findings(rule, admitted, refused=(), rate=Rate(10, 60)):  # noqa: B008

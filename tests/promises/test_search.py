@@ -9,8 +9,8 @@ from ratetraps.audit.audit import Audit
 from ratetraps.course.traps import all_traps, find_trap
 from ratetraps.promises.registry import PROMISES
 from ratetraps.report.timeline import timeline
-from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, Requests
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Scenario
 from ratetraps.search.shrink import shrink
 from ratetraps.search.workers import ParallelLab

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from ratetraps.audit.method import ALL_PROMISES
 from ratetraps.audit.survey import Survey
 from ratetraps.course.causes import REDIS_FAILS
 from ratetraps.lab.redis.rewrite import script_of
@@ -28,7 +29,7 @@ def advice_for(verdict: Verdict, survey: Survey | None) -> Advice | None:
     """For a broken promise. With the survey of an app, it may name a middleware's setting."""
     if verdict.verdict != "broken":
         return None
-    entry = _TEXTS["advice"][_rank(verdict)]
+    entry = _entry(verdict)
     if verdict.error and verdict.name not in {*REDIS_FAILS, "restart"}:
         return Advice(entry["harm"], "Fix the error that made the request fail.")
     if survey and (doubt := _doubt_about_the_period(verdict, survey)):
@@ -46,11 +47,17 @@ def worst_first(verdicts: Iterable[Verdict]) -> list[Verdict]:
     return broken + [v for state in ("unknown", "kept") for v in verdicts if v.verdict == state]
 
 
+def _entry(verdict: Verdict) -> dict[str, str]:
+    """A promise that has no entry in advice.toml gets its goal as the advice."""
+    entries = {(entry["promise"], entry.get("when")): entry for entry in _TEXTS["advice"]}
+    words = verdict.finding.baseline_name.split() if verdict.finding else []
+    fitting = (entries[key] for word in [*words, None] if (key := (verdict.name, word)) in entries)
+    return next(fitting, {"harm": "low", "text": ALL_PROMISES[verdict.name].goal})
+
+
 def _rank(verdict: Verdict) -> int:
-    """The index of its entry."""
-    entries = {(e["promise"], e.get("when")): index for index, e in enumerate(_TEXTS["advice"])}
-    words = verdict.finding.kind.split() if verdict.finding else []
-    return next(entries[key] for word in [*words, None] if (key := (verdict.name, word)) in entries)
+    entries, entry = _TEXTS["advice"], _entry(verdict)
+    return int(entries.index(entry)) if entry in entries else len(entries)
 
 
 def _doubt_about_the_period(verdict: Verdict, survey: Survey) -> str:

@@ -17,7 +17,9 @@ Baseline = Mapping[str, Collection[str]]
 def kinds_of(verdict: Verdict) -> list[str]:
     if verdict.verdict == "unknown":
         return ["unknown"]
-    return sorted(verdict.kinds or ([verdict.finding.kind] if verdict.finding else []))
+    return sorted(
+        verdict.baseline_names or ([verdict.finding.baseline_name] if verdict.finding else [])
+    )
 
 
 def read(path: Path) -> Baseline | None:

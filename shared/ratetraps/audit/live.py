@@ -21,9 +21,9 @@ from ratetraps.live.judge import LiveJudge
 from ratetraps.live.run import Ended, Run
 from ratetraps.promises.address import Visit
 from ratetraps.report.recording import Recording
-from ratetraps.search.ask import Ask
 from ratetraps.search.check import DEFAULT_SEARCH, SearchOptions
 from ratetraps.search.history import Outcome
+from ratetraps.search.request import Ask
 from ratetraps.search.verdict import Verdict
 from ratetraps.subject.broken import Broken
 

@@ -14,7 +14,7 @@ from ratetraps.lab.live.copy import Copy
 from ratetraps.lab.live.monitor import ScriptMonitor
 from ratetraps.promises.address import Visit
 from ratetraps.protocol import SECOND, HttpRequest
-from ratetraps.search.ask import Ask
+from ratetraps.search.request import Ask
 from ratetraps.subject.profile import Profile
 from ratetraps.subject.rate import Rate
 from ratetraps.subject.route import Route

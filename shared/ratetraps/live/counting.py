@@ -9,8 +9,8 @@ from ratetraps.lab.redis.proxy import Step
 from ratetraps.live.run import Ended, Run
 from ratetraps.promises import rules
 from ratetraps.promises.lost_reply import lease_pause
-from ratetraps.search.ask import Ask
 from ratetraps.search.history import History, Outcome
+from ratetraps.search.request import Ask
 
 TOO_SLOW = (
     "the app or this machine was too slow to show a fault at this rate. Pick a faster route, or "

@@ -6,8 +6,8 @@ from ratetraps.live.app import LiveApp
 from ratetraps.live.run import Run
 from ratetraps.promises.failover import the_old_primary_is_left
 from ratetraps.promises.outage import DEADLINE_SECONDS, RESUME_SECONDS
-from ratetraps.search.ask import Ask
 from ratetraps.search.history import Outage
+from ratetraps.search.request import Ask
 
 _POLL = 0.1  # seconds between two tries, while the app recovers
 _BEFORE_A_RESTART = 2  # seconds that a copy gets to recover by itself, between two tests

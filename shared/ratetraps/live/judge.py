@@ -25,9 +25,9 @@ from ratetraps.live.plan import Test
 from ratetraps.live.run import Ended, Run
 from ratetraps.search.causes import cause_of
 from ratetraps.search.evidence import rows_of_finding
+from ratetraps.search.explorer import no_exception
 from ratetraps.search.finding import Finding
 from ratetraps.search.history import History, Outcome
-from ratetraps.search.judge import no_exception
 from ratetraps.search.promise import Promise
 from ratetraps.search.verdict import Verdict
 from ratetraps.subject.broken import count
@@ -44,7 +44,7 @@ class Result(NamedTuple):
 
 
 class LiveJudge:
-    """`accepted` are the kinds of finding in a baseline. With those, every test runs."""
+    """`accepted` are the names of the findings in a baseline. With those, every test runs."""
 
     def __init__(
         self, app: LiveApp, name: str, promise: Promise, accepted: Collection[str] | None
@@ -77,10 +77,14 @@ class LiveJudge:
             settled = list(results)
         except CannotJudge as error:
             return Verdict(self.name, "unknown", str(error))
-        by_kind = {f.kind: (f, r.run) for r in reversed(settled) for f in reversed(r.findings)}
-        if kinds := tuple(dict.fromkeys(f.kind for result in settled for f in result.findings)):
-            shown = min(kinds, key=lambda kind: kind in (self.accepted or ()))
-            return replace(self._broken(*by_kind[shown]), kinds=kinds)
+        by_name = {
+            f.baseline_name: (f, r.run) for r in reversed(settled) for f in reversed(r.findings)
+        }
+        if names := tuple(
+            dict.fromkeys(f.baseline_name for result in settled for f in result.findings)
+        ):
+            shown = min(names, key=lambda name: name in (self.accepted or ()))
+            return replace(self._broken(*by_name[shown]), baseline_names=names)
         if obstacle := next((result.obstacle for result in settled if result.obstacle), ""):
             return Verdict(self.name, "unknown", obstacle)
         return Verdict(self.name, "kept", f"{count(len(settled), 'test')} passed")
@@ -127,11 +131,12 @@ class LiveJudge:
         cause = cause_of(found, outcomes, run.trace, stored=[])
         rows = rows_of_finding(run.trace, found, outcomes)
         detail = f"{found} {cause.sentence}" if cause else str(found)
-        if found.request and "waited" in found.facts and not found.request.value:
+        if found.request and found.is_about_a_wait and not found.request.value:
             detail += " The audit then stopped waiting."
-        error = found.facts.get("error")
         kind = cause.kind if cause else None
-        return Verdict(self.name, "broken", detail, rows, self.name, False, error, found, kind)
+        return Verdict(
+            self.name, "broken", detail, rows, self.name, False, found.error, found, kind
+        )
 
 
 def _as_seen(run: Run) -> History:

@@ -20,8 +20,8 @@ from ratetraps.lab.logs import LogOrigin
 from ratetraps.lab.trace import Kind, Trace
 from ratetraps.live.app import LiveApp
 from ratetraps.promises.address import Visit
-from ratetraps.search.ask import Ask
 from ratetraps.search.history import History, Outage, Outcome, Stop
+from ratetraps.search.request import Ask
 from ratetraps.subject.app import answer_words, is_admitted
 from ratetraps.subject.broken import Raised, count
 from ratetraps.subject.rate import Rate, since_edge

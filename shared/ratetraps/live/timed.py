@@ -11,7 +11,7 @@ from ratetraps.live.run import Run
 from ratetraps.promises.headers import wait_for_reset
 from ratetraps.promises.retry_after import ROUND_TRIP, told_to_wait
 from ratetraps.promises.steady import even_gap
-from ratetraps.search.ask import Ask
+from ratetraps.search.request import Ask
 
 PERIODS = 2.9
 _JUST_AFTER = 0.02  # seconds

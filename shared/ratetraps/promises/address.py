@@ -7,12 +7,12 @@ from itertools import groupby
 
 from ratetraps.promises import rules
 from ratetraps.protocol import HttpRequest
-from ratetraps.search.ask import Ask
 from ratetraps.search.events import NotShown, Requests
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload
 from ratetraps.search.history import History, Outcome, by_quota
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, drain
 from ratetraps.subject.app import AppDriver
@@ -147,7 +147,7 @@ def after_a_drain(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenar
     return Scenario(events, set_up=[drain(ask, 0)])
 
 
-ADDRESS = Promise(
+PROMISE = Promise(
     title="Forged client addresses",
     goal="A client that has reached the limit must stay refused. It must not get in by forging a "
     "header, by making up a token, by spelling the URL differently, or by using another "
@@ -159,4 +159,4 @@ ADDRESS = Promise(
 
 
 def behind(proxy: str | None) -> Promise:
-    return replace(ADDRESS, workload=replace(ADDRESS.workload, request=Visit(proxy=proxy)))
+    return replace(PROMISE, workload=replace(PROMISE.workload, request=Visit(proxy=proxy)))

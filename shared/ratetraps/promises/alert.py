@@ -9,12 +9,12 @@ from ratetraps.lab.redis.faults import ERROR_REPLIES
 from ratetraps.lab.trace import clock_face
 from ratetraps.promises.outage import flapping
 from ratetraps.search.accidents import SetFault, StartServer
-from ratetraps.search.ask import NEW_USER, Ask
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload
 from ratetraps.search.history import History, split_at_pauses
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import NEW_USER, Ask
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, drain
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
@@ -130,7 +130,7 @@ def an_outage(traffic: Traffic, ask: Ask) -> list[Event]:
     return [*_outage(traffic, fault), *_quiet(traffic)]
 
 
-ALERT = Promise(
+PROMISE = Promise(
     title="Warning of an outage",
     goal="Log a warning during each outage of Redis, or write one to stderr. Never log the "
     "Redis password. Do not warn about admitted requests while Redis works.",

@@ -12,14 +12,14 @@ from typing import Self
 
 from ratetraps.lab.trace import duration
 from ratetraps.promises import basics, rules
-from ratetraps.promises.essentials import ESSENTIAL_EXAMPLES, ESSENTIAL_RULES, ESSENTIAL_WORKLOAD
+from ratetraps.promises.common import COMMON_EXAMPLES, COMMON_RULES, COMMON_WORKLOAD
 from ratetraps.search.accidents import EVERY_STEP, During, Kill
-from ratetraps.search.ask import Ask, Quota
 from ratetraps.search.crowd import Together
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.history import History, by_quota
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask, Quota
 from ratetraps.search.scenario import Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, leave, to_expiry
 from ratetraps.subject.driver import Request, ServerDriver
@@ -145,13 +145,13 @@ def server_dies(traffic: Traffic) -> Scenarios:
     yield Scenario([Requests(both), During(both, EVERY_STEP, [Kill()]), Pause(60), *counts])
 
 
-ALL_OR_NONE = Promise(
+PROMISE = Promise(
     title="Several limits at once",
     goal="A request that has several limits counts against all of them if it is admitted. If "
     "one limit refuses it, it counts against none. This must also hold when requests "
     "arrive together.",
     rules=[
-        *ESSENTIAL_RULES,
+        *COMMON_RULES,
         rules.refusals_follow_admissions,
         rules.refusals_cost_nothing,
         a_crash_charges_all_or_none,
@@ -163,8 +163,8 @@ ALL_OR_NONE = Promise(
         refusals_keep_coming,
         names_of_limits,
         server_dies,
-        *ESSENTIAL_EXAMPLES,
+        *COMMON_EXAMPLES,
         basics.odd_names,
     ],
-    workload=replace(ESSENTIAL_WORKLOAD, request=Route()),
+    workload=replace(COMMON_WORKLOAD, request=Route()),
 )

@@ -14,10 +14,10 @@ from string import punctuation
 from typing import Self
 
 from ratetraps.promises import expiry, steady
-from ratetraps.promises.essentials import ESSENTIAL_EXAMPLES, ESSENTIAL_RULES, ESSENTIAL_WORKLOAD
-from ratetraps.search.ask import Ask, Quota
+from ratetraps.promises.common import COMMON_EXAMPLES, COMMON_RULES, COMMON_WORKLOAD
 from ratetraps.search.events import Requests
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask, Quota
 from ratetraps.search.runner import Runner
 from ratetraps.search.scenario import Scenario
 from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, drain, rest
@@ -163,20 +163,20 @@ def rules_of_one_user(traffic: Traffic) -> Scenarios:
         yield Scenario([drain(first), drain(second), *[rest(fast), drain(fast), drain(slow)] * 2])
 
 
-APART = Promise(
+PROMISE = Promise(
     title="Separate counts for each rule",
     goal="Each pair of a rule and a user has its own count. The names may be any text: empty, "
     "very long, or with any separator in it. Two rules may have the same limit and "
     "period. Each count must expire.",
-    rules=[*ESSENTIAL_RULES, expiry.nothing_is_left],
+    rules=[*COMMON_RULES, expiry.nothing_is_left],
     teaching=[two_rules],
     examples=[
         imitations,
         confusable_names,
         rules_of_one_user,
-        *ESSENTIAL_EXAMPLES,
+        *COMMON_EXAMPLES,
         steady.an_even_pace,
         expiry.one_request_or_many,
     ],
-    workload=replace(ESSENTIAL_WORKLOAD, request=UnderRule()),
+    workload=replace(COMMON_WORKLOAD, request=UnderRule()),
 )

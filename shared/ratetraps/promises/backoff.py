@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from ratetraps.lab import Call
 from ratetraps.lab.trace import clock_face, duration
 from ratetraps.promises import rules
-from ratetraps.search.ask import Ask
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, log_uniform
 from ratetraps.search.history import History, Outcome
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask
 from ratetraps.search.runner import Runner
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic
@@ -182,7 +182,7 @@ def a_storm(traffic: Traffic, ask: Ask) -> list[Event]:
     return [Storm(traffic.random.randint(PROCESSES, 40), closed, traffic.random.randint(1, closed))]
 
 
-BACKOFF = Promise(
+PROMISE = Promise(
     title="Clients that retry",
     goal="A refused client must wait at least as long as Retry-After says. Of 100 clients that are "
     "refused together, at most 50 may come back within 0.1 s. Once the API has room again, all "

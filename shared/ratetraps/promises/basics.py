@@ -40,7 +40,7 @@ def large_limit(traffic: Traffic) -> Scenarios:
     yield Scenario([drain(traffic.ask(Rate(2100, DAY)))])
 
 
-BASICS = Promise(
+PROMISE = Promise(
     title="Counting each user's requests",
     goal="A new user may make exactly `limit` requests at once, and the next one is refused. "
     "What other users do makes no difference. After a long pause, the user has the whole "

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ratetraps.promises import race, rules
-from ratetraps.search.ask import Ask
 from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload
 from ratetraps.search.history import History, by_quota, split_at_pauses
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, drain, spread
 from ratetraps.subject.rate import HOUR, Rate
@@ -24,7 +24,7 @@ HUNDRED = Ask(rate=Rate(100, 60))
 
 def old_tokens_are_not_spent(history: History) -> Iterator[Finding]:
     """What is spent in T seconds was taken from the bucket within T + 1 seconds."""
-    return rules.over_the_rate(history, slack=LIFE)
+    return rules.within_the_rate(history, slack=LIFE)
 
 
 def batches_end(history: History) -> Iterator[Finding]:
@@ -120,12 +120,11 @@ def users_and_crowds(traffic: Traffic) -> Scenarios:
     yield Scenario([Requests(HUNDRED, 70), Crowd(spread(HUNDRED, 50, 2)), drain(HUNDRED, 0)])
 
 
-BATCHES = Promise(
+PROMISE = Promise(
     title="Taking tokens in batches",
     goal="Take tokens from Redis in batches of up to 10, so that a burst sends at most one command "
     "for every two admissions. Spend a token within 1 s of taking it, or not at all. Never refuse "
-    "a "
-    "user who has used under half of the limit. Tokens that were taken in the last second count "
+    "a user who has used under half of the limit. Tokens that were taken in the last second count "
     "as used.",
     rules=[
         *race.RACE_RULES,

@@ -11,12 +11,12 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from zlib import crc32
 
 from ratetraps.promises import expiry, steady
-from ratetraps.promises.essentials import ESSENTIAL_EXAMPLES, ESSENTIAL_RULES
-from ratetraps.search.ask import Ask
+from ratetraps.promises.common import COMMON_EXAMPLES, COMMON_RULES
 from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import Note, Pause, Requests
 from ratetraps.search.generator import Workload
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, drain, leave
 from ratetraps.subject.driver import Request, ServerDriver
@@ -150,18 +150,18 @@ def with_trust(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
     return Scenario(events, [trust()])
 
 
-CLIENT_ADDRESS = Promise(
+PROMISE = Promise(
     title="Forged client addresses",
     goal="Each client has one count, whatever it writes in X-Forwarded-For. Only the proxies "
     "in the `trusted` networks add true addresses to that header. A client is one IPv4 "
     "address or one IPv6 /64 network. An address may have a port, may be spelled in any "
     "way, and may be an IPv4 address mapped into IPv6. Each count must expire.",
-    rules=[*ESSENTIAL_RULES, expiry.nothing_is_left],
+    rules=[*COMMON_RULES, expiry.nothing_is_left],
     teaching=[a_forged_entry],
     examples=[
         clients_like_proxies,
         clients_apart,
-        *ESSENTIAL_EXAMPLES,
+        *COMMON_EXAMPLES,
         steady.an_even_pace,
         expiry.one_request_or_many,
     ],

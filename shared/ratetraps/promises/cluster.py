@@ -95,7 +95,7 @@ def other_paths(traffic: Traffic) -> Scenarios:
     yield Scenario([*users, Pause(1)] * 3)
 
 
-CLUSTER = Promise(
+PROMISE = Promise(
     title="Redis Cluster",
     goal="The limiter must work on Redis Cluster. All keys of one command, transaction or "
     "script must be in the same hash slot. A script may use only the keys in KEYS. "

@@ -5,10 +5,10 @@ from random import Random
 from typing import Self
 
 from ratetraps.promises import basics, expiry, rules, share
-from ratetraps.promises.essentials import ESSENTIAL_EXAMPLES, ESSENTIAL_RULES, ESSENTIAL_WORKLOAD
-from ratetraps.search.ask import Ask
+from ratetraps.promises.common import COMMON_EXAMPLES, COMMON_RULES, COMMON_WORKLOAD
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, pace
 from ratetraps.subject.driver import Request, ServerDriver
@@ -72,14 +72,14 @@ def keeps_asking(traffic: Traffic) -> Scenarios:
     yield Scenario([pace(Spend(rate=Rate(40, 60), cost=2), 1.05 / 2, 10)])
 
 
-COST = Promise(
+PROMISE = Promise(
     title="Requests with a cost",
     goal="Admit a request only if its whole cost fits into what the user has left, and then "
     "charge the whole cost. A refused request changes nothing. A cost is a whole number "
     "from 1 to many thousands, and may be higher than the limit. An idle user's data must "
     "expire.",
     rules=[
-        *ESSENTIAL_RULES,
+        *COMMON_RULES,
         rules.bursts_fit_the_limit,
         rules.refusals_follow_admissions,
         rules.refusals_cost_nothing,
@@ -91,9 +91,9 @@ COST = Promise(
         heavy_refusals,
         large_costs,
         keeps_asking,
-        *ESSENTIAL_EXAMPLES,
+        *COMMON_EXAMPLES,
         basics.odd_names,
         expiry.one_request_or_many,
     ],
-    workload=replace(ESSENTIAL_WORKLOAD, request=Spend()),
+    workload=replace(COMMON_WORKLOAD, request=Spend()),
 )

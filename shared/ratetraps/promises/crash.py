@@ -13,12 +13,12 @@ from ratetraps.search.accidents import (
     KeyExpires,
     Kill,
 )
-from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, any_pause
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Event, Scenario, on_one_healthy_server
 from ratetraps.search.traffic import Scenarios, Traffic, drain, leave, to_edge, to_expiry
 from ratetraps.subject.rate import WEEK, Rate
@@ -92,7 +92,7 @@ def a_crash(traffic: Traffic, ask: Ask) -> list[Event]:
     return [any_pause(traffic, ask), crash, Pause(60)]
 
 
-CRASH = Promise(
+PROMISE = Promise(
     title="A fault between two commands",
     goal="A server may die between any two Redis commands, and a key may expire between them. "
     "Neither may leave a key that never expires, or lock a user out.",

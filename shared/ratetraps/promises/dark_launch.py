@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from ratetraps.promises import rules
-from ratetraps.promises.essentials import ESSENTIAL_EXAMPLES, ESSENTIAL_RULES, ESSENTIAL_WORKLOAD
-from ratetraps.search.ask import Ask
+from ratetraps.promises.common import COMMON_EXAMPLES, COMMON_RULES, COMMON_WORKLOAD
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.history import History, Outcome
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, drain
 from ratetraps.subject.driver import Request, ServerDriver
@@ -146,7 +146,7 @@ def any_dark_limit(traffic: Traffic, ask: Ask) -> Ask:
     )
 
 
-DARK_LAUNCH = Promise(
+PROMISE = Promise(
     title="Trying out a new limit",
     goal="The dark limit is a new limit that is only being tried out. It must not change any "
     "decision. Log one warning, with the user's name, for each admitted request that the "
@@ -155,9 +155,9 @@ DARK_LAUNCH = Promise(
         no_outcome_changes,
         one_warning_names_the_user,
         warnings_follow_the_dark_limit,
-        *ESSENTIAL_RULES,
+        *COMMON_RULES,
     ],
     teaching=[with_and_without],
-    examples=[odd_names, *ESSENTIAL_EXAMPLES],
-    workload=replace(ESSENTIAL_WORKLOAD, request=Dark(), settings=any_dark_limit),
+    examples=[odd_names, *COMMON_EXAMPLES],
+    workload=replace(COMMON_WORKLOAD, request=Dark(), settings=any_dark_limit),
 )

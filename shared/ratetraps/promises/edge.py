@@ -77,7 +77,7 @@ def polling(traffic: Traffic) -> Scenarios:
         yield Scenario([drain(ask), polls])
 
 
-EDGE = Promise(
+PROMISE = Promise(
     title="Bursts when a window ends",
     goal="A user may send one burst just before a window ends, and another just after it. That "
     "must not double the limit. At 10 a minute, allow at most 11 requests between 0:59 "

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from ratetraps.lab import Key
 from ratetraps.lab.trace import duration, words
-from ratetraps.search.ask import Ask
 from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import Look, Measure, NotShown, Pause, Repeat, Requests
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, burst
 from ratetraps.subject.rate import DAY, HOUR, TEN_A_MINUTE, Rate
@@ -113,7 +113,7 @@ def a_long_stay(traffic: Traffic) -> Scenarios:
     yield then_rest(traffic, ask, [Repeat("ana asks once a period, 10 times", 30, ten_periods)])
 
 
-EXPIRY = Promise(
+PROMISE = Promise(
     title="Old data is removed",
     goal="When a user stops making requests, the user's keys must disappear within five "
     "periods and a minute. The data of a user who stays must not keep growing.",

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ratetraps.promises import rules
+from ratetraps.promises import outage, rules
 from ratetraps.promises.outage import (
-    OUTAGE,
     RESUME_SECONDS,
     SLOW,
     admits_under_the_limit,
@@ -14,11 +13,11 @@ from ratetraps.promises.outage import (
     then_recover,
 )
 from ratetraps.search.accidents import EVERY_STEP, During, Failover
-from ratetraps.search.ask import NEW_USER, Ask
 from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import Repeat, Requests
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.history import History, Outcome
+from ratetraps.search.request import NEW_USER, Ask
 from ratetraps.search.scenario import Event
 from ratetraps.search.traffic import Scenarios, Traffic
 
@@ -75,8 +74,8 @@ def a_failover(traffic: Traffic, ask: Ask) -> list[Event]:
     return [Failover()]
 
 
-FAILOVER = replace(
-    OUTAGE,
+PROMISE = replace(
+    outage.PROMISE,
     title="Redis fails over",
     goal="After a failover, open connections answer READONLY, and new ones work. Keep admitting "
     "users under the limit. Stop using such a connection within 10 s, and limit again within 60 s.",

@@ -1,16 +1,14 @@
 """`headers`, for an app: what Remaining and Reset tell a client is true."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
-from ratetraps.search.ask import Ask
-from ratetraps.search.events import Pause, Requests
+from ratetraps.search.events import Pause, Retry
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, a_burst, any_pause
 from ratetraps.search.history import History, Outcome, by_quota
 from ratetraps.search.promise import Promise
-from ratetraps.search.runner import Runner
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import JUST_AFTER, Scenarios, Traffic, burst, drain
 from ratetraps.subject.headers import Told, told_by
@@ -98,34 +96,24 @@ def reset_is_not_too_late(history: History) -> Iterator[Finding]:
                 yield finding(template, outcome, reset=told.reset, seconds=seconds)
 
 
-@dataclass(frozen=True)
-class RetryAtReset(Event):
-    """If the last request was refused, wait until its Reset and ask again."""
-
-    ask: Ask
-    requests = 1
-
-    def run(self, runner: Runner) -> None:
-        for last in runner.history.outcomes[-1:]:
-            if (wait := wait_for_reset(last, runner.history)) is not None:
-                runner.lab.wait(wait + JUST_AFTER)
-                Requests(self.ask, shown=1).run(runner)
+def retry_at_reset(ask: Ask) -> Retry:
+    return Retry(ask, wait_for_reset, early_by=-JUST_AFTER)
 
 
 def a_whole_quota_and_a_wait(traffic: Traffic) -> Scenarios:
     """The quota is spent at the start of a window, or in two parts in the middle of one."""
     ask = traffic.ask()
-    rest = [drain(ask), RetryAtReset(ask), drain(ask)]
+    rest = [drain(ask), retry_at_reset(ask), drain(ask)]
     yield Scenario(rest)
     half = burst(ask, ask.rate.limit // 2)
     yield Scenario([traffic.some_time(ask), half, Pause(0.3 * ask.rate.period), *rest])
 
 
 def a_retry(traffic: Traffic, ask: Ask) -> list[Event]:
-    return [any_pause(traffic, ask), drain(ask), RetryAtReset(ask)]
+    return [any_pause(traffic, ask), drain(ask), retry_at_reset(ask)]
 
 
-HEADERS = Promise(
+PROMISE = Promise(
     title="Remaining and Reset are correct",
     goal="If Remaining says 4, the client can make 4 more requests. A refused client that waits "
     "until Reset is admitted.",

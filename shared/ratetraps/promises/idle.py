@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from ratetraps.promises import rules
-from ratetraps.search.ask import Ask
 from ratetraps.search.events import PauseUntilExpiry
 from ratetraps.search.finding import Finding
 from ratetraps.search.generator import Workload
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import JUST_AFTER, Scenarios, Traffic, burst, drain, to_edge
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate, since_edge
@@ -54,7 +54,7 @@ def a_burst_and_a_pause(traffic: Traffic, ask: Ask) -> list[Event]:
     return [requests, _until_expiry(ask, traffic.random.uniform(0.05, 0.45))]
 
 
-IDLE = Promise(
+PROMISE = Promise(
     title="Coming back after a pause",
     goal="A pause gives back only what the rate earns. At 10 a minute, a user who has spent "
     "everything and waits for 6 s gets one more request, or at most two.",

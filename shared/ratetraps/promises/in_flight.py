@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from ratetraps.search.ask import Ask
 from ratetraps.search.events import Requests
 from ratetraps.search.history import History, Outcome
+from ratetraps.search.request import Ask
 from ratetraps.subject.driver import Request, ServerDriver
 
 

@@ -6,12 +6,12 @@ from itertools import product
 
 from ratetraps.promises import rules
 from ratetraps.search.accidents import EVERY_STEP, During, ForgetScripts, LoseReply
-from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, slowed
 from ratetraps.search.history import History, by_quota
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Event, Scenario, on_one_healthy_server
 from ratetraps.search.traffic import Scenarios, Traffic, drain, rest
 from ratetraps.subject.rate import DAY, HOUR, Rate
@@ -95,7 +95,7 @@ def a_loss(traffic: Traffic, ask: Ask) -> list[Event]:
     return [*[ForgetScripts()] * (random.random() < 0.3), lost, lease_pause(ask)]
 
 
-LOST_REPLY = Promise(
+PROMISE = Promise(
     title="A reply from Redis is lost",
     goal="Redis may run a command, and its reply may then be lost. The request must be counted "
     "at most once.",

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from ratetraps.promises import algorithm_models as models
 from ratetraps.promises.algorithm_models import Model, State
 from ratetraps.promises.registry import MODEL_TITLE
-from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, PauseUntilEdge, PauseUntilExpiry, Requests
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload
 from ratetraps.search.history import History, Outcome, by_quota
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, drain
 from ratetraps.subject.rate import HOUR, TEN_A_MINUTE, Rate

@@ -7,13 +7,13 @@ from ratetraps.lab import Fault
 from ratetraps.lab.redis.faults import ERROR_REPLIES
 from ratetraps.promises import rules
 from ratetraps.search.accidents import EVERY_STEP, During, ForgetScripts, SetFault, StartServer
-from ratetraps.search.ask import NEW_USER, Ask
 from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import Repeat, Requests
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, log_uniform
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import NEW_USER, Ask
 from ratetraps.search.scenario import Event, Scenario, on_one_healthy_server
 from ratetraps.search.traffic import Scenarios, Traffic, drain, pace
 from ratetraps.subject.rate import DAY, HOUR, Rate
@@ -159,7 +159,7 @@ def a_fault(traffic: Traffic, ask: Ask) -> list[Event]:
     return [random.choice(accidents)]
 
 
-OUTAGE = Promise(
+PROMISE = Promise(
     title="Redis is down",
     goal="While Redis is down or answers with errors, admit users who are under the limit. "
     "Start limiting again within 60 s after Redis is back.",

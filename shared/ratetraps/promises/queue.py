@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from ratetraps.lab import Call
 from ratetraps.lab.trace import duration
 from ratetraps.promises import basics, rules
-from ratetraps.promises.essentials import ESSENTIAL_WORKLOAD, RACE_EXAMPLES
+from ratetraps.promises.common import COMMON_WORKLOAD, RACE_EXAMPLES
 from ratetraps.search.accidents import StartServer
-from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import MAX_PERIOD
 from ratetraps.search.history import History, Outcome, by_quota
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, burst, to_expiry
 from ratetraps.subject.broken import Broken
@@ -146,7 +146,7 @@ def any_longest_wait(traffic: Traffic, ask: Ask) -> Ask:
     return Enqueue(ask.user, ask.rate, gaps=traffic.random.choice(choices))
 
 
-QUEUE = Promise(
+PROMISE = Promise(
     title="A queue with a longest wait",
     goal="Queued requests start evenly spaced: at 10 a minute, one every 6 s. Refuse a request "
     "that would wait for longer than max_wait. Admit it if a turn is free within that "
@@ -159,5 +159,5 @@ QUEUE = Promise(
     ],
     teaching=[a_flood],
     examples=[*RACE_EXAMPLES, two_clocks, basics.odd_names, long_queues],
-    workload=replace(ESSENTIAL_WORKLOAD, request=Enqueue(), settings=any_longest_wait),
+    workload=replace(COMMON_WORKLOAD, request=Enqueue(), settings=any_longest_wait),
 )

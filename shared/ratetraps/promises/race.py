@@ -104,7 +104,7 @@ def sustained_overlap(traffic: Traffic) -> Scenarios:
 
 
 RACE_RULES = [rules.every_request_is_answered, waits_are_short]
-RACE = Promise(
+PROMISE = Promise(
     title="Requests at the same time",
     goal="If two requests arrive together and one token is left, only one may pass. If there "
     "are tokens for all, all must pass. The requests may be on different servers, or in "

@@ -6,16 +6,16 @@ from random import Random
 from typing import Self
 
 from ratetraps.promises import basics, expiry, rules
-from ratetraps.promises.essentials import ESSENTIAL_WORKLOAD, RACE_EXAMPLES
+from ratetraps.promises.common import COMMON_WORKLOAD, RACE_EXAMPLES
 from ratetraps.promises.in_flight import Begin, End, end
 from ratetraps.search.accidents import EVERY_STEP, During
-from ratetraps.search.ask import Ask
 from ratetraps.search.crowd import Together
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import a_crowd, any_pause
 from ratetraps.search.history import History, Outcome, by_quota
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, to_edge
 from ratetraps.subject.driver import Request, ServerDriver
@@ -135,7 +135,7 @@ def reserve_settle_or_wait(traffic: Traffic, ask: Ask) -> list[Event]:
     return traffic.random.choices(events, k=8)
 
 
-REFUND = Promise(
+PROMISE = Promise(
     title="Giving back what was not used",
     goal="A user may spend `limit` tokens in each window on the clock. `reserve` charges an "
     "estimate, if all of it fits. `settle` gives the unused part back, but only to the window "
@@ -148,6 +148,6 @@ REFUND = Promise(
     ],
     teaching=[a_refund],
     examples=[at_the_edge, beside_other_requests, *RACE_EXAMPLES, basics.odd_names],
-    workload=replace(ESSENTIAL_WORKLOAD, request=Reserve(), moves=[reserve_settle_or_wait]),
+    workload=replace(COMMON_WORKLOAD, request=Reserve(), moves=[reserve_settle_or_wait]),
     nemesis=[a_crowd],
 )

@@ -8,7 +8,6 @@ from random import Random
 from ratetraps.promises import race, rules, skew
 from ratetraps.promises.in_flight import Begin, end, running
 from ratetraps.search.accidents import During, Kill
-from ratetraps.search.ask import Ask
 from ratetraps.search.crowd import Together
 from ratetraps.search.events import Pause, Repeat, Requests
 from ratetraps.search.finding import Finding, finding
@@ -20,6 +19,7 @@ from ratetraps.search.generator import (
 )
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic
 from ratetraps.subject.driver import Request, ServerDriver
@@ -164,7 +164,7 @@ def begin_or_end(traffic: Traffic, ask: Ask) -> list[Event]:
     ]
 
 
-RESERVE = Promise(
+PROMISE = Promise(
     title="Room for critical requests",
     goal="Keep `reserve` places free for critical requests. With a capacity of 10 and a "
     "reserve of 2, at most 8 ordinary requests run at once. A critical request may take "

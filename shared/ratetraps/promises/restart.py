@@ -7,11 +7,11 @@ from ratetraps.lab import Fault
 from ratetraps.promises import rules
 from ratetraps.promises.outage import RESUME_SECONDS
 from ratetraps.search.accidents import EVERY_STEP, During, ForgetScripts, SetFault
-from ratetraps.search.ask import NEW_USER, Ask
 from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import Requests
 from ratetraps.search.generator import Workload, a_crowd, slowed
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import NEW_USER, Ask
 from ratetraps.search.runner import Runner
 from ratetraps.search.scenario import Event, Scenario, run_all
 from ratetraps.search.traffic import Scenarios, Traffic, drain, spread
@@ -80,7 +80,7 @@ def a_restart(traffic: Traffic, ask: Ask) -> list[Event]:
     return traffic.random.choice([[ForgetScripts()], [in_mid_request], before_a_crowd])
 
 
-RESTART = Promise(
+PROMISE = Promise(
     title="Redis forgets its scripts",
     goal="Redis forgets its Lua scripts when it restarts. That may happen at any time, and the "
     "limiter must keep counting correctly.",

@@ -5,12 +5,12 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 
 from ratetraps.promises import rules
-from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, Repeat, Requests
 from ratetraps.search.finding import Finding
 from ratetraps.search.generator import PLAIN_MOVES, log_uniform
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, pace, repeated_drains
 from ratetraps.subject.rate import DAY, HOUR, Rate
@@ -92,7 +92,7 @@ def a_change(traffic: Traffic, ask: Ask) -> list[Event]:
     return [_stay_active(new), *traffic.random.choice(PLAIN_MOVES)(traffic, new)]
 
 
-RETUNE = Promise(
+PROMISE = Promise(
     title="The limit is changed",
     goal="When the limit is raised or lowered, the new limit must apply within one period, "
     "even to a user who never pauses. Switching between two limits must not give a user "

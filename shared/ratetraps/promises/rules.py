@@ -10,18 +10,16 @@ from collections.abc import Callable, Iterator
 from itertools import accumulate, groupby
 
 from ratetraps.lab.trace import clock_face
-from ratetraps.search.ask import Quota
 from ratetraps.search.finding import Allowance, Finding, finding
 from ratetraps.search.history import History, Outcome, by_quota, spent, split_at_pauses
+from ratetraps.search.request import Quota
 from ratetraps.subject.driver import LATENCY
 from ratetraps.subject.rate import DAY, Rate, since_edge
 
 MILLISECOND = 0.001  # a limiter may round its clock to these
 _STORED_TIME_ERROR = 0.00005  # Lua writes a Unix time with 14 digits, which is up to this far off
 MAX_WAIT_SECONDS = 5  # for one request, as for a lock, while Redis is well
-_SAME_BURST = (
-    0.05  # seconds. A message counts the admissions up to this long after the first excess
-)
+_SAME_BURST = 0.05  # seconds after the first admission too many, in which a message counts on
 
 # Admissions that break a bound: the index of the first, that of the last, and the most allowed.
 Excess = tuple[int, int, int]
@@ -40,13 +38,8 @@ def every_request_is_answered(history: History) -> Iterator[Finding]:
 # Not too many
 
 
-def within_the_rate(history: History) -> Iterator[Finding]:
-    """Any interval of length T has at most L + T * L / P + 1 admitted."""
-    return over_the_rate(history, slack=MILLISECOND)
-
-
-def over_the_rate(history: History, slack: float) -> Iterator[Finding]:
-    """The same, with `slack` seconds added to each interval."""
+def within_the_rate(history: History, slack: float = MILLISECOND) -> Iterator[Finding]:
+    """Any interval of length T has at most L + T * L / P + 1 admitted. `slack` is added to T."""
     for quota, admitted, totals in _admissions(history.outcomes):
         rate, first, excesses = quota.rate, 0, []
         for last, outcome in enumerate(admitted):

@@ -7,11 +7,11 @@ from itertools import pairwise
 
 from ratetraps.promises import rules
 from ratetraps.promises.expiry import most_bytes_after
-from ratetraps.search.ask import Ask
 from ratetraps.search.events import Measure, Pause, Requests
 from ratetraps.search.finding import Allowance, Finding, finding
 from ratetraps.search.history import History, by_quota, spent
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Scenario
 from ratetraps.search.traffic import (
     Scenarios,
@@ -142,7 +142,7 @@ def small_losses(traffic: Traffic) -> Scenarios:
     yield Scenario([drain(ask), *repeated_drains(ask, 0.05, 2.3)])
 
 
-SHARE = Promise(
+PROMISE = Promise(
     title="Users over the limit",
     goal="A user who asks for too much still gets about the limit. At 10 a minute, a user who "
     "makes 30 requests in every minute gets about 10 of them. The refused requests must "

@@ -39,7 +39,7 @@ def odd_names(traffic: Traffic) -> Scenarios:
     yield Scenario([drain(traffic.ask(Rate(1, HOUR), name), 0, servers=2) for _, name in ODD_NAMES])
 
 
-SHARED = Promise(
+PROMISE = Promise(
     title="Several servers, one count",
     goal="The limit applies to all servers together. At 10 a minute, four servers admit 10 "
     "requests in total, and not 10 each.",

@@ -5,12 +5,12 @@ from itertools import product
 
 from ratetraps.promises import rules
 from ratetraps.search.accidents import Delay, During, StartServer
-from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.finding import Finding
 from ratetraps.search.generator import Workload, a_clock_step
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Event, Scenario, on_one_healthy_server, with_control_as_twin
 from ratetraps.search.traffic import Scenarios, Traffic, drain
 from ratetraps.subject.rate import DAY, Rate
@@ -56,7 +56,7 @@ def delayed_command(traffic: Traffic) -> Scenarios:
     yield Scenario([drain(ask, 0), late, drain(ask, 0)])
 
 
-SKEW = Promise(
+PROMISE = Promise(
     title="A server's clock is wrong",
     goal="One server's clock may be ahead or behind, or may jump. That may change the number "
     "of admitted requests by at most one.",

@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 
 from ratetraps.lab.trace import duration
 from ratetraps.promises import basics, rules
-from ratetraps.promises.essentials import ESSENTIAL_WORKLOAD, RACE_EXAMPLES
+from ratetraps.promises.common import COMMON_WORKLOAD, RACE_EXAMPLES
 from ratetraps.promises.in_flight import Begin, End, end, running
 from ratetraps.search.accidents import (
     EVERY_STEP,
     During,
     Kill,
 )
-from ratetraps.search.ask import Ask
 from ratetraps.search.crowd import Together
 from ratetraps.search.events import Pause, Repeat, Requests
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import a_clock_step, a_crowd
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic
 from ratetraps.subject.driver import Request, ServerDriver
@@ -135,7 +135,7 @@ def begin_end_or_wait(traffic: Traffic, ask: Ask) -> list[Event]:
     return traffic.random.choices(events, [9, 3, 3, 6, 15, 1], k=8)
 
 
-SLOTS = Promise(
+PROMISE = Promise(
     title="A cap on running requests",
     goal="A user may have at most `cap` requests running at once. If a server dies, its slots "
     "must come back within two leases, even if the user keeps making requests. A release "
@@ -151,6 +151,6 @@ SLOTS = Promise(
         long_ids,
         basics.odd_names,
     ],
-    workload=replace(ESSENTIAL_WORKLOAD, request=Acquire(), moves=[begin_end_or_wait]),
+    workload=replace(COMMON_WORKLOAD, request=Acquire(), moves=[begin_end_or_wait]),
     nemesis=[a_crowd, a_clock_step],
 )

@@ -7,10 +7,10 @@ from random import Random
 from typing import Self
 
 from ratetraps.promises import basics
-from ratetraps.promises.essentials import ESSENTIAL_RULES, ESSENTIAL_WORKLOAD, RACE_EXAMPLES
-from ratetraps.search.ask import Ask
+from ratetraps.promises.common import COMMON_RULES, COMMON_WORKLOAD, RACE_EXAMPLES
 from ratetraps.search.events import Requests
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, drain, leave
 from ratetraps.subject.driver import Request, ServerDriver
@@ -78,12 +78,12 @@ def another_account(traffic: Traffic) -> Scenarios:
         yield Scenario([drain(Login(user, FIVE_GUESSES)) for user in pair])
 
 
-SPELLING = Promise(
+PROMISE = Promise(
     title="One account, one count",
     goal="All spellings of an e-mail address that sign in to the same account must share one "
     "count. The file has the login's function for that. Different accounts must not share a count.",
-    rules=ESSENTIAL_RULES,
+    rules=COMMON_RULES,
     teaching=[another_spelling, another_account],
     examples=[basics.new_and_rested_users, *RACE_EXAMPLES],
-    workload=replace(ESSENTIAL_WORKLOAD, request=Login()),
+    workload=replace(COMMON_WORKLOAD, request=Login()),
 )

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ratetraps.lab import Fault
-from ratetraps.promises import rules
-from ratetraps.promises.outage import OUTAGE, SLOW, onsets, then_recover
+from ratetraps.promises import outage, rules
+from ratetraps.promises.outage import SLOW, onsets, then_recover
 from ratetraps.search.accidents import SetFault, StartServer
-from ratetraps.search.ask import NEW_USER, Ask
 from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import Repeat, Requests
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.history import History
+from ratetraps.search.request import NEW_USER, Ask
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, drain
 from ratetraps.subject.rate import DAY, HOUR, Rate
@@ -82,12 +82,12 @@ def silence(traffic: Traffic, ask: Ask) -> list[Event]:
     return [SetFault(traffic.random.choice([None, Fault.STALLED, Fault.UNREACHABLE]))]
 
 
-STALL = replace(
-    OUTAGE,
+PROMISE = replace(
+    outage.PROMISE,
     title="Redis stops answering",
     goal="When Redis hangs, admit each request within 0.5 s. This also applies when many "
     "requests are waiting in the same server.",
-    rules=[*OUTAGE.rules, requests_wait_side_by_side],
+    rules=[*outage.PROMISE.rules, requests_wait_side_by_side],
     teaching=[redis_is_silent],
     examples=[crowds, rare_paths, many_timeouts],
     nemesis=[silence],

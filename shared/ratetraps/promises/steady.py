@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ratetraps.promises import rules
-from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload
 from ratetraps.search.history import History, by_quota
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, to_edge
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
@@ -103,7 +103,7 @@ def light_traffic(traffic: Traffic, ask: Ask) -> list[Event]:
     return [some, Pause(traffic.random.uniform(0.4, 0.99) * ask.rate.period)]
 
 
-STEADY = Promise(
+PROMISE = Promise(
     title="Users under the limit",
     goal="A user who stays under the limit is never refused. At 10 a minute, a user who makes "
     "9 evenly spaced requests in every minute is always admitted.",

@@ -12,11 +12,15 @@ from ratetraps.lab.details import DetailedTrace, Snapshot
 from ratetraps.lab.trace import Answer, Row
 from ratetraps.report.abbreviate import abbreviate
 from ratetraps.search.check import Check
+from ratetraps.search.events import Pause, PauseUntilExpiry
 from ratetraps.search.evidence import rows_of_finding
-from ratetraps.search.explain import simplest
+from ratetraps.search.explain import run_with_trace, simplest
+from ratetraps.search.explorer import Explorer, Failure
 from ratetraps.search.finding import Allowance
-from ratetraps.search.judge import Judge
+from ratetraps.search.runner import Runner
+from ratetraps.search.scenario import Scenario
 from ratetraps.search.verdict import Verdict
+from ratetraps.subject.file import Subject
 
 _SAME_TIME = 0.01  # seconds. A fix takes other steps than its bug, so its times differ a little
 
@@ -47,17 +51,19 @@ def record(lab: Lab, check: Check, verdict: Verdict, replay: str | None = None) 
 
 def record_alike(lab: Lab, bug: Check, fix: Check, replay: str) -> Recording:
     """Run `fix` through the scenario in which `bug` fails at `replay`."""
-    stream, judge, label, failure = bug.find(lab, replay.partition(":")[2])
+    stream, explorer, label, failure = bug.find(lab, replay.partition(":")[2])
     if not failure:
         raise CannotJudge(f"{bug.source.program.path.name} does not break {replay}")
-    failure = judge.with_fixed_pauses(simplest(stream, judge, label, failure))
+    failure = _with_fixed_pauses(stream.subject, simplest(stream, explorer, label, failure))
 
-    judge = Judge(fix.promise, fix.source.load(lab))
-    broken = judge.judge(failure.scenario, failure.choices, with_control=False, borrowed=True)
+    explorer = Explorer(fix.promise, fix.source.load(lab))
+    broken = explorer.failure_in(
+        failure.scenario, failure.choices, with_control=False, borrowed=True
+    )
 
     def rows_of_fix() -> list[Row]:
         """The request that went wrong with the bug is unfolded, but not marked."""
-        outcomes = judge.record(failure, borrowed=True).outcomes
+        outcomes = run_with_trace(explorer.subject, failure, borrowed=True).outcomes
         rows = rows_of_finding(lab.trace, replace(found, step=None, remark=""), outcomes)
         return [row._replace(marked=False) for row in rows]
 
@@ -71,6 +77,16 @@ def record_alike(lab: Lab, bug: Check, fix: Check, replay: str) -> Recording:
     plain = Recording(fix.source.program, fix.promise.goal, verdict)
     allowance = allowance and _counted_again(allowance, lab.trace.answers)
     return replace(_with_details(plain, lab, allowance), other=bug.source.program)
+
+
+def _with_fixed_pauses(bug: Subject, failure: Failure) -> Failure:
+    """The fix's keys expire at other times, but it must pause for as long as the bug did."""
+    runner, events = Runner(bug, failure.choices), list(failure.scenario)
+    failure.scenario.run(runner)
+    for index, end in enumerate(runner.event_ends):
+        if isinstance(events[index], PauseUntilExpiry):
+            events[index] = Pause(end.seconds)
+    return failure._replace(scenario=Scenario(events, twin=failure.scenario.twin))
 
 
 def _counted_again(allowance: Allowance, answers: list[Answer]) -> Allowance:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from ratetraps.lab import DoesNotLoad, Fault
 from ratetraps.lab.lab import offset_words
 from ratetraps.lab.trace import duration
-from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, Requests
 from ratetraps.search.history import Outage
+from ratetraps.search.request import Ask
 from ratetraps.search.runner import Runner, Started
 from ratetraps.search.scenario import Event, on_one_healthy_server, run_all
 
@@ -37,7 +37,7 @@ class During(Event):
 
     def run(self, runner: Runner) -> None:
         runner.prepare(self.ask)
-        runner.old_keys = {key.name for key in runner.stored()}
+        runner.old_keys = {key.name for key in runner.subject.stored()}
         if started := self.begin(runner):
             runner.interrupted = started
             run_all([GoesOn(self.step), *self.events], runner)
@@ -200,7 +200,7 @@ class KeyExpires(Accident):
     def run(self, runner: Runner) -> None:
         spared = {key.name for look in runner.history.looks[:1] for key in look}
         names = runner.old_keys - spared
-        keys = [key for key in runner.stored() if key.deadline and key.name in names]
+        keys = [key for key in runner.subject.stored() if key.deadline and key.name in names]
         if keys[(index := runner.choose(0)) + 1 :]:
             runner.offer(index + 1)
         for key in keys[index : index + 1]:

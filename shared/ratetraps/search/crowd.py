@@ -17,8 +17,8 @@ from ratetraps.lab.scheduler import Prefix, Schedule
 from ratetraps.lab.servers.server import soonest
 from ratetraps.lab.trace import duration
 from ratetraps.protocol import SECOND
-from ratetraps.search.ask import Ask
 from ratetraps.search.events import Requests
+from ratetraps.search.request import Ask
 from ratetraps.search.runner import Runner, Started
 from ratetraps.search.scenario import Event
 from ratetraps.subject.broken import count

@@ -1,11 +1,11 @@
 """The events of a plain run: requests one after another, pauses, and looks at Redis."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ratetraps.lab.trace import IN_TOTAL, duration, words
-from ratetraps.search.ask import NEW_USER, Ask
-from ratetraps.search.history import Size
+from ratetraps.search.history import History, Outcome, Size
+from ratetraps.search.request import NEW_USER, Ask
 from ratetraps.search.runner import Runner
 from ratetraps.search.scenario import Event, on_one_healthy_server, run_all
 from ratetraps.subject.broken import count
@@ -138,9 +138,25 @@ class PauseUntilExpiry(Event):
 
     def run(self, runner: Runner) -> None:
         lab = runner.lab
-        times = [lab.expiry(key) + self.offset for key in runner.stored()]
+        times = [lab.expiry(key) + self.offset for key in runner.subject.stored()]
         soon = [time for time in times if lab.now < time <= lab.now + self.most]
         lab.wait_until(min(soon, default=lab.now + self.otherwise))
+
+
+@dataclass(frozen=True)
+class Retry(Event):
+    """Wait for as long as the last answer says, and then make the request again."""
+
+    ask: Ask
+    wait: Callable[[Outcome, History], float | None]  # gives seconds, or None for no retry
+    early_by: float = 0  # seconds that it waits less than that. Below 0, it waits for longer
+    requests = 1
+
+    def run(self, runner: Runner) -> None:
+        for last in runner.history.outcomes[-1:]:
+            if (seconds := self.wait(last, runner.history)) is not None:
+                runner.lab.wait(max(0, seconds - self.early_by))
+                Requests(self.ask, shown=1).run(runner)
 
 
 @dataclass(frozen=True)
@@ -149,7 +165,7 @@ class Look(Event):
 
     def run(self, runner: Runner) -> None:
         known = {key.name for look in runner.history.looks for key in look}
-        runner.history.looks.append(keys := runner.stored())
+        runner.history.looks.append(keys := runner.subject.stored())
         new = [key for key in keys if key.name not in known] or keys
         names = [words([key.name]) + ("" if key.deadline else " with no TTL") for key in new]
         more = f", and {len(names) - 3} more" if names[3:] else ""
@@ -172,7 +188,7 @@ class Measure(Event):
     """Write down how many bytes Redis holds."""
 
     def run(self, runner: Runner) -> None:
-        stored = sum(key.size for key in runner.stored())
+        stored = sum(key.size for key in runner.subject.stored())
         runner.history.sizes.append(Size(stored, len(runner.history.outcomes)))
 
 

@@ -41,7 +41,7 @@ def keys_used(request: Outcome) -> list[str]:
 def rows_of_finding(trace: Trace, found: Finding, outcomes: Sequence[Outcome]) -> list[Row]:
     """`outcomes` are those of the recorded run."""
     wrong = wrong_request(found, outcomes)
-    keys = [found.facts["key"]] if "key" in found.facts else keys_used(wrong) if wrong else []
+    keys = [found.key] if found.key else keys_used(wrong) if wrong else []
     calls = [o.call for o in found.causes] if len(found.causes) <= _FEW_CAUSES else []
     calls += [outcome.call for outcome in _leading_up(wrong, keys, outcomes)]
     calls += [outcome.call for outcome in _setting_the_last_ttl(trace, keys, outcomes)]

@@ -1,18 +1,28 @@
 """Turns a failure into a verdict that a person can follow: a simple case, and its cause."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from ratetraps.lab import CannotJudge
-from ratetraps.search.hints import with_hint
-from ratetraps.search.judge import Failure, Judge, choices_text
+from ratetraps.lab.trace import Row
+from ratetraps.search.causes import Cause, cause_of
+from ratetraps.search.code_hints import with_hint
+from ratetraps.search.evidence import rows_of_finding
+from ratetraps.search.explorer import Explorer, Failure, choices_text
+from ratetraps.search.history import History
+from ratetraps.search.runner import Runner
+from ratetraps.search.scenario import Scenario
+from ratetraps.search.shrink import shrink
 from ratetraps.search.stream import Stream
 from ratetraps.search.verdict import Verdict
+from ratetraps.subject.file import Subject
 
+_NUDGE = 0.002  # seconds
 _UPTIME = "As on separate machines, each server's monotonic clock started at a different time."
 _EXACT_TIMING = "This needs exact timing: it does not happen if the requests are 2 ms off."
 
 
-def simplest(stream: Stream, judge: Judge, label: str, failure: Failure) -> Failure:
+def simplest(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> Failure:
     """A teaching example is shown as it was written."""
     if stream.find(label)[0] in stream.promise.teaching:
         return failure
@@ -20,17 +30,19 @@ def simplest(stream: Stream, judge: Judge, label: str, failure: Failure) -> Fail
         if scenario == failure.scenario:
             break
         with suppress(CannotJudge):
-            simpler = judge.search(scenario, with_control=True)
+            simpler = explorer.first_failure(scenario, with_control=True)
             if simpler and simpler.finding.rule == failure.finding.rule:
-                return judge.shrunk(simpler)
-    return judge.shrunk(failure)
+                return shrink(explorer, simpler)
+    return shrink(explorer, failure)
 
 
-def broken(stream: Stream, judge: Judge, label: str, failure: Failure) -> Verdict:
+def broken(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> Verdict:
     def fails_again(*, same_uptime: bool = False) -> bool:
-        judge.lab.begin(recording=stream.promise.reads_script_calls, same_uptime=same_uptime)
+        explorer.lab.begin(recording=stream.promise.reads_script_calls, same_uptime=same_uptime)
         scenario, choices = failure.scenario, failure.choices
-        return bool(judge.judge(scenario, choices, with_control=False, borrowed=same_uptime))
+        return bool(
+            explorer.failure_in(scenario, choices, with_control=False, borrowed=same_uptime)
+        )
 
     if not fails_again():
         raise CannotJudge(
@@ -38,16 +50,44 @@ def broken(stream: Stream, judge: Judge, label: str, failure: Failure) -> Verdic
             "randomness that the lab cannot reset"
         )
     replay = f"{stream.name}:{label}{choices_text(failure.choices).rstrip('.')}"
-    failure = simplest(stream, judge, label, failure)
-    notes = [event.circumstance for event in list(failure.scenario)[: failure.events]]
+    failure = simplest(stream, explorer, label, failure)
+    notes = [event.circumstance for event in list(failure.scenario)[: failure.event_count]]
     with suppress(CannotJudge):
-        notes += [_EXACT_TIMING] * (not failure.choices and judge.needs_exact_timing(failure))
-        notes += [_UPTIME] * (failure.servers > 1 and not fails_again(same_uptime=True))
+        notes += [_EXACT_TIMING] * (not failure.choices and _needs_exact_timing(explorer, failure))
+        notes += [_UPTIME] * (failure.server_count > 1 and not fails_again(same_uptime=True))
 
-    found, (rows, cause) = failure.finding, judge.timeline(failure)
+    found, (rows, cause) = failure.finding, _timeline(stream.subject, failure)
     notes = [note for note in dict.fromkeys([cause.sentence if cause else "", *notes]) if note]
     detail = " ".join([str(found).removesuffix(".") + ".", *notes]) if notes else str(found)
     detail = with_hint(detail, found, rows, stream.subject.program)
-    error = found.facts["error"] if found.facts.get("kind") == "exception" else None
     kind = cause.kind if cause else None
-    return Verdict(stream.name, "broken", detail, rows, replay, False, error, found, kind)
+    return Verdict(stream.name, "broken", detail, rows, replay, False, found.exception, found, kind)
+
+
+def run_with_trace(
+    subject: Subject, failure: Failure, *, last_call: int = 0, borrowed: bool = False
+) -> History:
+    """Run the events that show a failure. Their rows are then in the lab's trace."""
+    subject.lab.begin()
+    runner = Runner(subject, failure.choices, last_call=last_call, borrowed=borrowed)
+    return Scenario(list(failure.scenario)[: failure.event_count]).run(runner)
+
+
+def _timeline(subject: Subject, failure: Failure) -> tuple[list[Row], Cause | None]:
+    """It ends with the last request that shows the failure."""
+    found, lab = failure.finding, subject.lab
+    marked = found.request.call if found.request else 0
+    last_call = 0 if any(other.call > marked for other in found.causes) else marked
+    outcomes = run_with_trace(subject, failure, last_call=last_call).outcomes
+    cause = cause_of(found, outcomes, lab.trace, subject.stored())
+    return rows_of_finding(lab.trace, found, outcomes), cause
+
+
+def _needs_exact_timing(explorer: Explorer, failure: Failure) -> bool:
+    """Whether the failure is gone when things happen a little later, and a little sooner."""
+    scenario = failure.scenario
+    for seconds in (_NUDGE, -_NUDGE):
+        nudged = replace(scenario, events=[event.nudged(seconds) for event in scenario.events])
+        if nudged == scenario or explorer.failure_in(nudged, failure.choices, with_control=False):
+            return False
+    return True

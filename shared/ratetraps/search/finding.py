@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from string import Formatter
 from typing import Any, NamedTuple
 
+from ratetraps.lab import Fault
 from ratetraps.lab.trace import clock_face, duration
 from ratetraps.search.history import History, Outcome
 from ratetraps.subject.broken import count
@@ -40,16 +41,42 @@ class Finding:
     allowance: Allowance | None
     step: int | None = None  # the request's step that went wrong, if it was not the answer
     remark: str = ""  # for the timeline, after the row that went wrong
-    rule: str = ""  # the judge fills in the name of the rule's function
+    rule: str = ""  # the explorer fills in the name of the rule's function
 
     def __str__(self) -> str:
         return _Words().format(self.template, **self.facts)
 
+    # The facts below also have a meaning outside the template. No other fact has.
+
     @property
-    def kind(self) -> str:
-        """It names the fault in a baseline, so it has none of the numbers of one run."""
-        fault, variant = self.facts.get("fault"), self.facts.get("variant")
-        return " ".join(filter(None, [self.rule, fault and fault.name, variant]))
+    def fault(self) -> Fault | None:
+        """What was wrong with Redis."""
+        return self.facts.get("fault")
+
+    @property
+    def key(self) -> str | None:
+        """The Redis key that the timeline follows. By default it follows the request's keys."""
+        return self.facts.get("key")
+
+    @property
+    def error(self) -> str | None:
+        """Why the request failed."""
+        return self.facts.get("error")
+
+    @property
+    def exception(self) -> str | None:
+        """The same, but only if it was an uncaught exception or a 5xx status."""
+        return self.error if self.facts.get("raised") else None
+
+    @property
+    def is_about_a_wait(self) -> bool:
+        return "waited" in self.facts
+
+    @property
+    def baseline_name(self) -> str:
+        """It has none of the numbers of one run, so the same bug always has the same name."""
+        parts = [self.rule, self.fault and self.fault.name, self.facts.get("variant")]
+        return " ".join(filter(None, parts))
 
     def within(self, context: str, **facts: Any) -> "Finding":
         """The same finding, with a sentence of context before it."""

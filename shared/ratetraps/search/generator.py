@@ -13,9 +13,9 @@ from dataclasses import dataclass, field, replace
 from random import Random
 
 from ratetraps.search.accidents import ClockStep, StartServer, UnrelatedKeys
-from ratetraps.search.ask import Ask
 from ratetraps.search.crowd import ORDERS, Crowd
 from ratetraps.search.events import Pause, PauseUntilEdge, Requests
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import (
     Traffic,

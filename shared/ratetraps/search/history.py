@@ -9,7 +9,7 @@ from ratetraps.lab import Fault, Key
 from ratetraps.lab.clock import START
 from ratetraps.lab.redis.proxy import Step
 from ratetraps.protocol import SECOND
-from ratetraps.search.ask import Ask, Quota
+from ratetraps.search.request import Ask, Quota
 
 
 class Outcome(NamedTuple):

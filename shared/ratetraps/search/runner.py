@@ -2,18 +2,18 @@
 
 Some events leave a *choice* open: the order of a few requests, or the step at which an accident
 comes. A run follows the choices that it is given, and takes the first option after those. Each
-option that it does not take becomes an alternative, which the judge runs later.
+option that it does not take becomes an alternative, which the explorer runs later.
 """
 
 from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple, TypeVar
 
-from ratetraps.lab import Call, Fault, Key
+from ratetraps.lab import Call, Fault
 from ratetraps.lab.scheduler import Prefix
 from ratetraps.protocol import SECOND
-from ratetraps.search.ask import Ask
 from ratetraps.search.history import History, Outage, Outcome, Stop
+from ratetraps.search.request import Ask
 from ratetraps.subject.broken import Broken, Raised
 from ratetraps.subject.driver import Request, ServerDriver
 from ratetraps.subject.file import Subject
@@ -82,10 +82,6 @@ class Runner:
         if number not in self.servers or not self.servers[number].server.alive:
             self.servers[number] = self.subject.server()
         return self.servers[number]
-
-    def stored(self) -> list[Key]:
-        """The limiter's keys in Redis."""
-        return [key for key in self.lab.stored() if self.subject.profile.is_limiters(key.name)]
 
     def set_fault(self, fault: Fault | None, every: int = 1) -> None:
         outages, now = self.history.outages, self.lab.now

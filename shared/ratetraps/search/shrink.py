@@ -1,42 +1,64 @@
 """Makes a failing scenario short enough to read, by dropping and simplifying its events."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
-from ratetraps.search.scenario import Event, Scenario
+from ratetraps.lab import CannotJudge
+from ratetraps.search.explorer import Explorer, Failure
+from ratetraps.search.finding import Finding
+from ratetraps.search.scenario import Event
 
 # Effort is counted in the servers' turns and not timed, so the result is the same everywhere.
 MAX_EFFORT = 12_000
+_START_EFFORT = 30  # starting a server takes as long as this many turns
 
-Attempt = Callable[[Scenario], tuple[bool, int]]  # whether it still fails, and the effort spent
 
+def shrink(explorer: Explorer, failure: Failure) -> Failure:
+    """A shorter scenario that breaks the same rule, and admits as many requests too many."""
+    if failure.choices or failure.scenario.twin:
+        return failure  # they would not fit other events
+    name, excess, effort = failure.finding.rule, _excess(failure.finding), 0
+    rules = [rule for rule in explorer.promise.rules if rule.__name__ == name]
+    one_rule = Explorer(replace(explorer.promise, rules=rules), explorer.subject)
+    one_rule.ignored = explorer.ignored
 
-def shrink(scenario: Scenario, run: Attempt) -> Scenario:
-    budget, shrunk = MAX_EFFORT, True
-
-    def attempt(events: Sequence[Event]) -> bool:
-        nonlocal scenario, budget, shrunk
-        if budget <= 0:
+    def still_fails(events: Sequence[Event]) -> bool:
+        """If so, these events become the failure."""
+        nonlocal failure, effort
+        if effort >= MAX_EFFORT:
             return False
-        candidate = replace(scenario, events=events)
-        still_fails, effort = run(candidate)
-        budget -= effort
-        if still_fails:
-            scenario, shrunk = candidate, True
-        return still_fails
+        found, shorter = None, replace(failure.scenario, events=events)
+        with suppress(CannotJudge):
+            found = one_rule.failure_in(shorter, (), with_control=True)
+        effort += sum(_START_EFFORT + server.turns for server in explorer.lab.servers)
+        if found and found.finding.rule == name and _excess(found.finding) >= excess:
+            failure = found
+        return failure is found
 
-    while shrunk and budget > 0:
-        shrunk, size = False, len(scenario.events)
-        while size := size // 2 if size > 1 else 0:
+    needed = max(0, failure.event_count - len(failure.scenario.set_up))
+    still_fails(failure.scenario.events[:needed])
+    before = None
+    while failure is not before:
+        before, size = failure, len(failure.scenario.events)
+        while size := size // 2:  # drop halves, then quarters, and at last single events
             start = 0
-            while start < len(events := scenario.events):
-                if not attempt([*events[:start], *events[start + size :]]):
+            while start < len(events := failure.scenario.events):
+                if not still_fails([*events[:start], *events[start + size :]]):
                     start += size
-        for index in range(len(scenario.events)):
-            while any(map(attempt, _simplified(scenario.events, index))):
+        for index in range(len(failure.scenario.events)):
+            while any(map(still_fails, _simplified(failure.scenario.events, index))):
                 pass
-    return scenario
+    return failure
 
 
 def _simplified(events: Sequence[Event], index: int) -> Iterator[Sequence[Event]]:
     return ([*events[:index], simpler, *events[index + 1 :]] for simpler in events[index].simpler())
+
+
+def _excess(found: Finding) -> float:
+    """How many too many were admitted. More than a whole quota too many says nothing new."""
+    if not found.request or not found.allowance or found.allowance.most is None:
+        return 0
+    too_many = max(0, found.allowance.admitted - found.allowance.most)
+    return min(too_many, found.request.ask.rate.limit)

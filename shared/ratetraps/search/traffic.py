@@ -5,8 +5,8 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ratetraps.search.ask import Ask
 from ratetraps.search.events import Pause, PauseUntilEdge, PauseUntilExpiry, Requests
+from ratetraps.search.request import Ask
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.subject.driver import LATENCY
 from ratetraps.subject.file import Subject

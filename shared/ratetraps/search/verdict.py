@@ -20,7 +20,7 @@ class Verdict:
     finding: Finding | None = field(default=None, compare=False)  # if it is broken
     cause: str | None = None  # its kind, if it is known. See causes.py
     same_as: str | None = None  # an earlier promise that the same exception broke
-    kinds: tuple[str, ...] = ()  # of all its findings, if there is a baseline. See Finding.kind
+    baseline_names: tuple[str, ...] = ()  # of all its findings, if there is a baseline
     in_baseline: bool = False  # all that is wrong has been accepted
 
     @property

@@ -9,7 +9,7 @@ from ratetraps.lab.servers.server import soonest
 from ratetraps.lab.trace import IN_TOTAL
 from ratetraps.subject.broken import Broken, Raised, count
 from ratetraps.subject.decision import Decision, shown
-from ratetraps.subject.mistakes import explain
+from ratetraps.subject.lua_errors import explain
 from ratetraps.subject.rate import Rate
 
 Admits = Callable[[Call], bool]

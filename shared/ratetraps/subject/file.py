@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from ratetraps.lab import CannotJudge, Lab, Program
+from ratetraps.lab import CannotJudge, Key, Lab, Program
 from ratetraps.subject.driver import ServerDriver
 from ratetraps.subject.profile import Profile
 from ratetraps.subject.rate import TEN_A_MINUTE, Rate
@@ -36,6 +36,10 @@ class Subject:
             replace(self, limit=limit, period=period, stacked=rates[:n] + rates[n + 1 :])
             for n, (limit, period) in enumerate(rates)
         ]
+
+    def stored(self) -> list[Key]:
+        """The limiter's keys in Redis."""
+        return [key for key in self.lab.stored() if self.profile.is_limiters(key.name)]
 
     def server(
         self,

@@ -8,13 +8,13 @@ PYTEST_DONT_REWRITE, so that pytest does not warn when a test has imported this 
 from ratetraps.lab import Fault
 from ratetraps.testing.audit import assert_keeps_promises
 from ratetraps.testing.calls import RemoteError, ServerDied
+from ratetraps.testing.fixture import RedisLab
 from ratetraps.testing.plugin import (
     pytest_runtest_call,
     pytest_runtest_makereport,
     ratetraps_lab,
     redis_lab,
 )
-from ratetraps.testing.scenes import RedisLab
 
 __all__ = [
     "Fault",

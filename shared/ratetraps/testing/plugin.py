@@ -8,7 +8,7 @@ import pytest
 
 from ratetraps.lab import Lab, choose_backend
 from ratetraps.report.timeline import timeline
-from ratetraps.testing.scenes import RedisLab
+from ratetraps.testing.fixture import RedisLab
 
 REPLAY_VARIABLE = "RATETRAPS_REPLAY"
 _REDIS_LAB = pytest.StashKey[RedisLab]()

@@ -1,4 +1,4 @@
-"""Hints at a slip in Python or TypeScript that a failure does not show. subject/mistakes.py has
+"""Hints at a slip in Python or TypeScript that a failure does not show. subject/lua_errors.py has
 those for Lua.
 
 A hint may read the source, since it comes after the verdict and never changes it.
@@ -22,13 +22,13 @@ def with_hint(detail: str, found: Finding, rows: Sequence[Row], program: Program
 
 
 def _hints(found: Finding, rows: Sequence[Row], program: Program) -> Iterator[str]:
-    source, error = "\n".join(program.lines()), found.facts.get("error", "")
+    source, error = "\n".join(program.lines()), found.error or ""
     if re.search(r"'Redis' object has no attribute '(\w+Error|exceptions)'", error):
         yield "here `redis` is the client, not the package. Write `from redis import RedisError`"
     if not program.is_node:
         return
     request = found.request
-    redis_failed = found.facts.get("fault") or (request and request.fault)
+    redis_failed = found.fault or (request and request.fault)
     reply_was_lost = request and any(step.reply_lost for step in request.steps)
     if not redis_failed and not reply_was_lost:
         if _answers_before_redis(rows):

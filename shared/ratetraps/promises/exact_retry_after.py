@@ -1,0 +1,63 @@
+"""Trap 19's `retry-after`: the wait is also in whole seconds, and is not too long."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from ratetraps.lab import Call
+from ratetraps.promises import basics, retry_after
+from ratetraps.promises.common import COMMON_EXAMPLES, COMMON_RULES
+from ratetraps.promises.retry_after import ROUND_TRIP, retries
+from ratetraps.search.finding import Finding, finding
+from ratetraps.search.history import History
+from ratetraps.search.request import Ask
+from ratetraps.subject.broken import Broken
+from ratetraps.subject.decision import shown
+from ratetraps.subject.driver import Request, ServerDriver
+
+
+@dataclass(frozen=True)
+class CheckRequest(Ask):
+    """A call of trap 19's `check`."""
+
+    def start(self, driver: ServerDriver) -> Request:
+        return driver.request(self.who, "check", self.user, *self.rate, admits=_first_of_pair)
+
+
+def _first_of_pair(call: Call) -> bool:
+    match call.value:
+        case [admitted, _]:
+            return bool(admitted)
+    raise Broken(f"check() must return a pair, not {shown(call.value)}", at=call.id)
+
+
+def the_wait_is_not_too_long(history: History) -> Iterator[Finding]:
+    for refusal, told, retry in retries(history):
+        if retry.admitted and (waited := retry.ended - refusal.started) < told - 1 - ROUND_TRIP:
+            template = (
+                "Retry-After told {who} to wait for {told:.0f} s, but a request was already "
+                "admitted after {after:.6g} s. Retry-After may be at most one second too long."
+            )
+            yield finding(template, retry, [refusal], told=told, after=waited)
+
+
+def the_wait_is_whole_seconds(history: History) -> Iterator[Finding]:
+    for refusal in (outcome for outcome in history.outcomes if outcome.refused):
+        if type(told := refusal.value[1]) not in (int, float) or told < 0 or told % 1:
+            yield finding(
+                "Retry-After was {told}. It must be whole seconds.", refusal, told=shown(told)
+            )
+
+
+PROMISE = replace(
+    retry_after.PROMISE,
+    goal="A client that waits exactly as long as Retry-After says must be admitted. "
+    "Retry-After is in whole seconds, and may be at most one second longer than needed.",
+    rules=[
+        the_wait_is_whole_seconds,
+        retry_after.waiting_is_enough,
+        the_wait_is_not_too_long,
+        *COMMON_RULES,
+    ],
+    examples=[*retry_after.PROMISE.examples, *COMMON_EXAMPLES, basics.odd_names],
+    workload=replace(retry_after.PROMISE.workload, request=CheckRequest()),
+)

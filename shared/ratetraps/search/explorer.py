@@ -1,0 +1,137 @@
+"""Runs one scenario in all its variants, and applies the promise's rules to each history.
+
+Most scenarios have one variant. One that leaves a choice open, such as the order of two requests,
+has one variant for each option. Two more kinds of run help to judge a variant:
+
+- The scenario's *comparison* runs first, if it has one. A rule reads both histories.
+- The promise's *control run* follows a finding. If it breaks the same rule, the finding is dropped.
+"""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ratetraps.lab import CannotJudge, Unanswered
+from ratetraps.lab.scheduler import MAX_TURNS, Prefix
+from ratetraps.search.finding import Finding, finding
+from ratetraps.search.history import History
+from ratetraps.search.promise import Promise
+from ratetraps.search.runner import Choices, EventEnd, Runner
+from ratetraps.search.scenario import Scenario
+from ratetraps.subject.file import Subject
+
+
+class OutOfRequests(Exception):
+    """A scenario has more variants than `Explorer.max_requests` allows."""
+
+
+class UnansweredInOutage(CannotJudge):
+    """The scenario cannot be judged, as the limiter never answers once Redis has failed."""
+
+
+class Failure(NamedTuple):
+    scenario: Scenario
+    choices: Choices
+    finding: Finding
+    event_count: int  # how many of the scenario's events are needed to show the finding
+    server_count: int
+
+
+def no_exception(history: History) -> Iterator[Finding]:
+    """Every promise has this rule: a request must not fail."""
+    if (stop := history.stop) and stop.kind != "no answer":
+        raised = stop.kind == "exception"
+        template = "The request failed: {error}" if raised else "{error}"
+        if stop.fault:
+            template = "While Redis {fault.value}, a request must be admitted. " + template
+        yield finding(template, stop.request, error=stop.text, raised=raised, fault=stop.fault)
+
+
+class Explorer:
+    def __init__(self, promise: Promise, subject: Subject) -> None:
+        self.promise, self.subject, self.lab = promise, subject, subject.lab
+        self.requests = 0  # that have been made so far
+        self.max_requests = float("inf")
+        self.runs = 0  # that have been judged so far. Each variant of a scenario is one
+        self.ignored: set[str] = set()  # findings, by their baseline names
+
+    def first_failure(self, scenario: Scenario, *, with_control: bool) -> Failure | None:
+        """The first variant that fails. Those with the fewest pre-emptions are tried first."""
+        twin, turns = self._twin(scenario), 0
+        untried: list[tuple[int, str, Choices]] = [(0, "", ())]
+        while untried:
+            if self.requests > self.max_requests:
+                raise OutOfRequests
+            if turns > MAX_TURNS:
+                raise CannotJudge(
+                    f"the requests can run in too many orders: {turns:,} steps did not try them all"
+                )
+            runner = Runner(self.subject, heapq.heappop(untried)[2])
+            if failure := self._failure(scenario, runner, twin, with_control):
+                return failure
+            turns += sum(len(c.turns) for c in runner.choices if isinstance(c, Prefix))
+            for choices in runner.alternatives:
+                preemptions = sum(c.preemptions for c in choices if isinstance(c, Prefix))
+                heapq.heappush(untried, (preemptions, choices_text(choices), choices))
+        return None
+
+    def failure_in(
+        self, scenario: Scenario, choices: Choices, *, with_control: bool, borrowed: bool = False
+    ) -> Failure | None:
+        """Run only the variant that makes these choices."""
+        twin, runner = self._twin(scenario), Runner(self.subject, choices, borrowed=borrowed)
+        return self._failure(scenario, runner, twin, with_control)
+
+    def _twin(self, scenario: Scenario) -> History | None:
+        if not scenario.twin:
+            return None
+        history = self._run(Scenario(scenario.twin), Runner(self.subject))
+        return None if history.stop else history
+
+    def _run(self, scenario: Scenario, runner: Runner) -> History:
+        history = scenario.run(runner)
+        self.requests += len(history.outcomes)
+        return history
+
+    def _failure(
+        self, scenario: Scenario, runner: Runner, twin: History | None, with_control: bool
+    ) -> Failure | None:
+        history = replace(self._run(scenario, runner), twin=twin)
+        rules, servers, control = self.promise.rules, len(self.lab.servers), None
+        if history.stop:  # the rules about the rest would misread a history that is cut short
+            rules, history = [no_exception, *rules], History(stop=history.stop)
+        for rule in rules:
+            findings = [replace(found, rule=rule.__name__) for found in rule(history)]
+            if not (
+                findings := [found for found in findings if found.baseline_name not in self.ignored]
+            ):
+                continue
+            if with_control and self.promise.control and not history.stop:
+                plain = Scenario(self.promise.control(list(scenario)))
+                control = control or self._run(plain, Runner(self.subject))
+                if not control.stop and any(rule(control)):
+                    continue
+            first = min(findings, key=lambda found: found.request.call if found.request else 0)
+            events = _events_needed(first, runner.event_ends)
+            return Failure(scenario, tuple(runner.choices), first, events, servers)
+        if history.stop and history.stop.kind == "no answer":
+            raise (UnansweredInOutage if runner.history.outages else Unanswered)(history.stop.text)
+        self.runs += 1
+        return None
+
+
+def _events_needed(found: Finding, event_ends: list[EventEnd]) -> int:
+    if not found.request:
+        return len(event_ends) + 1
+    last = max(request.call for request in [found.request, *found.causes])
+    return 1 + sum(end.latest_call < last for end in event_ends)
+
+
+def choices_text(choices: Choices) -> str:
+    """As in a replay string: .ABBA for an order, and .2 for a step or a key."""
+    return "".join(f".{''.join(c.turns) if isinstance(c, Prefix) else c}" for c in choices)
+
+
+def parse_choices(parts: Sequence[str]) -> Choices:
+    return tuple(int(part) if part.isdecimal() else Prefix.parse(part) for part in parts)
