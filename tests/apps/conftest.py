@@ -7,7 +7,7 @@ from ratetraps.subject.route import Route
 
 @pytest.fixture
 def judge(lab):
-    """Gives an app's verdict for one promise or scene. The app is named `app` in its file."""
+    """Gives an app's verdict for one promise or scenario. The app is named `app` in its file."""
 
     def judge(file, replay, *, limit=5, redis_env="REDIS_URL", **route):
         name = f"{file}:app" if file.suffix == ".py" else str(file)

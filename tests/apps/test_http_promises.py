@@ -4,6 +4,7 @@ import pytest
 
 from ratetraps.audit.audit import Audit
 from ratetraps.lab import CannotJudge
+from ratetraps.promises.registry import PROMISES
 
 FORWARDED = "environ.get('HTTP_X_FORWARDED_FOR', environ['REMOTE_ADDR']).split(', ')"
 NETWORK = "str(ipaddress.ip_network(({0}, 64 if ':' in {0} else 32), strict=False))"
@@ -59,5 +60,5 @@ def test_a_promise_that_does_not_apply_to_an_app_is_left_out(judge, wsgi, promis
 
 def test_a_file_with_a_plain_truth_value_has_neither(lab, write):
     path = write("def allow(redis, user, limit): return redis.incr(user) <= limit")
-    with pytest.raises(CannotJudge, match=r"retune, failover$"):
+    with pytest.raises(CannotJudge, match=f"one of: {', '.join(PROMISES)}$"):
         list(Audit(path).run(lab, "retry-after"))

@@ -58,7 +58,7 @@ def test_flask_limiter_keeps_outage_with_a_timeout_and_its_fallback(judge, varia
 def test_its_fallback_fails_when_two_requests_meet_a_fault_together(judge, variant):
     verdict = judge(variant("flask_limiter_app.py", {"app=app": FALLBACK}), "stall")
     assert "TimeoutError" in verdict.error
-    assert verdict.finding.request.in_crowd
+    assert verdict.finding.outcome.in_crowd
 
 
 @pytest.mark.slow

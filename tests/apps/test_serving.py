@@ -9,7 +9,7 @@ from ratetraps.audit.settings import App
 from ratetraps.search.traffic import ODD_NAMES
 from ratetraps.subject.route import Route, address_of, header_value
 
-SCENE = "basics:0"
+FIRST_TEST = "basics:0"
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def test_a_login_route_gets_its_lifespan_method_headers_and_body(judge, write):
     """)
     route = {"method": "post", "headers": {"X-Site": "eu"}, "body": '{"name": "zoë"}'}
     verdict = judge(
-        path, SCENE, path="/login?next=a b", user_header="X-User", redis_env="CACHE", **route
+        path, FIRST_TEST, path="/login?next=a b", user_header="X-User", redis_env="CACHE", **route
     )
     assert verdict.verdict == "kept", verdict.detail
     assert "ana is admitted: 401" in [row.text for row in verdict.trace]
@@ -49,7 +49,7 @@ def test_a_lifespan_that_fails_is_reported(judge, write):
         async def app(scope, receive, send):
             await send({"type": "lifespan.startup.failed", "message": "no settings"})
     """)
-    assert judge(path, SCENE).detail.startswith(
+    assert judge(path, FIRST_TEST).detail.startswith(
         "mine.py: RuntimeError: the lifespan failed: no settings"
     )
 
@@ -58,7 +58,7 @@ def test_the_users_own_redis_is_never_used(judge, wsgi, write, monkeypatch, byst
     monkeypatch.setenv("REDIS_URL", url := f"redis://127.0.0.1:{bystander}")
     settings = write(f"REDIS_URL={url}", ".env")
     path = wsgi(top=f"import dotenv; dotenv.load_dotenv({str(settings)!r}, override=True)")
-    assert judge(path, SCENE).verdict == "kept"
+    assert judge(path, FIRST_TEST).verdict == "kept"
 
 
 def test_a_node_app_may_listen_read_a_body_and_set_the_variable(
@@ -78,7 +78,7 @@ def test_a_node_app_may_listen_read_a_body_and_set_the_variable(
         """,
         "app.mjs",
     )
-    verdict = judge(path, SCENE, method="POST", body='{"period": 60}')
+    verdict = judge(path, FIRST_TEST, method="POST", body='{"period": 60}')
     assert verdict.verdict == "kept", verdict.detail
 
 
@@ -92,7 +92,7 @@ def test_a_node_app_may_listen_read_a_body_and_set_the_variable(
     ids=["socket", "psycopg2", "psycopg"],
 )
 def test_a_database_is_stopped_before_it_connects(judge, wsgi, bystander, reach, where):
-    verdict = judge(wsgi(top=reach.replace("PORT", str(bystander))), SCENE)
+    verdict = judge(wsgi(top=reach.replace("PORT", str(bystander))), FIRST_TEST)
     assert verdict.verdict == "unknown"
     assert verdict.detail.startswith(f"mine.py, line 2: opens a connection of its own, to {where}")
     assert "--path" in verdict.detail
@@ -101,7 +101,7 @@ def test_a_database_is_stopped_before_it_connects(judge, wsgi, bystander, reach,
 
 def test_so_is_one_that_a_node_app_reaches_for(judge, write, node_examples, bystander):
     source = f"import net from 'net'; export default () => net.connect({bystander}, '127.0.0.1')"
-    detail = judge(write(source, "app.mjs"), SCENE).detail
+    detail = judge(write(source, "app.mjs"), FIRST_TEST).detail
     assert f"opens a connection of its own, to 127.0.0.1:{bystander}" in detail
     assert "--redis-env" in detail
 
@@ -133,7 +133,7 @@ def test_so_does_one_that_never_reaches_redis(judge, write, status, option):
 
 
 def test_a_5xx_can_be_named_as_the_refusal(judge, wsgi):
-    assert judge(wsgi(refusal=503), SCENE, refused=503).verdict == "kept"
+    assert judge(wsgi(refusal=503), FIRST_TEST, refused=503).verdict == "kept"
 
 
 def test_every_user_of_a_scenario_has_an_address_and_a_header_value_of_their_own():

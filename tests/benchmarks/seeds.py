@@ -26,7 +26,7 @@ def checks(seed):
         for path in sorted((CORPUS / trap.name).glob(f"*.{trap.language}")):
             if "Sound:" in path.read_text(encoding="utf-8").partition("\n")[0]:
                 for name, promise in trap.required.items():
-                    generated = replace(promise, teaching=(), examples=())
+                    generated = replace(promise, quick_examples=(), examples=())
                     options = SearchOptions(seed)
                     yield replace(trap.check(path, name), promise=generated, options=options)
 

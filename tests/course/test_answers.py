@@ -54,5 +54,5 @@ def test_a_constant_answer_fails(lab, kata, result, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("kata", TRAPS)
 def test_each_fix_passes_the_whole_grading_rule(lab, kata):
-    """In a run of the whole suite, a trap's own test gives its fix only the teaching examples."""
+    """In a run of the whole suite, a trap's own test gives its fix only the quick examples."""
     kata.require(kata.load(lab, kata.fixed))

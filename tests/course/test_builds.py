@@ -6,7 +6,7 @@ import pytest
 
 from ratetraps.course.builds import ALGORITHMS, Build, all_builds
 from ratetraps.course.exercise import LANGUAGES
-from ratetraps.course.traps import find_trap
+from ratetraps.course.traps import all_traps, find_trap
 from ratetraps.promises.registry import PROMISES
 from ratetraps.search.check import Check
 from ratetraps.subject.file import Source
@@ -37,7 +37,8 @@ def test_each_stage_has_a_brief_that_fits_the_screen_three_hints_and_its_traps(b
 def test_the_stages_ask_for_each_promise_once_but_for_what_a_fixed_window_cannot_keep(build):
     impossible = {"edge", "idle"} if build.name == "fixed-window" else set()
     asked = [name for stage in build.stages for name in stage.promises]
-    assert sorted(asked) == sorted({"model", *PROMISES} - impossible - {"failover"})
+    taught = {trap.promise for trap in all_traps() if trap.number <= 30} & set(PROMISES)
+    assert sorted(asked) == sorted({"model", *taught} - impossible)
 
 
 @pytest.mark.slow

@@ -9,9 +9,9 @@ import pytest
 from ratetraps.lab.clock import START
 from ratetraps.promises.model import MODELS
 from ratetraps.protocol import SECOND
-from ratetraps.search.events import Pause, PauseUntilEdge, PauseUntilExpiry, Requests
+from ratetraps.search.events import Pause, PauseUntilEdge, PauseUntilExpiry, Send
 from ratetraps.search.history import History, Outcome
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.stream import Stream
 from ratetraps.subject.file import Subject
 from ratetraps.subject.rate import Rate, since_edge
@@ -33,12 +33,14 @@ def simulate(limiter, scenario):
                 now += seconds
             case PauseUntilEdge(period, offset):
                 now += period - since_edge(now - offset, period)
-            case Requests(ask, count, gap, until_refused):
+            case Send(request, count, gap, until_refused):
                 for _ in range(count):
                     now += gap + 1e-6
-                    admitted = limiter(states[ask.user], START / SECOND + now, *ask.rate)
+                    admitted = limiter(states[request.user], START / SECOND + now, *request.rate)
                     call = len(history.outcomes) + 1
-                    history.outcomes += [Outcome(ask, now, now, admitted, not admitted, call=call)]
+                    history.outcomes += [
+                        Outcome(request, now, now, admitted, not admitted, call=call)
+                    ]
                     if until_refused and not admitted:
                         break
     return history
@@ -76,6 +78,6 @@ def test_a_near_miss_does_not_fit(algorithm, name):
 def test_a_long_burst_is_not_taken_for_one_moment():
     """At 61 a second, a bucket earns a token while 200 requests come 0.1 ms apart."""
     [bucket, *_] = SOUND["token-bucket"].values()
-    history = simulate(bucket, [Requests(Ask(rate=Rate(61, 1)), 200, 0.0001)])
+    history = simulate(bucket, [Send(Request(rate=Rate(61, 1)), 200, 0.0001)])
     assert sum(outcome.admitted for outcome in history.outcomes) == 62
     assert list(MODELS["token-bucket"].rules[0](history)) == []

@@ -7,13 +7,13 @@ from ratetraps.promises import Rate, rules
 from ratetraps.promises.alert import each_outage_is_reported
 from ratetraps.promises.outage import answers_in_time
 from ratetraps.search.history import History, Outage, Outcome
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 
 
 def findings(rule, admitted, refused=(), rate=Rate(10, 60)):  # noqa: B008
     answers = sorted([*((time, False) for time in admitted), *((time, True) for time in refused)])
     outcomes = [
-        Outcome(Ask(rate=rate), time, time, not is_refused, is_refused, call=number)
+        Outcome(Request(rate=rate), time, time, not is_refused, is_refused, call=number)
         for number, (time, is_refused) in enumerate(answers)
     ]
     return [str(finding) for finding in rule(History(outcomes))]
@@ -75,7 +75,7 @@ def spending(*requests):
     """Each request is its cost, and whether it is admitted. All come at 0:00, at 10 a minute."""
     return History(
         [
-            Outcome(Ask(cost=cost), 0, 0, admitted, not admitted, call=number)
+            Outcome(Request(cost=cost), 0, 0, admitted, not admitted, call=number)
             for number, (cost, admitted) in enumerate(requests)
         ]
     )
@@ -98,19 +98,21 @@ def test_a_request_counts_as_its_cost(requests, broken):
 
 def test_a_finding_is_data():
     [found] = rules.no_more_than_a_quota(spending((8, True), (1, True), (3, True)))
-    assert (found.request.call, found.facts["admitted"], found.facts["most"]) == (2, 12, 10)
-    assert [outcome.call for outcome in found.causes] == [0, 1, 2]
+    assert (found.outcome.call, found.facts["admitted"], found.facts["most"]) == (2, 12, 10)
+    assert [outcome.call for outcome in found.related] == [0, 1, 2]
 
 
 def test_a_name_with_braces_stays_text():
-    refusal = Outcome(Ask("{rate}"), 0, 0, False, True)
+    refusal = Outcome(Request("{rate}"), 0, 0, False, True)
     [found] = rules.a_whole_quota(History([refusal]))
     assert 'but "{rate}" had used' in str(found)
 
 
 @pytest.mark.parametrize("was_connected", [True, False])
 def test_only_a_server_that_was_connected_gets_two_deadlines(was_connected):
-    slow = Outcome(Ask(), 1, 1.8, True, False, fault=Fault.UNREACHABLE, was_connected=was_connected)
+    slow = Outcome(
+        Request(), 1, 1.8, True, False, fault=Fault.UNREACHABLE, was_connected=was_connected
+    )
     # The next outage begins in the same moment in which the request ends.
     outages = [Outage(Fault.UNREACHABLE, 1, 1.8), Outage(Fault.UNREACHABLE, 1.8, 9)]
     assert any(answers_in_time(History([slow], outages))) != was_connected
@@ -119,7 +121,9 @@ def test_only_a_server_that_was_connected_gets_two_deadlines(was_connected):
 @pytest.mark.parametrize("redis_worked_between", [True, False])
 def test_an_outage_is_a_new_one_only_if_a_request_saw_redis_work(redis_worked_between):
     def request(time, fault=Fault.GONE, warnings=()):
-        return Outcome(Ask(), time, time, True, False, warnings=[*warnings], fault=fault, call=time)
+        return Outcome(
+            Request(), time, time, True, False, warnings=[*warnings], fault=fault, call=time
+        )
 
     between = [request(1000, fault=None)] * redis_worked_between
     later = [request(time) for time in range(3000, 3070, 5)]

@@ -9,10 +9,10 @@ from ratetraps.audit.audit import Audit
 from ratetraps.course.traps import all_traps, find_trap
 from ratetraps.promises.registry import PROMISES
 from ratetraps.report.timeline import timeline
-from ratetraps.search.events import Pause, Requests
-from ratetraps.search.request import Ask
+from ratetraps.search.events import Pause, Send
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Scenario
-from ratetraps.search.shrink import shrink
+from ratetraps.search.shrink import shortest
 from ratetraps.search.workers import ParallelLab
 from support import CORPUS, broken_by, claim, found
 
@@ -56,11 +56,11 @@ def test_the_same_scenario_can_be_replayed_on_the_fix(lab):
 
 
 def test_shrinking_keeps_only_what_the_failure_needs():
-    def fails(scenario):
-        return Pause(7) in scenario.events and scenario.requests >= 5, 1
+    def fails(events):
+        return Pause(7) in events and Scenario(events).request_count >= 5
 
-    events = [*map(Pause, range(20)), Requests(Ask(), 40), Pause(99)]
-    assert shrink(Scenario(events), fails).events == [Pause(7), Requests(Ask(), 5)]
+    events = [*map(Pause, range(20)), Send(Request(), 40), Pause(99)]
+    assert shortest(events, fails) == [Pause(7), Send(Request(), 5)]
 
 
 @pytest.mark.parametrize(

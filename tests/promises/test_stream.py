@@ -32,7 +32,7 @@ def scenarios_run(verdict):
 
 @each_promise
 def test_each_example_gives_its_reason(promise):
-    assert [e.__name__ for e in [*promise.teaching, *promise.examples] if not e.__doc__] == []
+    assert [e.__name__ for e in [*promise.quick_examples, *promise.examples] if not e.__doc__] == []
 
 
 @each_promise
@@ -47,7 +47,7 @@ def test_a_seed_gives_the_same_scenarios_each_time_and_another_seed_gives_others
 
 
 def test_what_an_exercise_leaves_out_exists():
-    parts = [part for p in PROMISES.values() for part in [*p.rules, *p.teaching, *p.examples]]
+    parts = [part for p in PROMISES.values() for part in [*p.rules, *p.quick_examples, *p.examples]]
     assert set(REQUIRED_FROM) <= {part.__name__ for part in parts}
 
 
@@ -59,7 +59,7 @@ def test_a_greater_budget_runs_more_scenarios(lab):
 def test_the_generator_alone_finds_a_bug_and_its_replay_string_holds_the_seed(lab):
     source = Source.read(find_trap("window_edge").buggy, "allow(redis, user, limit, period)")
     promise = PROMISES["edge"]
-    promise = promise.without([e.__name__ for e in [*promise.teaching, *promise.examples]])
+    promise = promise.without([e.__name__ for e in [*promise.quick_examples, *promise.examples]])
     verdict = Check(source, "edge", promise, SearchOptions(seed=7, budget=5000)).run(lab)
     assert (verdict.verdict, verdict.finding.rule) == ("broken", "within_the_rate")
     assert verdict.replay.startswith("edge:search7.")

@@ -35,9 +35,9 @@ def lines_of(lab):
     return lines_of
 
 
-def recorded(lab, path, promise, scene):
+def recorded(lab, path, promise, label):
     check = Check(Source.read(path, "allow(redis, user)"), promise, PROMISES[promise])
-    return record(lab, check, check.replay(lab, scene))
+    return record(lab, check, check.replay(lab, label))
 
 
 def test_a_race_has_each_commands_line_and_the_keys_after_it(lab):

@@ -62,9 +62,9 @@ def _rank(verdict: Verdict) -> int:
 
 def _doubt_about_the_period(verdict: Verdict, survey: Survey) -> str:
     """A sound limiter breaks these promises if the audit was given the wrong period."""
-    if not (request := verdict.finding and verdict.finding.request) or request.ask.stacked:
+    if not (outcome := verdict.finding and verdict.finding.outcome) or outcome.request.stacked:
         return ""
-    rate, seconds = request.ask.rate, survey.key_seconds
+    rate, seconds = outcome.rate, survey.key_seconds
     is_longer = verdict.name in ("steady", "share") and rate.full_rest < seconds < math.inf
     if is_longer or (verdict.name == "idle" and seconds < 0.9 * rate.period):
         given, seen = duration(rate.period), duration(round(seconds, 1))

@@ -23,7 +23,7 @@ from ratetraps.promises.address import Visit
 from ratetraps.report.recording import Recording
 from ratetraps.search.check import DEFAULT_SEARCH, SearchOptions
 from ratetraps.search.history import Outcome
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.verdict import Verdict
 from ratetraps.subject.broken import Broken
 
@@ -177,12 +177,12 @@ class _Probe:
         return self._run.new_user().user
 
     def ask(self, user: str, *, at_the_address_of: str = "") -> Outcome:
-        self._app.route, run, ask = self.route, self._run, Ask(user, self._run.rate)
+        self._app.route, run, request = self.route, self._run, Request(user, self._run.rate)
         if at_the_address_of:
             address = loopback_address(at_the_address_of)
-            ask = Visit(user, run.rate, address=address, proxy=self.route.proxy)
+            request = Visit(user, run.rate, address=address, proxy=self.route.proxy)
         try:
-            return run.request(ask)
+            return run.send(request)
         except Ended:
             text = run.history.stop.text if run.history.stop else run.obstacle
             run.pause(0.3)  # for the rest of its output

@@ -40,7 +40,7 @@ def _keys_of(outcomes: Iterable[Outcome]) -> set[bytes]:
 
 def _is_needless(probe: Probe, key: bytes, burst: list[Outcome], statuses: frozenset[int]) -> bool:
     """Whether the burst's user stays out when this key is missing."""
-    user = burst[0].ask.user
+    user = burst[0].request.user
     for _ in range(TRIES):
         for _ in range(2 * len(burst)):  # spend what has been earned meanwhile
             if probe.ask(user).refused:

@@ -131,7 +131,7 @@ def _how_to_aim(status: int) -> str:
 
 def _is_by_address(probe: Probe, burst: list[Outcome]) -> bool:
     """Users always differ by address too, so an app may be ignoring the header that names them."""
-    user = burst[0].ask.user
+    user = burst[0].request.user
     if probe.route.is_by_address or not burst[-1].refused:
         return probe.route.is_by_address
     others = [probe.new_user() for _ in range(3)]  # a fast rate may earn one or two meanwhile

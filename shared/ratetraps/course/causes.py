@@ -44,7 +44,7 @@ def _best_match(verdict: Verdict) -> str | None:
     if not (found := verdict.finding):
         return None
     if verdict.error:
-        steps = found.request.steps if found.request else []
+        steps = found.outcome.steps if found.outcome else []
         if any(str(step.reply).startswith("NOSCRIPT") for step in steps[-1:]):
             return "lost_script"
         return "fail_closed" if verdict.name in REDIS_FAILS else None
@@ -53,5 +53,5 @@ def _best_match(verdict: Verdict) -> str | None:
     if verdict.cause in _BY_CAUSE:
         return _BY_CAUSE[verdict.cause]
     if verdict.name == "stall":
-        return "blocked_loop" if found.request and found.request.in_crowd else "slow_redis"
+        return "blocked_loop" if found.outcome and found.outcome.in_crowd else "slow_redis"
     return _BY_RULE.get((verdict.name, found.rule), "double_spend" * (verdict.name == "race"))

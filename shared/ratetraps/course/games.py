@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from ratetraps.lab import Lab
 from ratetraps.lab.redis.resp import name_of
 from ratetraps.lab.trace import words
-from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.file import Subject
 from ratetraps.subject.rate import HOUR, Rate
 
@@ -19,7 +19,7 @@ RIVALS = 5  # in the game about a hot key
 READS = {"WATCH", "GET", "HGET", "HMGET", "HGETALL"}
 
 
-class Scene(NamedTuple):
+class Board(NamedTuple):
     """Servers with requests under way."""
 
     drivers: list[ServerDriver]
@@ -31,17 +31,17 @@ class Scene(NamedTuple):
 class Game(NamedTuple):
     goal: str
     hint: str  # for a player who has lost
-    set_up: Callable[[Lab, Subject], Scene]
+    set_up: Callable[[Lab, Subject], Board]
     fault: Fault | None = "kill"  # the player may cause it once
 
 
-def was_admitted(request: Request) -> bool:
+def was_admitted(request: PendingRequest) -> bool:
     """False if its server died first, or it raised."""
     call = request.call
     return call.ended is not None and not call.error and request.admits(call)
 
 
-def _race(lab: Lab, impl: Subject) -> Scene:
+def _race(lab: Lab, impl: Subject) -> Board:
     a, b = impl.servers(2)
     a.spend("ana", 9)
     requests = [a.start("ana"), b.start("ana")]
@@ -50,10 +50,10 @@ def _race(lab: Lab, impl: Subject) -> Scene:
         both = all(map(was_admitted, requests))
         return "2 requests were admitted, but only 1 token was left" if both else None
 
-    return Scene([a, b], win)
+    return Board([a, b], win)
 
 
-def _crash(lab: Lab, impl: Subject) -> Scene:
+def _crash(lab: Lab, impl: Subject) -> Board:
     a, b = impl.servers(2)
     a.start("ana")
     b.start("ana")
@@ -62,10 +62,10 @@ def _crash(lab: Lab, impl: Subject) -> Scene:
         immortal = [key.name for key in lab.stored() if key.deadline is None]
         return f"{words(immortal[:1])} has no TTL, and never will" if immortal else None
 
-    return Scene([a, b], win)
+    return Board([a, b], win)
 
 
-def _lost_reply(lab: Lab, impl: Subject) -> Scene:
+def _lost_reply(lab: Lab, impl: Subject) -> Board:
     a, b = impl.servers(2, Rate(5, HOUR))
     a.spend("ana", 1)
     a.start("ana")
@@ -80,10 +80,10 @@ def _lost_reply(lab: Lab, impl: Subject) -> Scene:
         charged = 4 - a.spend("ana", 4)
         return f"2 requests cost {charged} tokens" if charged > 2 else None
 
-    return Scene([a, b], win, after_move, win_spends=True)
+    return Board([a, b], win, after_move, win_spends=True)
 
 
-def _slots(lab: Lab, impl: Subject) -> Scene:
+def _slots(lab: Lab, impl: Subject) -> Board:
     a, b = impl.servers(2)
     acquiring = [(a, "first", _acquire(a, "first")), (b, "second", _acquire(b, "second"))]
 
@@ -106,14 +106,14 @@ def _slots(lab: Lab, impl: Subject) -> Scene:
         survivor.sum_up(f"ana starts {CAP} requests: {free} admitted")
         return f"two leases later, ana has only {free} of {CAP} slots" if free < CAP else None
 
-    return Scene([a, b], win, release_when_admitted)
+    return Board([a, b], win, release_when_admitted)
 
 
-def _acquire(driver: ServerDriver, name: str) -> Request:
+def _acquire(driver: ServerDriver, name: str) -> PendingRequest:
     return driver.request(name, "acquire", "ana", name, CAP, LEASE)
 
 
-def _hot_key(lab: Lab, impl: Subject) -> Scene:
+def _hot_key(lab: Lab, impl: Subject) -> Board:
     """The moves are longer than one step, or there would be too many games to record."""
     a, b = impl.servers(2)
     a.spend("ana", 1)
@@ -135,7 +135,7 @@ def _hot_key(lab: Lab, impl: Subject) -> Scene:
             else f"a request was refused, although {left} tokens were left"
         )
 
-    return Scene([a, b], win, after_move)
+    return Board([a, b], win, after_move)
 
 
 def _read(driver: ServerDriver) -> None:

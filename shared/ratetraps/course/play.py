@@ -33,7 +33,7 @@ class Play:
 
     @property
     def servers(self) -> list[Server]:
-        return [driver.server for driver in self._scene.drivers]
+        return [driver.server for driver in self._board.drivers]
 
     @property
     def trace(self) -> DetailedTrace:
@@ -54,7 +54,7 @@ class Play:
         if move not in self.possible_moves:
             return
         self.moves.append(move)
-        [driver] = [driver for driver in self._scene.drivers if driver.server.name == move.server]
+        [driver] = [driver for driver in self._board.drivers if driver.server.name == move.server]
         match move.action:
             case "step":
                 driver.advance()
@@ -62,14 +62,14 @@ class Play:
                 driver.server.kill()
             case "lose":
                 driver.lose_reply()
-        self._scene.after_move()
+        self._board.after_move()
         self._look_at_keys()
         if not self.possible_moves:
             try:
-                self.win = self._scene.win()
+                self.win = self._board.win()
             except Broken as error:  # an exception from the file breaks any promise
                 self.win = str(error)
-            if not self._scene.win_spends:
+            if not self._board.win_spends:
                 self._look_at_keys()
 
     def _look_at_keys(self) -> None:
@@ -80,7 +80,7 @@ class Play:
         with self.lab.in_detail():
             self.lab.begin()
         try:
-            self._scene = self.game.set_up(self.lab, self.impl)
+            self._board = self.game.set_up(self.lab, self.impl)
         except Broken as error:
             raise CourseError(f"the file fails before the game begins: {error}") from None
         self.moves, self.win = [], None

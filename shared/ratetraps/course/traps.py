@@ -43,6 +43,17 @@ REQUIRED_FROM = {
 }
 
 
+@dataclass(frozen=True)
+class _BreaksWhatTheFixKeeps:
+    answer: Check
+    fix: Source
+
+    def run(self, lab: Lab) -> Verdict:
+        if self.answer.fails(lab) and not replace(self.answer, source=self.fix).fails(lab):
+            return self.answer.run(lab)
+        return Verdict(self.answer.name, "kept", "it does as well as the fix")
+
+
 @dataclass
 class Trap(Exercise):
     """A trap, as a learner of one language meets it."""
@@ -60,7 +71,7 @@ class Trap(Exercise):
     signatures: Sequence[str]
     game: Game | None
     core: bool = False
-    quick_for_the_fix: bool = False  # in `require`, its own fix runs only the teaching examples
+    quick_for_the_fix: bool = False  # in `require`, its own fix runs only the quick examples
 
     @classmethod
     def read(cls, folder: Path, language: Language = "py") -> "Trap":
@@ -173,12 +184,14 @@ class Trap(Exercise):
     def later_bug(self, lab: Lab, path: Path) -> Verdict | None:
         """A later trap's promise that the answer breaks, and this trap's own fix keeps."""
         later = [t.promise for t in all_traps() if t.number > self.number and t.promise in PROMISES]
-        for name in dict.fromkeys(later if self.promise in PROMISES else []):
-            answer = Check(self.source(path), name, self._as_taught(name), quick=True)
-            fix = replace(answer, source=self.source(self.fixed))
-            if name not in self.required and answer.fails(lab) and not fix.fails(lab):
-                return answer.run(lab)
-        return None
+        names = [name for name in dict.fromkeys(later) if name not in self.required]
+        answer, fix = self.source(path), self.source(self.fixed)
+        jobs = [
+            _BreaksWhatTheFixKeeps(Check(answer, name, self._as_taught(name), quick=True), fix)
+            for name in names
+            if self.promise in PROMISES
+        ]
+        return next((v for v in run_checks(lab, jobs) if v.verdict == "broken"), None)
 
     def run_bug(self, lab: Lab, replay: str | None = None) -> Verdict:
         """Run the bug against the promise that it is meant to break."""
@@ -203,7 +216,7 @@ def red_and_green(
 ) -> Iterator[tuple[Verdict, list[Verdict]]]:
     """Each trap's bug against its own promise, and its fix against all that is required.
 
-    Unless it is `in_full`, the fixes run only the teaching examples.
+    Unless it is `in_full`, the fixes run only the quick examples.
     """
     checks = []
     for trap in traps:
@@ -222,7 +235,7 @@ def _judge_once(lab: Lab, checks: list[Check]) -> Iterator[Verdict]:
     """Several traps end at the same fix. Nothing depends on luck, so a promise judges it once."""
 
     def key(check: Check) -> Hashable:
-        parts = *check.promise.rules, *check.promise.teaching, *check.promise.examples
+        parts = *check.promise.rules, *check.promise.quick_examples, *check.promise.examples
         return lab.backend.name, check.source.program.source, parts, check.quick
 
     new: dict[Hashable, Check] = {}

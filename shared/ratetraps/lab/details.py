@@ -32,7 +32,7 @@ class Position(NamedTuple):
 
 
 class DetailedTrace(Trace):
-    """`wanted` are the rows to take details of, from an earlier run of the same scene. With None,
+    """`wanted` are the rows to take details of, from an earlier run that did the same. With None,
     it is all that are not folded."""
 
     def __init__(

@@ -1,4 +1,4 @@
-"""The lab: sets scenes, and owns the order, the time and the faults in them."""
+"""The lab: it owns the order, the time and the faults of each run."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -28,7 +28,7 @@ _MAX_TIMERS = 100  # background timers that fire in one wait; the rest fire late
 
 
 class Lab:
-    """A *scene* starts at 0:00 with an empty Redis and no servers. `each` and `every_order` start
+    """A *run* starts at 0:00 with an empty Redis and no servers. `each` and `every_order` start
     one for each pass of their loop."""
 
     def __init__(self, backend: Backend) -> None:
@@ -62,19 +62,19 @@ class Lab:
         self.store.stop()
         self.core.release()
 
-    # Scenes
+    # Runs
 
     def begin(self, *, recording: bool = True, same_uptime: bool = False) -> None:
-        """Start a fresh scene, and say how it and the later ones run.
+        """Start a fresh run, and choose the settings of it and of later runs.
 
-        Scenes are faster without `recording` a trace. With `same_uptime`, the servers' monotonic
+        Runs are faster without `recording` a trace. With `same_uptime`, the servers' monotonic
         clocks agree, which shows whether a failure depends on their differing.
         """
         self._recording, self._same_uptime = recording, same_uptime
         self.reset()
 
     def reset(self) -> None:
-        """Start a fresh scene."""
+        """Start a fresh run."""
         self._remove_servers()
         if self._store_is_used:
             with self.core.pinned():
@@ -86,7 +86,7 @@ class Lab:
 
     @contextmanager
     def in_detail(self, rows: Sequence[Row] | None = None) -> Iterator[None]:
-        """Scenes that are recorded in this block also keep the source line and the keys, at these
+        """Runs that are recorded in this block also keep the source line and the keys, at these
         rows from an earlier run or, by default, at all that are not folded."""
         self._in_detail, self._detailed_rows = True, rows
         try:
@@ -95,13 +95,13 @@ class Lab:
             self._in_detail = False
 
     def each(self, cases: Iterable[T]) -> Iterator[T]:
-        """A fresh scene for each case."""
+        """A fresh run for each case."""
         for case in cases:
             self.reset()
             yield case
 
     def every_order(self, preemptions: int = 2) -> Iterator[Schedule]:
-        """A fresh scene for each schedule: start some requests in it, then call its `run()`."""
+        """A fresh run for each schedule: start some requests in it, then call its `run()`."""
         return self.each(schedules(self.servers, preemptions))
 
     @property
@@ -179,7 +179,7 @@ class Lab:
             elif server.process.running:
                 server.stop()
 
-    # Time, in seconds since the scene began
+    # Time, in seconds since the run began
 
     @property
     def now(self) -> float:

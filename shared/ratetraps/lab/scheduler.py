@@ -6,7 +6,7 @@ a sleeper out of turn. (If sleepers woke only when nobody else could run, a `sle
 the fix for a race.) Most races need one or two pre-emptions, while the number of all schedules
 explodes. So schedules are tried with the fewest pre-emptions first, up to a bound.
 
-Nothing is saved and restored. Each schedule runs in a fresh scene. It follows a given prefix, and
+Nothing is saved and restored. Each schedule has a fresh run. It follows a given prefix, and
 after that it avoids pre-emptions. Each choice that it does not take becomes a later prefix.
 """
 
@@ -20,7 +20,7 @@ from ratetraps.lab.servers.call import Call
 from ratetraps.lab.servers.server import Server, soonest
 from ratetraps.lab.trace import words
 
-MAX_TURNS = 50_000  # in all the schedules of one scene
+MAX_TURNS = 50_000  # in all the schedules of one set of calls
 
 
 class Prefix(NamedTuple):
@@ -28,7 +28,7 @@ class Prefix(NamedTuple):
 
     preemptions: int
     turns: tuple[str, ...]
-    seen: tuple[str, ...]  # what was waiting before each turn, to check that the scene repeats
+    seen: tuple[str, ...]  # what was waiting before each turn, to check that the run repeats
 
     @classmethod
     def parse(cls, text: str) -> "Prefix":
@@ -38,10 +38,12 @@ class Prefix(NamedTuple):
 
 
 class Schedule:
-    """A `borrowed` prefix is another file's. Those of its turns that do not fit are left out."""
+    """If the prefix is `from_other_file`, its turns that do not fit this file are left out."""
 
-    def __init__(self, servers: Sequence[Server], prefix: Prefix, borrowed: bool = False) -> None:
-        self._servers, self._prefix, self._borrowed = servers, prefix, borrowed
+    def __init__(
+        self, servers: Sequence[Server], prefix: Prefix, from_other_file: bool = False
+    ) -> None:
+        self._servers, self._prefix, self._from_other_file = servers, prefix, from_other_file
         self.turns: list[str] = []
         self.alternatives: list[Prefix] = []
 
@@ -60,7 +62,7 @@ class Schedule:
                     f"the same test went differently the second time ({expected[turn]}, then "
                     f"{seen[turn]}): the file has state or randomness that the lab cannot reset"
                 )
-            while self._borrowed and turn < len(planned) and planned[turn] not in costs:
+            while self._from_other_file and turn < len(planned) and planned[turn] not in costs:
                 planned = planned[:turn] + planned[turn + 1 :]
             if turn < len(planned):
                 name = planned[turn]
@@ -78,7 +80,7 @@ class Schedule:
 
 
 def schedules(servers: Sequence[Server], preemptions: int) -> Iterator[Schedule]:
-    """Every schedule within the bound. The caller sets the scene and runs each before the next."""
+    """Every schedule within the bound. The caller runs each before it takes the next."""
     untried, turns = [Prefix(0, (), ())], 0
     while untried:
         if turns > MAX_TURNS:

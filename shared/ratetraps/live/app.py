@@ -14,7 +14,7 @@ from ratetraps.lab.live.copy import Copy
 from ratetraps.lab.live.monitor import ScriptMonitor
 from ratetraps.promises.address import Visit
 from ratetraps.protocol import SECOND, HttpRequest
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.subject.profile import Profile
 from ratetraps.subject.rate import Rate
 from ratetraps.subject.route import Route
@@ -56,19 +56,19 @@ class LiveApp:
         durations = sorted(self.healthy_durations) or [0]
         return durations[len(durations) * 3 // 4]
 
-    def new_user(self, rate: Rate | None = None) -> Ask:
+    def new_user(self, rate: Rate | None = None) -> Request:
         """Every test has users of its own, so Redis is never emptied under the app."""
         rate = rate or self.rates[0]
         others = tuple(other for other in self.rates if other != rate)
-        return Ask(f"user{next(self._numbers)}", rate, stacked=others)
+        return Request(f"user{next(self._numbers)}", rate, stacked=others)
 
-    def http_request(self, ask: Ask) -> HttpRequest:
-        route = self.route.of(ask.user)
+    def http_request(self, request: Request) -> HttpRequest:
+        route = self.route.of(request.user)
         if self.route.request_file:
             self.settings.add_request(route.path, route.headers, route.body)
-        if isinstance(ask, Visit):
-            return ask.request(route)
-        return route.request(ask.user, None if route.proxy else loopback_address(ask.user))
+        if isinstance(request, Visit):
+            return request.http_request(route)
+        return route.request(request.user, None if route.proxy else loopback_address(request.user))
 
     def origin_for(self, rate: Rate) -> float:
         """A Unix time to count from. Counted so, the rate's windows end where they do on the lab's

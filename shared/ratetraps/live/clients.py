@@ -15,21 +15,21 @@ from ratetraps.subject.route import address_of
 
 
 def _new_client(run: Run, proxy: str | None) -> Visit:
-    ask = run.new_user()
-    address, proxy = address_of(ask.user), proxy or loopback_address(ask.user)
-    return Visit(ask.user, ask.rate, stacked=ask.stacked, address=address, proxy=proxy)
+    request = run.new_user()
+    address, proxy = address_of(request.user), proxy or loopback_address(request.user)
+    return Visit(request.user, request.rate, stacked=request.stacked, address=address, proxy=proxy)
 
 
 def two_clients(run: Run, proxy: str | None) -> None:
     run.drain(_new_client(run, proxy))
-    run.request(_new_client(run, proxy))
+    run.send(_new_client(run, proxy))
 
 
 def in_disguise(run: Run, proxy: str | None) -> None:
     plain = _new_client(run, proxy)
     run.drain(plain)
     with run.trace.folded():
-        run.request(replace(plain, disguise=UNRELATED_PATH))
+        run.send(replace(plain, disguise=UNRELATED_PATH))
         run.drain(plain)
     for disguise in disguises(number_of(plain.user)):
         _attempt(run, plain, replace(plain, disguise=disguise))
@@ -44,9 +44,9 @@ def moving(run: Run, proxy: str | None) -> None:
 
 def _attempt(run: Run, plain: Visit, changed: Visit) -> None:
     with run.trace.folded():
-        tries = [run.request(changed)]
+        tries = [run.send(changed)]
         while tries[-1].admitted and len(tries) < TRIES:
-            tries.append(run.request(changed))
+            tries.append(run.send(changed))
         run.drain(plain)
     if len(got_in(tries, run.history)) >= min(TRIES, run.rate.limit):
         run.obstacle = TOO_SLOW  # unless the rule finds the fault, a new window may explain it

@@ -10,7 +10,7 @@ from ratetraps.live.run import Ended, Run
 from ratetraps.promises import rules
 from ratetraps.promises.lost_reply import lease_pause
 from ratetraps.search.history import History, Outcome
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 
 TOO_SLOW = (
     "the app or this machine was too slow to show a fault at this rate. Pick a faster route, or "
@@ -23,7 +23,9 @@ def expect_to_notice(run: Run, too_many: int) -> None:
     """In a slow burst, a sound limiter earns more requests, and so a fault can hide. This asks the
     rule whether it would have noticed so many more admissions at the end."""
     *earlier, last = run.history.outcomes
-    extra = last._replace(admitted=True, refused=False, ask=replace(last.ask, cost=too_many))
+    extra = last._replace(
+        admitted=True, refused=False, request=replace(last.request, cost=too_many)
+    )
     if not any(rules.no_more_than_a_quota(History([*earlier, extra]))):
         run.obstacle = TOO_SLOW
 
@@ -36,12 +38,12 @@ def a_new_user(run: Run, servers: int = 1) -> None:
 
 
 def scripts_are_forgotten(run: Run, server: int) -> None:
-    ask = run.new_user().on(server)
+    request = run.new_user().on(server)
     run.avoid_edges()
-    run.request(ask)
+    run.send(request)
     run.trace.accident("Redis restarts: it keeps its data and forgets its scripts")
     run.app.store.forget_scripts()
-    run.drain(ask)
+    run.drain(request)
     expect_to_notice(run, run.rate.limit)
 
 
@@ -53,12 +55,12 @@ def a_reply_is_lost(run: Run, step: int) -> None:
             run.trace.accident("Redis runs the next command, but its reply is lost")
         return number == step
 
-    ask = run.new_user()
+    request = run.new_user()
     run.avoid_edges()
-    lost = run.request(ask, lose)
+    lost = run.send(request, lose)
     if run.is_repeat and run.app.first_steps > 2:  # it may have taken a lock, so let that expire
-        run.pause(lease_pause(ask).seconds)
-    last = run.drain(ask.on(1))[-1]
+        run.pause(lease_pause(request).seconds)
+    last = run.drain(request.on(1))[-1]
     may_be_charged_again = any(each.reply_lost for each in lost.steps[:-1])
     refilled = last.ended >= min(lost.started + run.rate.interval, _edge_after(run, lost))
     if may_be_charged_again and refilled:
@@ -71,8 +73,8 @@ def _edge_after(run: Run, outcome: Outcome) -> float:
 
 def a_race(run: Run, tokens_left: int, step: int, steps: int) -> None:
     """One request is held before this step, while a second one takes all its `steps`."""
-    ask = run.new_user()
-    second, held = threading.Thread(target=_request, args=[run, ask.on(1)], daemon=True), 0.0
+    request = run.new_user()
+    second, held = threading.Thread(target=_request, args=[run, request.on(1)], daemon=True), 0.0
 
     once = threading.Lock()
 
@@ -82,28 +84,28 @@ def a_race(run: Run, tokens_left: int, step: int, steps: int) -> None:
             began, own = time.time(), list(run.app.copies[0].proxy.exchanges)
             second.start()
             while second.is_alive() and (held := time.time() - began) < _MAX_HOLD:
-                rivals = [e for e in run.copy_for(ask.on(1)).proxy.exchanges if e not in own]
+                rivals = [e for e in run.copy_for(request.on(1)).proxy.exchanges if e not in own]
                 if any(len(e.steps) >= steps or _is_retrying(e.steps) for e in rivals):
                     return
                 time.sleep(0.001)
 
     run.avoid_edges()
-    run.burst(ask, run.rate.limit - tokens_left)
-    first = run.request(ask, overtake)
+    run.burst(request, run.rate.limit - tokens_left)
+    first = run.send(request, overtake)
     if second.ident:
         second.join()
-    run.drain(ask)
+    run.drain(request)
     if step:  # otherwise the first request had read nothing yet
         expect_to_notice(run, 1)
     if held >= _MAX_HOLD:
         run.obstacle = "the app did not run two requests at the same time"
-    if first.call in run.doubtful and _waits_for_redis(run, ask, 1.5 * held + 0.01):
+    if first.call in run.doubtful and _waits_for_redis(run, request, 1.5 * held + 0.01):
         run.doubtful.remove(first.call)
 
 
-def _request(run: Run, ask: Ask) -> None:
+def _request(run: Run, request: Request) -> None:
     with suppress(Ended):
-        run.request(ask)
+        run.send(request)
 
 
 def _is_retrying(steps: list[Step]) -> bool:
@@ -111,8 +113,8 @@ def _is_retrying(steps: list[Step]) -> bool:
     return len(steps) > 1 and steps[-1].command[:2] == steps[-2].command[:2]
 
 
-def _waits_for_redis(run: Run, drained: Ask, seconds: float) -> bool:
+def _waits_for_redis(run: Run, drained: Request, seconds: float) -> bool:
     """If a user over the limit is still refused, a hold this long does not make the app give up."""
     with run.unjudged():
-        return run.request(drained, lambda step: time.sleep(0 if step else seconds)).refused
+        return run.send(drained, lambda step: time.sleep(0 if step else seconds)).refused
     return False

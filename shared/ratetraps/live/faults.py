@@ -7,7 +7,7 @@ from ratetraps.live.run import Run
 from ratetraps.promises.failover import the_old_primary_is_left
 from ratetraps.promises.outage import DEADLINE_SECONDS, RESUME_SECONDS
 from ratetraps.search.history import Outage
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 
 _POLL = 0.1  # seconds between two tries, while the app recovers
 _BEFORE_A_RESTART = 2  # seconds that a copy gets to recover by itself, between two tests
@@ -16,7 +16,7 @@ _BEFORE_A_RESTART = 2  # seconds that a copy gets to recover by itself, between 
 def redis_fails(run: Run, fault: Fault, *, then_recovers: bool) -> None:
     run.burst(run.new_user(), 1)
     run.set_fault(fault)
-    during = [run.request(run.new_user()) for _ in range(2)]
+    during = [run.send(run.new_user()) for _ in range(2)]
     run.set_fault(None)
     in_time = all(o.duration < run.app.usual_seconds + 2 * DEADLINE_SECONDS for o in during)
     failed_open = in_time and all(outcome.admitted for outcome in during)
@@ -49,15 +49,15 @@ def limits_within(run: Run, seconds: float) -> bool:
     until = run.now + seconds
     while run.now < until:
         with run.unjudged():
-            ask = run.new_user()
-            if _used_redis(run, ask) and run.drain(ask)[-1].refused:
+            request = run.new_user()
+            if _used_redis(run, request) and run.drain(request)[-1].refused:
                 return True
         run.pause(_POLL)
     return False
 
 
-def _used_redis(run: Run, ask: Ask) -> bool:
-    outcome = run.request(ask)
+def _used_redis(run: Run, request: Request) -> bool:
+    outcome = run.send(request)
     return outcome.admitted and any(not isinstance(s.reply, Exception) for s in outcome.steps[-1:])
 
 

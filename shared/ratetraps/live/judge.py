@@ -131,7 +131,7 @@ class LiveJudge:
         cause = cause_of(found, outcomes, run.trace, stored=[])
         rows = rows_of_finding(run.trace, found, outcomes)
         detail = f"{found} {cause.sentence}" if cause else str(found)
-        if found.request and found.is_about_a_wait and not found.request.value:
+        if found.outcome and found.is_about_a_wait and not found.outcome.value:
             detail += " The audit then stopped waiting."
         kind = cause.kind if cause else None
         return Verdict(
@@ -154,6 +154,6 @@ def _in_the_apps_favour(run: Run) -> History:
             outcome = outcome._replace(admitted=False, refused=False)
         return outcome._replace(healthy_seconds=slowest)
 
-    if stop and stop.request and stop.request.call in run.doubtful:
+    if stop and stop.outcome and stop.outcome.call in run.doubtful:
         stop = None
     return replace(run.history, outcomes=[*map(favoured, run.history.outcomes)], stop=stop)

@@ -31,32 +31,32 @@ def _look_at_the_end(run: Run, old: set[bytes]) -> None:
     until = run.now + _LATE_WRITE
     while (lasting := _lasting(run, old)) and run.now < until:
         run.pause(0.05)
-    run.history.looks += [[], lasting]
+    run.history.snapshots += [[], lasting]
 
 
 def a_user_leaves(run: Run, requests: int) -> None:
-    old, ask = set(run.app.store.names()), run.new_user()
-    run.request(ask)
-    run.burst(ask, requests - 1)
+    old, request = set(run.app.store.names()), run.new_user()
+    run.send(request)
+    run.burst(request, requests - 1)
     _look_at_the_end(run, old)
 
 
 def a_server_dies(run: Run) -> None:
     """What Redis holds between two steps is what a server that died there would leave."""
-    old, ask = set(run.app.store.names()), run.new_user()
+    old, request = set(run.app.store.names()), run.new_user()
 
     def look(step: int) -> None:
-        if step and not run.history.looks and (lasting := _lasting(run, old)):
-            run.history.looks += [[], lasting]
+        if step and not run.history.snapshots and (lasting := _lasting(run, old)):
+            run.history.snapshots += [[], lasting]
             run.trace.accident("if the server dies here, the next command never runs")
 
-    run.request(ask, look)
+    run.send(request, look)
 
 
 def a_key_expires(run: Run, step: int) -> None:
     """The user's keys expire just before this step of the second request."""
-    old, ask = set(run.app.store.names()), run.new_user()
-    run.burst(ask, 1)
+    old, request = set(run.app.store.names()), run.new_user()
+    run.burst(request, 1)
     expiring = [key.name for key in _new_keys(run, old) if key.deadline]
 
     def expire(number: int) -> None:
@@ -64,7 +64,7 @@ def a_key_expires(run: Run, step: int) -> None:
             run.app.store.delete(name)
             run.trace.accident(f"{words([name])} expires, just before the next command")
 
-    run.history.lost_a_key.append(run.request(ask, expire).call)
+    run.history.lost_a_key.append(run.send(request, expire).call)
     _look_at_the_end(run, old)
 
 
@@ -72,6 +72,6 @@ def many_users(run: Run) -> None:
     run.drain(run.new_user())
     with run.trace.folded():
         for _ in range(USERS_FOR_SLOTS - 1):
-            run.request(run.new_user())
+            run.send(run.new_user())
     if run.app.monitor.missed_a_script:
         run.obstacle = "this backend cannot show which keys a script uses. Install Redis or Docker"

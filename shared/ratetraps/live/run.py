@@ -21,7 +21,7 @@ from ratetraps.lab.trace import Kind, Trace
 from ratetraps.live.app import LiveApp
 from ratetraps.promises.address import Visit
 from ratetraps.search.history import History, Outage, Outcome, Stop
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.subject.app import answer_words, is_admitted
 from ratetraps.subject.broken import Raised, count
 from ratetraps.subject.rate import Rate, since_edge
@@ -101,14 +101,14 @@ class Run:
 
     # Requests
 
-    def new_user(self) -> Ask:
+    def new_user(self) -> Request:
         return self.app.new_user(self.rate)
 
-    def copy_for(self, ask: Ask) -> Copy:
-        return self.app.copies[ask.server % len(self.app.copies)]
+    def copy_for(self, request: Request) -> Copy:
+        return self.app.copies[request.server % len(self.app.copies)]
 
-    def request(self, ask: Ask, before_step: BeforeStep = lambda _: None) -> Outcome:
-        copy, call = self.copy_for(ask), self.trace.new_call_id()
+    def send(self, request: Request, before_step: BeforeStep = lambda _: None) -> Outcome:
+        copy, call = self.copy_for(request), self.trace.new_call_id()
         is_second = bool(copy.proxy.exchanges) and not self._shares_copies
         column = f"{copy.name}2" if is_second else copy.name
 
@@ -116,17 +116,17 @@ class Run:
             with self._adding_a_row:
                 self.trace.add(column, kind, text, call, origin)
 
-        if isinstance(ask, Visit) and ask.change:
-            self.trace.add(None, "note", ask.settings, call)
+        if isinstance(request, Visit) and request.change:
+            self.trace.add(None, "note", request.settings, call)
         is_wanted = self.app.profile.is_limiter_step
-        exchange = Exchange(self.app.http_request(ask), log, is_wanted, before_step)
+        exchange = Exchange(self.app.http_request(request), log, is_wanted, before_step)
         # A request of a burst is taken to start as the last one ends. That only favours the app.
         started = None if self.fault else self._last_answer
         with copy.turn if self._shares_copies else nullcontext():
             if self.app.healthy_durations:  # until then, what it printed at its start may matter
                 copy.output.clear()
             copy.send(exchange, self.app.usual_seconds + (WAIT_IN_A_FAULT if self.fault else WAIT))
-        outcome, error = self._outcome(ask, exchange, call)
+        outcome, error = self._outcome(request, exchange, call)
         self._note_doubt(outcome, exchange)
         self.history.outcomes.append(
             outcome := outcome._replace(started=started or outcome.started)
@@ -139,23 +139,23 @@ class Run:
                 self.app.printed_in_outage += [line] * bool(self.fault)
                 log("output", f"prints: {line}", LogOrigin("info", None))
         if exchange.response and (outcome.admitted or outcome.refused):
-            self.trace.answer(ask.who, outcome.admitted)
-            log("outcome", answer_words(ask.who, outcome.admitted, exchange.response))
+            self.trace.answer(request.who, outcome.admitted)
+            log("outcome", answer_words(request.who, outcome.admitted, exchange.response))
         else:
-            log("outcome", f"{ask.who} gets no usual answer: {error}")
+            log("outcome", f"{request.who} gets no usual answer: {error}")
             self._end_on(error, outcome, timed_out=exchange.timed_out)
         return outcome
 
-    def burst(self, ask: Ask, requests: int) -> list[Outcome]:
+    def burst(self, request: Request, requests: int) -> list[Outcome]:
         with self.summed_up() as outcomes:
-            outcomes += (self.request(ask) for _ in range(requests))
+            outcomes += (self.send(request) for _ in range(requests))
         return outcomes
 
-    def drain(self, ask: Ask, servers: int = 1) -> list[Outcome]:
+    def drain(self, request: Request, servers: int = 1) -> list[Outcome]:
         """A burst that goes on until it is refused, or is plainly too long."""
         with self.summed_up() as outcomes:
-            for number in range(2 * ask.rate.limit + 2):
-                outcomes.append(self.request(ask.on(ask.server + number % servers)))
+            for number in range(2 * request.rate.limit + 2):
+                outcomes.append(self.send(request.on(request.server + number % servers)))
                 if not outcomes[-1].admitted:
                     break
         return outcomes
@@ -167,9 +167,9 @@ class Run:
         with self.trace.folded():
             yield outcomes
         if outcomes:
-            ask, admitted = outcomes[0].ask, sum(outcome.admitted for outcome in outcomes)
-            text = f"{ask.who} makes {count(len(outcomes), 'request')}: {admitted} admitted"
-            self.trace.add(self.copy_for(ask).name, "summary", text)
+            request, admitted = outcomes[0].request, sum(outcome.admitted for outcome in outcomes)
+            text = f"{request.who} makes {count(len(outcomes), 'request')}: {admitted} admitted"
+            self.trace.add(self.copy_for(request).name, "summary", text)
 
     @contextmanager
     def unjudged(self) -> Iterator[None]:
@@ -180,7 +180,9 @@ class Run:
             yield
         (self.history, self.obstacle), self._last_answer = kept, None
 
-    def _outcome(self, ask: Ask, exchange: Exchange, call: int) -> tuple[Outcome, Raised | None]:
+    def _outcome(
+        self, request: Request, exchange: Exchange, call: int
+    ) -> tuple[Outcome, Raised | None]:
         decision, error = None, None
         try:
             if not exchange.response:
@@ -190,7 +192,7 @@ class Run:
             error = raised
         times = (moment - self.history.began_at for moment in (exchange.started, exchange.ended))
         answer = decision is True, decision is False, exchange.response
-        outcome = Outcome(ask, next(times), next(times), *answer, call=call)
+        outcome = Outcome(request, next(times), next(times), *answer, call=call)
         return outcome._replace(steps=list(exchange.steps), fault=self.fault), error
 
     def _note_doubt(self, outcome: Outcome, exchange: Exchange) -> None:
@@ -211,7 +213,7 @@ class Run:
         if timed_out and not self.fault:
             self.obstacle = str(error)
         elif error and not timed_out:
-            if outcome.ask.excuses(error):
+            if outcome.request.excuses(error):
                 return
             self.history.stop = Stop("exception", str(error), self.fault, outcome)
         raise Ended

@@ -11,7 +11,7 @@ from ratetraps.live.run import Run
 from ratetraps.promises.headers import wait_for_reset
 from ratetraps.promises.retry_after import ROUND_TRIP, told_to_wait
 from ratetraps.promises.steady import even_gap
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 
 PERIODS = 2.9
 _JUST_AFTER = 0.02  # seconds
@@ -22,12 +22,12 @@ def _lead(run: Run) -> float:
     return min(0.1 + 5 * run.burst_seconds, run.rate.period / 4 + run.burst_seconds)
 
 
-def _across(run: Run, ask: Ask, requests: int, earliest: float, latest: float) -> None:
+def _across(run: Run, request: Request, requests: int, earliest: float, latest: float) -> None:
     """A burst just before a window may end, and a drain just after it."""
     run.pause_until(earliest - _lead(run))
-    before = run.burst(ask, requests)
+    before = run.burst(request, requests)
     run.pause_until(latest + _JUST_AFTER)
-    after = run.drain(ask)
+    after = run.drain(request)
     # Twice the limit is too many only if little has been earned between the two bursts.
     seconds = after[-1].ended - [*before, *after][0].started
     is_too_long = seconds > max(1, run.rate.limit - 2) * run.rate.interval
@@ -42,25 +42,25 @@ def across_the_clocks_edge(run: Run) -> None:
 
 def across_the_end_of_the_first_period(run: Run) -> None:
     """For a window that starts with a user's first request."""
-    ask, period = run.new_user(), run.rate.period
-    first = run.request(ask)
-    _across(run, ask, run.rate.limit - 1, first.started + period, first.ended + period)
+    request, period = run.new_user(), run.rate.period
+    first = run.send(request)
+    _across(run, request, run.rate.limit - 1, first.started + period, first.ended + period)
 
 
 def across_an_edge_and_an_expiry(run: Run) -> None:
     """A window's first request may set a TTL that ends just after the window. A sliding counter
     still needs that count."""
-    ask, start, period = run.new_user(), run.next_edge(), run.rate.period
+    request, start, period = run.new_user(), run.next_edge(), run.rate.period
     run.pause_until(start + _JUST_AFTER)
-    first = run.request(ask)
-    _across(run, ask, run.rate.limit - 1, start + period, first.ended + period)
+    first = run.send(request)
+    _across(run, request, run.rate.limit - 1, start + period, first.ended + period)
 
 
 def after_each_expiry(run: Run) -> None:
     """The rule of `idle` judges one window on the clock, so this starts with one."""
-    ask, start, period = run.new_user(), run.next_edge(), run.rate.period
+    request, start, period = run.new_user(), run.next_edge(), run.rate.period
     run.pause_until(start + _JUST_AFTER)
-    if run.drain(ask)[-1].ended > start + period / 2:
+    if run.drain(request)[-1].ended > start + period / 2:
         run.obstacle = TOO_SLOW
     for _ in range(3):
         expiry, name = _next_expiry(run)
@@ -69,7 +69,7 @@ def after_each_expiry(run: Run) -> None:
             run.trace.expiry(name)
         else:
             run.pause_until(min(run.now + 0.28 * period, start + 0.9 * period))
-        run.drain(ask)
+        run.drain(request)
 
 
 def _next_expiry(run: Run) -> tuple[float, bytes]:
@@ -80,26 +80,26 @@ def _next_expiry(run: Run) -> tuple[float, bytes]:
 
 def an_even_pace(run: Run) -> None:
     """Each gap counts from the last answer, so a delay cannot bring two requests closer."""
-    ask, until = run.new_user().on(1), run.now + PERIODS * run.rate.period
-    gap = even_gap(ask, 0.9)
+    request, until = run.new_user().on(1), run.now + PERIODS * run.rate.period
+    gap = even_gap(request, 0.9)
     with run.summed_up() as outcomes:
-        outcomes.append(run.request(ask))
+        outcomes.append(run.send(request))
         while run.now + gap < until and outcomes[-1].admitted:
             run.pause(gap)
-            outcomes.append(run.request(ask))
+            outcomes.append(run.send(request))
     if len(outcomes) <= min(run.rate.limit, PERIODS * run.rate.period / gap - 1):
         run.obstacle = TOO_SLOW
 
 
 def overload(run: Run, load: float) -> None:
     """A drain, and then requests at `load` times the rate."""
-    ask, until = run.new_user().on(1), run.now + PERIODS * run.rate.period
-    run.drain(ask)
+    request, until = run.new_user().on(1), run.now + PERIODS * run.rate.period
+    run.drain(request)
     began = moment = run.now
     with run.summed_up() as outcomes:
         while (moment := moment + run.rate.interval / load) < until and run.now < until:
             run.pause_until(moment)
-            outcomes.append(run.request(ask))
+            outcomes.append(run.send(request))
     if (
         len(outcomes) < (until - began) / run.rate.interval - 1
         or began > until - 2 * run.rate.period
@@ -109,25 +109,25 @@ def overload(run: Run, load: float) -> None:
 
 def waiting_as_told(run: Run, fraction: float) -> None:
     """A wait that is rounded the wrong way shows only at some fractions of a second."""
-    ask = run.new_user()
-    run.drain(ask)
+    request = run.new_user()
+    run.drain(request)
     run.pause(fraction * min(1, run.rate.period / 2))
-    refusal = run.drain(ask)[-1]
-    _ask_again(run, ask, refusal.ended, told_to_wait(refusal, run.history))
+    refusal = run.drain(request)[-1]
+    _ask_again(run, request, refusal.ended, told_to_wait(refusal, run.history))
 
 
 def waiting_until_reset(run: Run) -> None:
-    ask = run.new_user()
-    refusal = run.drain(ask)[-1]
-    _ask_again(run, ask, refusal.ended, wait_for_reset(refusal, run.history))
+    request = run.new_user()
+    refusal = run.drain(request)[-1]
+    _ask_again(run, request, refusal.ended, wait_for_reset(refusal, run.history))
 
 
-def _ask_again(run: Run, ask: Ask, since: float, seconds: float | None) -> None:
+def _ask_again(run: Run, request: Request, since: float, seconds: float | None) -> None:
     if seconds is None:
         return
     if seconds > run.rate.full_rest + 2:
         run.obstacle = f"the app said to wait for {seconds:.0f} s, which is too long to try"
         return
     run.pause_until(since + seconds + ROUND_TRIP)
-    if run.request(ask).started > since + seconds + 0.25:
+    if run.send(request).started > since + seconds + 0.25:
         run.obstacle = TOO_SLOW

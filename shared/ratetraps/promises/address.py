@@ -7,25 +7,25 @@ from itertools import groupby
 
 from ratetraps.promises import rules
 from ratetraps.protocol import HttpRequest
-from ratetraps.search.events import NotShown, Requests
+from ratetraps.search.events import NotShown, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload
 from ratetraps.search.history import History, Outcome, by_quota
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, drain
 from ratetraps.subject.app import AppDriver
 from ratetraps.subject.broken import Broken, Raised
 from ratetraps.subject.disguises import UNRELATED_PATH, Disguise, disguises
-from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.route import Route
 
 TRIES = 3  # in each disguise, since a fast rate may earn one request meanwhile
 
 
 @dataclass(frozen=True)
-class Visit(Ask):
+class Visit(Request):
     """A request from a given client address, perhaps in disguise."""
 
     address: str = "203.0.113.7"
@@ -46,7 +46,7 @@ class Visit(Ask):
             return f"the client {self.change}"
         return f"the client's address is {self.address}"
 
-    def request(self, route: Route) -> HttpRequest:
+    def http_request(self, route: Route) -> HttpRequest:
         plain = replace(route, proxy=self.proxy).request(self.user, self.address)
         if not self.disguise or self.disguise.kind.lower() == (route.user_header or "").lower():
             return plain
@@ -56,14 +56,14 @@ class Visit(Ask):
         """An error gives the client no new quota."""
         return isinstance(error, Raised) and bool(self.disguise)
 
-    def start(self, driver: ServerDriver) -> Request:
+    def start(self, driver: ServerDriver) -> PendingRequest:
         assert isinstance(driver, AppDriver)
-        return driver.send(self.who, self.request(driver.route_of(self.user)))
+        return driver.send(self.who, self.http_request(driver.route_of(self.user)))
 
 
-def _visit(ask: Ask) -> Visit:
-    assert isinstance(ask, Visit)
-    return ask
+def _visit(request: Request) -> Visit:
+    assert isinstance(request, Visit)
+    return request
 
 
 def got_in(tries: Sequence[Outcome], history: History) -> list[Outcome]:
@@ -75,10 +75,10 @@ def got_in(tries: Sequence[Outcome], history: History) -> list[Outcome]:
         types = {o.value["headers"].get("content-type") for o in (outcome, usual) if o and o.value}
         return outcome.admitted and len(types) == 1
 
-    disguise = _visit(tries[0].ask).disguise
+    disguise = _visit(tries[0].request).disguise
     if not usual or disguise == UNRELATED_PATH:
         return []
-    unrelated = [o for o in history.outcomes if _visit(o.ask).disguise == UNRELATED_PATH]
+    unrelated = [o for o in history.outcomes if _visit(o.request).disguise == UNRELATED_PATH]
     every_path = disguise and disguise.changes_the_path and any(map(is_usual, unrelated))
     needs_the_limiter = every_path or usual.value["status"] >= 400
     return [o for o in tries if is_usual(o) and (o.steps or not needs_the_limiter)]
@@ -87,9 +87,9 @@ def got_in(tries: Sequence[Outcome], history: History) -> list[Outcome]:
 def no_new_quota(history: History) -> Iterator[Finding]:
     """Without its disguise, the client is refused both before and after. So the admissions in
     between are not those of a new window."""
-    runs = [list(run) for _, run in groupby(history.outcomes, lambda o: _visit(o.ask).change)]
+    runs = [list(run) for _, run in groupby(history.outcomes, lambda o: _visit(o.request).change)]
     for before, tries, after in zip(runs, runs[1:], runs[2:], strict=False):
-        visit = _visit(tries[0].ask)
+        visit = _visit(tries[0].request)
         if visit.change and before[-1].refused and after[0].refused:
             admitted, rate = got_in(tries, history), visit.rates[0]
             earned = rate.earned_meanwhile(after[0].ended - before[-1].started)
@@ -108,23 +108,23 @@ def clients_have_their_own_counts(history: History) -> Iterator[Finding]:
                 "the very first request from {address} was refused."
             )
             allowance = rules.must_be_admitted(first)
-            yield finding(template, first, (), allowance, address=_visit(first.ask).address)
+            yield finding(template, first, (), allowance, address=_visit(first.request).address)
 
 
 def _attempt(plain: Visit, changed: Visit) -> list[Event]:
-    tries = Requests(changed, TRIES, until_refused=True, shown=1)
+    tries = Send(changed, TRIES, until_refused=True, shown=1)
     return [tries, NotShown([replace(drain(plain, 0), quota_left=0)])]
 
 
 def two_clients(traffic: Traffic) -> Scenarios:
     """Behind a proxy, all requests come from one address."""
-    ana = _visit(traffic.ask())
-    yield Scenario([drain(ana, 0), Requests(replace(ana, user="ben", address="198.51.100.9"))])
+    ana = _visit(traffic.request())
+    yield Scenario([drain(ana, 0), Send(replace(ana, user="ben", address="198.51.100.9"))])
 
 
 def in_disguise(traffic: Traffic) -> Scenarios:
     """A client spends its quota, and then changes one thing after another."""
-    plain = _visit(traffic.ask())
+    plain = _visit(traffic.request())
     attempts = [e for each in disguises() for e in _attempt(plain, replace(plain, disguise=each))]
     unrelated = NotShown(_attempt(plain, replace(plain, disguise=UNRELATED_PATH)))
     yield Scenario(attempts, set_up=[drain(plain, 0), unrelated])
@@ -132,19 +132,19 @@ def in_disguise(traffic: Traffic) -> Scenarios:
 
 def moving(traffic: Traffic) -> Scenarios:
     """An IPv6 client has a whole /64 network to pick addresses from."""
-    plain = replace(_visit(traffic.ask()), address="2001:db8:0:1::1")
+    plain = replace(_visit(traffic.request()), address="2001:db8:0:1::1")
     for host in (":2", "ffff:1:2:3"):
         moved = replace(plain, address=f"2001:db8:0:1:{host}", moved=True)
         yield Scenario(_attempt(plain, moved), set_up=[drain(plain, 0)])
 
 
-def a_forgery(traffic: Traffic, ask: Ask) -> list[Event]:
+def a_forgery(traffic: Traffic, request: Request) -> list[Event]:
     forged = Disguise("X-Forwarded-For", str(IPv4Address(traffic.random.getrandbits(32))))
-    return _attempt(_visit(ask), replace(_visit(ask), disguise=forged))
+    return _attempt(_visit(request), replace(_visit(request), disguise=forged))
 
 
-def after_a_drain(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
-    return Scenario(events, set_up=[drain(ask, 0)])
+def after_a_drain(traffic: Traffic, request: Request, events: Sequence[Event]) -> Scenario:
+    return Scenario(events, set_up=[drain(request, 0)])
 
 
 PROMISE = Promise(
@@ -153,8 +153,8 @@ PROMISE = Promise(
     "header, by making up a token, by spelling the URL differently, or by using another "
     "address in its own IPv6 network. Two clients must not share a count.",
     rules=[clients_have_their_own_counts, no_new_quota],
-    teaching=[in_disguise, two_clients, moving],
-    workload=Workload(Visit(), moves=[a_forgery], frame=after_a_drain),
+    quick_examples=[in_disguise, two_clients, moving],
+    workload=Workload(Visit(), moves=[a_forgery], wrap=after_a_drain),
 )
 
 

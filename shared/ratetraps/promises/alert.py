@@ -9,12 +9,12 @@ from ratetraps.lab.redis.faults import ERROR_REPLIES
 from ratetraps.lab.trace import clock_face
 from ratetraps.promises.outage import flapping
 from ratetraps.search.accidents import SetFault, StartServer
-from ratetraps.search.events import Pause, Requests
+from ratetraps.search.events import Pause, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload
 from ratetraps.search.history import History, split_at_pauses
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import NEW_USER, Ask
+from ratetraps.search.request import NEW_USER, Request
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, drain
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
@@ -62,29 +62,29 @@ def no_false_alarm(history: History) -> Iterator[Finding]:
 
 def no_password_is_logged(history: History) -> Iterator[Finding]:
     for text in (text for text in history.output if PASSWORD in text):
-        request = next((o for o in history.outcomes if text in o.warnings), None)
+        outcome = next((o for o in history.outcomes if text in o.warnings), None)
         template = "A log message contains the Redis password. It must never be logged. {log}"
-        yield finding(template, request, log=quote_log(text))
+        yield finding(template, outcome, log=quote_log(text))
 
 
 def _outage(traffic: Traffic, fault: Fault = Fault.GONE) -> list[Event]:
-    others = traffic.ask(user=NEW_USER)
-    minute = Requests(others, NOTICE_ERRORS + 1, NOTICE_SECONDS / NOTICE_ERRORS)
-    return [SetFault(fault), Requests(others, shown=1), minute, SetFault(None)]
+    others = traffic.request(user=NEW_USER)
+    minute = Send(others, NOTICE_ERRORS + 1, NOTICE_SECONDS / NOTICE_ERRORS)
+    return [SetFault(fault), Send(others, shown=1), minute, SetFault(None)]
 
 
 def _quiet(traffic: Traffic) -> list[Event]:
-    others = traffic.ask(user=NEW_USER)
-    return [Requests(others, 3, 60), Pause(QUIET_SECONDS), Requests(others, 2)]
+    others = traffic.request(user=NEW_USER)
+    return [Send(others, 3, 60), Pause(QUIET_SECONDS), Send(others, 2)]
 
 
-def with_password(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
-    return Scenario(events, [StartServer(0, password=PASSWORD), Requests(replace(ask, user="ben"))])
+def with_password(traffic: Traffic, request: Request, events: Sequence[Event]) -> Scenario:
+    return Scenario(events, [StartServer(0, password=PASSWORD), Send(replace(request, user="ben"))])
 
 
 def redis_is_down(traffic: Traffic) -> Scenarios:
     """For a minute, with a request every five seconds."""
-    yield with_password(traffic, traffic.ask(), _outage(traffic))
+    yield with_password(traffic, traffic.request(), _outage(traffic))
 
 
 def every_kind_of_fault(traffic: Traffic) -> Scenarios:
@@ -92,7 +92,7 @@ def every_kind_of_fault(traffic: Traffic) -> Scenarios:
     for fault in Fault:
         again = [*_quiet(traffic), *_outage(traffic, fault)]
         again *= fault in (Fault.GONE, Fault.STALLED, Fault.OOM)
-        yield with_password(traffic, traffic.ask(), [*_outage(traffic, fault), *again])
+        yield with_password(traffic, traffic.request(), [*_outage(traffic, fault), *again])
 
 
 def from_the_start(traffic: Traffic) -> Scenarios:
@@ -104,28 +104,30 @@ def from_the_start(traffic: Traffic) -> Scenarios:
 
 def some_requests_fail(traffic: Traffic) -> Scenarios:
     """A limiter that waits for several errors in a row never sees them."""
-    others = traffic.ask(user=NEW_USER)
+    others = traffic.request(user=NEW_USER)
     for fault, every in [(Fault.OOM, 2), (Fault.GONE, 2), (Fault.STALLED, 5)]:
         yield with_password(traffic, others, [flapping(others, fault, 14, 6 / every, every)])
 
 
 def only_refusals_between(traffic: Traffic) -> Scenarios:
     """A refusal shows that Redis is back, as well as an admission does."""
-    drained = [traffic.ask(Rate(1, WEEK), name) for name in ("cam", "dev", "eve", "fay")]
-    refusals = [Requests(ask, gap=QUIET_SECONDS / 3) for ask in drained]
+    drained = [traffic.request(Rate(1, WEEK), name) for name in ("cam", "dev", "eve", "fay")]
+    refusals = [Send(request, gap=QUIET_SECONDS / 3) for request in drained]
     events = [*_outage(traffic), *refusals, *_outage(traffic)]
-    yield with_password(traffic, traffic.ask(), [*(drain(a.on(1), 0) for a in drained), *events])
+    yield with_password(
+        traffic, traffic.request(), [*(drain(a.on(1), 0) for a in drained), *events]
+    )
 
 
 def hours_and_days(traffic: Traffic) -> Scenarios:
     """In a long outage the log may say ever more, or ever less. Afterwards it must fall silent."""
-    others = traffic.ask(user=NEW_USER)
-    hours = [SetFault(Fault.GONE), Requests(others, 60, 150), SetFault(None)]
+    others = traffic.request(user=NEW_USER)
+    hours = [SetFault(Fault.GONE), Send(others, 60, 150), SetFault(None)]
     yield with_password(traffic, others, [*hours, *_quiet(traffic), *_outage(traffic)])
-    yield with_password(traffic, others, [*_outage(traffic), Requests(others, 18, 6 * HOUR)])
+    yield with_password(traffic, others, [*_outage(traffic), Send(others, 18, 6 * HOUR)])
 
 
-def an_outage(traffic: Traffic, ask: Ask) -> list[Event]:
+def an_outage(traffic: Traffic, request: Request) -> list[Event]:
     fault = traffic.random.choice([Fault.GONE, *ERROR_REPLIES])
     return [*_outage(traffic, fault), *_quiet(traffic)]
 
@@ -135,7 +137,7 @@ PROMISE = Promise(
     goal="Log a warning during each outage of Redis, or write one to stderr. Never log the "
     "Redis password. Do not warn about admitted requests while Redis works.",
     rules=[no_password_is_logged, no_false_alarm, each_outage_is_reported],
-    teaching=[redis_is_down],
+    quick_examples=[redis_is_down],
     examples=[
         every_kind_of_fault,
         from_the_start,
@@ -143,6 +145,6 @@ PROMISE = Promise(
         only_refusals_between,
         hours_and_days,
     ],
-    workload=Workload(frame=with_password),
-    nemesis=[an_outage],
+    workload=Workload(wrap=with_password),
+    accidents=[an_outage],
 )

@@ -14,15 +14,15 @@ from ratetraps.lab.trace import duration
 from ratetraps.promises import basics, rules
 from ratetraps.promises.common import COMMON_EXAMPLES, COMMON_RULES, COMMON_WORKLOAD
 from ratetraps.search.accidents import EVERY_STEP, During, Kill
-from ratetraps.search.crowd import Together
-from ratetraps.search.events import Pause, Requests
+from ratetraps.search.crowd import InEveryOrder
+from ratetraps.search.events import Pause, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.history import History, by_quota
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask, Quota
+from ratetraps.search.request import Quota, Request
 from ratetraps.search.scenario import Scenario
-from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, leave, to_expiry
-from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, spend_all_but, to_expiry
+from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
 
 LIMITS = {"all": 12, "search": 4, "upload": 3, "export": 1}
@@ -30,7 +30,7 @@ Limits = dict[str, int]
 
 
 @dataclass(frozen=True)
-class Route(Ask):
+class Route(Request):
     """A request under several limits, in the order given. By default it has only `rate`."""
 
     named: tuple[tuple[str, int], ...] = ()
@@ -57,7 +57,7 @@ class Route(Ask):
         named = tuple((name, LIMITS[name]) for name in names)
         return replace(self, named=named, rate=Rate(min(dict(named).values()), self.rate.period))
 
-    def start(self, driver: ServerDriver) -> Request:
+    def start(self, driver: ServerDriver) -> PendingRequest:
         return driver.request(self.who, "allow", self.user, self.limits, self.rate.period)
 
 
@@ -84,7 +84,7 @@ def a_route_refuses(traffic: Traffic) -> Scenarios:
     for limits in ({"all": 10, "search": 3}, {"search": 3, "all": 10}):
         search = route(limits, 60)
         yield Scenario(
-            [leave(search, 0), Requests(search, 2, shown=2), drain(route({"all": 10}, 60))]
+            [spend_all_but(search, 0), Send(search, 2, shown=2), drain(route({"all": 10}, 60))]
         )
 
 
@@ -93,7 +93,7 @@ def any_limit_refuses(traffic: Traffic) -> Scenarios:
     limits = {"search": 3, "all": 4, "export": 3}
     alone = [route({name: limit}, 60) for name, limit in limits.items()]
     for empty in alone:
-        yield Scenario([leave(empty, 0), Requests(route(limits, 60), 2), *map(drain, alone)])
+        yield Scenario([spend_all_but(empty, 0), Send(route(limits, 60), 2), *map(drain, alone)])
 
 
 def two_at_once(traffic: Traffic) -> Scenarios:
@@ -103,19 +103,21 @@ def two_at_once(traffic: Traffic) -> Scenarios:
         route({"all": 2, "search": 1}, HOUR),
         route({"all": 2, "upload": 3}, HOUR, server=1),
     )
-    yield Scenario([leave(overall, 1), Together([both, upload]), drain(overall)])
+    yield Scenario([spend_all_but(overall, 1), InEveryOrder([both, upload]), drain(overall)])
     for empty, other in [(search, overall), (overall, search)]:
-        yield Scenario([leave(empty, 0), leave(other, 1), Together([both, other.on(1)])])
+        yield Scenario(
+            [spend_all_but(empty, 0), spend_all_but(other, 1), InEveryOrder([both, other.on(1)])]
+        )
 
 
 def one_route_rests(traffic: Traffic) -> Scenarios:
     """Other routes' traffic must not stop a limit's refill, or cut short what it remembers."""
     for period in (60, 2, WEEK):
         overall, search = route({"all": 12}, period), route({"all": 12, "search": 4}, period)
-        busy = Requests(overall, 22, period / 9)
+        busy = Send(overall, 22, period / 9)
         yield Scenario([drain(search), busy, drain(search), Pause(period / 2), drain(search)])
     wide, narrow = route({"all": 100}, 60), route({"all": 100, "search": 2}, 60)
-    yield Scenario([drain(narrow), Requests(wide), to_expiry(wide.rate, before=False)] * 4)
+    yield Scenario([drain(narrow), Send(wide), to_expiry(wide.rate, before=False)] * 4)
 
 
 def refusals_keep_coming(traffic: Traffic) -> Scenarios:
@@ -125,9 +127,9 @@ def refusals_keep_coming(traffic: Traffic) -> Scenarios:
         search = route(limits, 60)
         before, after = [burst(search, 1), burst(overall, 8)], [Pause(pause), drain(overall)]
         yield Scenario(
-            [*before, Requests(search, 25, 2), *after], twin=[*before, Pause(50), *after]
+            [*before, Send(search, 25, 2), *after], comparison=[*before, Pause(50), *after]
         )
-    yield Scenario([Requests(route({"all": 2, "search": 1}, 60), 250, 0.54)])
+    yield Scenario([Send(route({"all": 2, "search": 1}, 60), 250, 0.54)])
 
 
 def names_of_limits(traffic: Traffic) -> Scenarios:
@@ -142,7 +144,7 @@ def server_dies(traffic: Traffic) -> Scenarios:
     """The server dies after each step. The pause lets its lock run out."""
     both = route({"all": 3, "search": 3}, DAY)
     counts = [drain(route({name: 3}, DAY, server=1), 0) for name in both.limits]
-    yield Scenario([Requests(both), During(both, EVERY_STEP, [Kill()]), Pause(60), *counts])
+    yield Scenario([Send(both), During(both, EVERY_STEP, [Kill()]), Pause(60), *counts])
 
 
 PROMISE = Promise(
@@ -156,7 +158,7 @@ PROMISE = Promise(
         rules.refusals_cost_nothing,
         a_crash_charges_all_or_none,
     ],
-    teaching=[a_route_refuses, any_limit_refuses],
+    quick_examples=[a_route_refuses, any_limit_refuses],
     examples=[
         two_at_once,
         one_route_rests,

@@ -15,13 +15,13 @@ from typing import Self
 
 from ratetraps.promises import expiry, steady
 from ratetraps.promises.common import COMMON_EXAMPLES, COMMON_RULES, COMMON_WORKLOAD
-from ratetraps.search.events import Requests
+from ratetraps.search.events import Send
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask, Quota
+from ratetraps.search.request import Quota, Request
 from ratetraps.search.runner import Runner
 from ratetraps.search.scenario import Scenario
-from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, drain, rest
-from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, drain, long_pause
+from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.rate import DAY, WEEK, Rate
 
 Names = tuple[str, str]  # a rule and a user
@@ -53,7 +53,7 @@ def _shortened(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class UnderRule(Ask):
+class UnderRule(Request):
     rule: str = "search"
 
     @property
@@ -69,7 +69,7 @@ class UnderRule(Ask):
     def varied(self, random: Random) -> Self:
         return replace(self, rule=random.choice(["search", "search", "login"]))
 
-    def start(self, driver: ServerDriver) -> Request:
+    def start(self, driver: ServerDriver) -> PendingRequest:
         return driver.request(self.who, "allow", self.rule, self.user, *self.rate)
 
 
@@ -120,15 +120,15 @@ def two_rules(traffic: Traffic) -> Scenarios:
     """One user under two rules with the same rate, and a colon that moves between the names."""
     for pairs in [[("search", "ana"), ("login", "ana")], [("api:v2", "ana"), ("api", "v2:ana")]]:
         first, second = (UnderRule(user, Rate(5, 60), rule=rule) for rule, user in pairs)
-        yield Scenario([Requests(first, 5, shown=1), Requests(second), Requests(first)])
+        yield Scenario([Send(first, 5, shown=1), Send(second), Send(first)])
 
 
 def confusable_names(traffic: Traffic) -> Scenarios:
     """No two share a count. And an awkward name is counted, in the same place by another server."""
-    yield Scenario([*map(Requests, both_ways(confusable()))])
+    yield Scenario([*map(Send, both_ways(confusable()))])
     awkward = ["", "a:b", "a|b", "a b", "a\0b", "a\nb", "{}", "}", "%s", "'\"\\", "[*", "é😀", LONG]
-    asks = both_ways([("", ""), *beside_x([*awkward, "__proto__", "constructor"])])
-    yield Scenario([*map(Requests, asks + [ask.on(1) for ask in reversed(asks)])])
+    requests = both_ways([("", ""), *beside_x([*awkward, "__proto__", "constructor"])])
+    yield Scenario([*map(Send, requests + [request.on(1) for request in reversed(requests)])])
 
 
 def imitations(traffic: Traffic) -> Scenarios:
@@ -142,12 +142,12 @@ def imitations(traffic: Traffic) -> Scenarios:
     for special in ":|/ {}":
         stored = _stored_after(traffic, (f"jjj{special}qqq", "x"), ("x", f"jjj{special}qqq"))
         pairs += beside_x(f"x{text}x" for text in [special, *_between("jjj|qqq", stored)])
-    yield Scenario([*map(Requests, both_ways(pairs) * 2)])
+    yield Scenario([*map(Send, both_ways(pairs) * 2)])
 
 
 def _stored_after(traffic: Traffic, *pairs: Names) -> list[str]:
-    asks = [UnderRule(user, ONCE, rule=rule) for rule, user in pairs]
-    Scenario([*map(Requests, asks)]).run(Runner(traffic.subject))
+    requests = [UnderRule(user, ONCE, rule=rule) for rule, user in pairs]
+    Scenario([*map(Send, requests)]).run(Runner(traffic.subject))
     keys = traffic.subject.lab.stored()
     return [text.decode(errors="replace") for key in keys for text in (key.name, *key.content)]
 
@@ -160,7 +160,9 @@ def rules_of_one_user(traffic: Traffic) -> Scenarios:
     """One rule's expiry is not another's, and its traffic keeps no other count alive."""
     slow, fast = UnderRule(rate=Rate(3, WEEK), rule="export"), UnderRule(rate=Rate(3, 2))
     for first, second in [(slow, fast), (fast, slow)]:
-        yield Scenario([drain(first), drain(second), *[rest(fast), drain(fast), drain(slow)] * 2])
+        yield Scenario(
+            [drain(first), drain(second), *[long_pause(fast), drain(fast), drain(slow)] * 2]
+        )
 
 
 PROMISE = Promise(
@@ -169,7 +171,7 @@ PROMISE = Promise(
     "very long, or with any separator in it. Two rules may have the same limit and "
     "period. Each count must expire.",
     rules=[*COMMON_RULES, expiry.nothing_is_left],
-    teaching=[two_rules],
+    quick_examples=[two_rules],
     examples=[
         imitations,
         confusable_names,

@@ -17,12 +17,12 @@ from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, log_uniform
 from ratetraps.search.history import History, Outcome
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.runner import Runner
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic
 from ratetraps.subject.decision import shown
-from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.subject.driver import PendingRequest, ServerDriver
 
 ROOM = 10  # requests that the API takes in each second
 PROCESSES = 5
@@ -41,7 +41,7 @@ class Storm(Event):
     processes: int = PROCESSES  # among which the clients are spread
 
     @property
-    def requests(self) -> int:
+    def request_count(self) -> int:
         return self.clients
 
     @property
@@ -60,7 +60,7 @@ class Storm(Event):
                 taken[int(at)] += 1
                 continue
             told = min(self.told, max(1, math.ceil(self.closed - at)))
-            ask = Refusal(
+            request = Refusal(
                 f"client{client + 1}",
                 server=client % self.processes,
                 storm=self,
@@ -71,7 +71,7 @@ class Storm(Event):
             )
             lab.wait_until(began + at)
             with lab.trace.folded(attempt > 1 or client >= _SHOWN):
-                started = runner.start(ask)
+                started = runner.start(request)
                 assert started
                 wait = _wait(runner.record(started))
             if told <= wait and at + wait <= self.deadline:  # or else a rule reports it
@@ -79,7 +79,7 @@ class Storm(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Refusal(Ask):
+class Refusal(Request):
     """A client was refused `at` so many seconds into a storm, and is asked how long it waits."""
 
     storm: Storm
@@ -88,14 +88,14 @@ class Refusal(Ask):
     attempt: int
     retry_after: int
 
-    def start(self, driver: ServerDriver) -> Request:
+    def start(self, driver: ServerDriver) -> PendingRequest:
         def outcome(call: Call) -> str:
             wait = duration(call.value) if type(call.value) in (int, float) else shown(call.value)
             return f"{self.who} gets Retry-After {self.retry_after}, and waits {wait}"
 
         arguments = self.user, self.attempt, self.retry_after
         call = driver.server.start("backoff", *arguments, outcome=outcome)
-        return Request(driver.server, call, lambda _: True)
+        return PendingRequest(driver.server, call, lambda _: True)
 
 
 def _wait(outcome: Outcome) -> float:
@@ -104,27 +104,27 @@ def _wait(outcome: Outcome) -> float:
 
 
 def _refusals(history: History) -> list[tuple[Outcome, Refusal]]:
-    return [(o, o.ask) for o in history.outcomes if isinstance(o.ask, Refusal)]
+    return [(o, o.request) for o in history.outcomes if isinstance(o.request, Refusal)]
 
 
 def never_early(history: History) -> Iterator[Finding]:
-    for outcome, ask in _refusals(history):
-        if not _wait(outcome) >= ask.retry_after:
+    for outcome, request in _refusals(history):
+        if not _wait(outcome) >= request.retry_after:
             template = (
                 "Retry-After told {who} to wait for {told} s, but backoff() returned {wait}. It "
                 "must return a number of seconds, and at least that many."
             )
-            yield finding(template, outcome, told=ask.retry_after, wait=shown(outcome.value))
+            yield finding(template, outcome, told=request.retry_after, wait=shown(outcome.value))
 
 
 def spread_out(history: History) -> Iterator[Finding]:
     """A few clients may meet by chance. They must only not all pick the very same time."""
     storms: dict[float, list[tuple[float, Outcome]]] = defaultdict(list)
-    for outcome, ask in _refusals(history):
-        storms[ask.began].append((ask.began + ask.at + _wait(outcome), outcome))
+    for outcome, request in _refusals(history):
+        storms[request.began].append((request.began + request.at + _wait(outcome), outcome))
     for retries in storms.values():
         retries.sort(key=lambda retry: retry[0])
-        times, clients = [time for time, _ in retries], len({o.ask.user for _, o in retries})
+        times, clients = [time for time, _ in retries], len({o.request.user for _, o in retries})
         span, most = (MOMENT, clients // 2) if clients >= 50 else (1e-9, clients - 1)
         for index, time in enumerate(times):
             if (together := bisect_left(times, time + span) - index) > most:
@@ -144,8 +144,8 @@ def spread_out(history: History) -> Iterator[Finding]:
 
 
 def all_get_through(history: History) -> Iterator[Finding]:
-    for outcome, ask in _refusals(history):
-        if ask.at + _wait(outcome) > ask.storm.deadline:
+    for outcome, request in _refusals(history):
+        if request.at + _wait(outcome) > request.storm.deadline:
             template = (
                 "After {attempt:refusal}, {who} waited for {wait:duration}. The API had room "
                 "again from {opened}, and all clients must be through by {deadline}."
@@ -153,10 +153,10 @@ def all_get_through(history: History) -> Iterator[Finding]:
             yield finding(
                 template,
                 outcome,
-                attempt=ask.attempt,
+                attempt=request.attempt,
                 wait=_wait(outcome),
-                opened=clock_face(ask.began + ask.storm.closed),
-                deadline=clock_face(ask.began + ask.storm.deadline),
+                opened=clock_face(request.began + request.storm.closed),
+                deadline=clock_face(request.began + request.storm.deadline),
             )
 
 
@@ -177,7 +177,7 @@ def a_long_overload(traffic: Traffic) -> Scenarios:
     yield Scenario([Storm(PROCESSES, 900, told=5)])
 
 
-def a_storm(traffic: Traffic, ask: Ask) -> list[Event]:
+def a_storm(traffic: Traffic, request: Request) -> list[Event]:
     closed = round(log_uniform(traffic.random, 1, 30))
     return [Storm(traffic.random.randint(PROCESSES, 40), closed, traffic.random.randint(1, closed))]
 
@@ -188,7 +188,7 @@ PROMISE = Promise(
     "refused together, at most 50 may come back within 0.1 s. Once the API has room again, all "
     "must get through within two minutes plus twice the Retry-After.",
     rules=[rules.every_request_is_answered, never_early, spread_out, all_get_through],
-    teaching=[a_crowd_is_refused],
+    quick_examples=[a_crowd_is_refused],
     examples=[one_process_or_one_each, a_long_overload],
     workload=Workload(moves=[a_storm]),
 )

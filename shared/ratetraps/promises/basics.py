@@ -3,41 +3,42 @@
 from dataclasses import replace
 
 from ratetraps.promises import rules
-from ratetraps.search.events import Pause, Requests
+from ratetraps.search.events import Pause, Send
 from ratetraps.search.generator import Workload, in_any_deployment
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Scenario
-from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, burst, drain, rest
+from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, burst, drain, long_pause
 from ratetraps.subject.rate import DAY, HOUR, TEN_A_MINUTE, Rate
 
 
 def new_and_rested_users(traffic: Traffic) -> Scenarios:
     """Two users each get a whole quota, and a rest restores it."""
-    for ask in traffic.asks(TEN_A_MINUTE, Rate(1, 10), Rate(3, 1), Rate(6, 4)):
-        ana, ben = (burst(a, ask.rate.limit + 2, shown=2) for a in (ask, replace(ask, user="ben")))
+    for request in traffic.requests(TEN_A_MINUTE, Rate(1, 10), Rate(3, 1), Rate(6, 4)):
+        ana = burst(request, request.rate.limit + 2, shown=2)
+        ben = replace(ana, request=replace(request, user="ben"))
         # The 0.7 s shows up a time that is rounded to whole seconds.
-        yield Scenario([ana, rest(ask), Pause(0.7), ana])
-        yield Scenario([ana, ben, Requests(ask)])
+        yield Scenario([ana, long_pause(request), Pause(0.7), ana])
+        yield Scenario([ana, ben, Send(request)])
 
 
 def odd_names(traffic: Traffic) -> Scenarios:
     """Different names must have different counts, also where a key runs a name into a setting."""
     run_together = [("12", 2, 3600), ("123", 2, 600), ("1", 2, 6000), ("01", 2, 600)]
     run_together += [("4", 12, HOUR), ("41", 2, HOUR)]
-    yield Scenario([drain(traffic.ask(Rate(*rate), user)) for user, *rate in run_together])
-    drains = [drain(traffic.ask(Rate(2, HOUR), name)) for pair in ODD_NAMES for name in pair]
+    yield Scenario([drain(traffic.request(Rate(*rate), user)) for user, *rate in run_together])
+    drains = [drain(traffic.request(Rate(2, HOUR), name)) for pair in ODD_NAMES for name in pair]
     yield Scenario(drains[:4])  # few enough to run at a high limit
     yield Scenario([*drains, *drains[:6]])
 
 
 def fast_rates(traffic: Traffic) -> Scenarios:
     """A token takes under a millisecond, which a TTL must not round down to nothing."""
-    yield Scenario([Pause(0.25), drain(traffic.ask(Rate(1100, 1)), 0)])
+    yield Scenario([Pause(0.25), drain(traffic.request(Rate(1100, 1)), 0)])
 
 
 def large_limit(traffic: Traffic) -> Scenarios:
     """Only a whole burst shows a log that is capped at up to 2,048 entries, or ids that repeat."""
-    yield Scenario([drain(traffic.ask(Rate(2100, DAY)))])
+    yield Scenario([drain(traffic.request(Rate(2100, DAY)))])
 
 
 PROMISE = Promise(
@@ -46,7 +47,7 @@ PROMISE = Promise(
     "What other users do makes no difference. After a long pause, the user has the whole "
     "limit again.",
     rules=rules.QUOTA_RULES,
-    teaching=[new_and_rested_users],
+    quick_examples=[new_and_rested_users],
     examples=[odd_names, fast_rates, large_limit],
-    workload=Workload(second_user=True, frame=in_any_deployment),
+    workload=Workload(second_user=True, wrap=in_any_deployment),
 )

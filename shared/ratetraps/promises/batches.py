@@ -5,21 +5,21 @@ from dataclasses import replace
 
 from ratetraps.promises import race, rules
 from ratetraps.search.crowd import Crowd
-from ratetraps.search.events import Pause, Requests
+from ratetraps.search.events import Pause, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload
 from ratetraps.search.history import History, by_quota, split_at_pauses
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Scenario
-from ratetraps.search.traffic import Scenarios, Traffic, drain, spread
+from ratetraps.search.traffic import Scenarios, Traffic, drain, round_robin
 from ratetraps.subject.rate import HOUR, Rate
 
 BATCH = 10  # tokens, at most
 LIFE = 1.05  # seconds in which a token must be spent or given up. It is 1, and a little for timers
 _BUSY = 0.025  # seconds. A user is busy if the requests are no further apart
 _TO_WARM_UP = 5  # commands that each server may need before its batches have grown
-HUNDRED = Ask(rate=Rate(100, 60))
+HUNDRED = Request(rate=Rate(100, 60))
 
 
 def old_tokens_are_not_spent(history: History) -> Iterator[Finding]:
@@ -31,7 +31,7 @@ def batches_end(history: History) -> Iterator[Finding]:
     """A server that has sent nothing for a second can have no token that is young enough."""
     quiet_since: dict[int, float | None] = {}  # by server
     for outcome in history.outcomes:
-        server = outcome.ask.server
+        server = outcome.request.server
         # A timer's commands count as the last request's, so the quiet begins only with the next.
         since = quiet_since[server] = (
             None if outcome.steps else quiet_since.get(server) or outcome.started
@@ -50,7 +50,7 @@ def few_commands(history: History) -> Iterator[Finding]:
         burst = split_at_pauses(outcomes, _BUSY)[0][: rate.limit]
         admitted = [outcome for outcome in burst if outcome.admitted and not outcome.in_crowd]
         commands = sum(len(outcome.steps) for outcome in admitted)
-        most = len(admitted) // 2 + _TO_WARM_UP * len({o.ask.server for o in admitted})
+        most = len(admitted) // 2 + _TO_WARM_UP * len({o.request.server for o in admitted})
         if commands > most:
             template = (
                 "A burst of {made} requests sent {commands} commands to Redis. With batches, it "
@@ -80,34 +80,32 @@ def half_the_limit_is_safe(history: History) -> Iterator[Finding]:
 def old_batches(traffic: Traffic) -> Scenarios:
     """Four servers each keep a part of a batch, until the bucket is full again."""
     for requests in (1, 16):
-        first = [
-            Requests(HUNDRED.on(server), requests, shown=int(not server)) for server in range(4)
-        ]
+        first = [Send(HUNDRED.on(server), requests, shown=int(not server)) for server in range(4)]
         yield Scenario([*first, Pause(60), *(drain(HUNDRED.on(n), 0) for n in range(4))])
 
 
 def a_light_user(traffic: Traffic) -> Scenarios:
     """Each request may take a batch that is never spent: on one server, or on one of many."""
-    hourly = Ask(rate=Rate(100, HOUR))
+    hourly = Request(rate=Rate(100, HOUR))
     for burst_before in (0, 20):
-        yield Scenario([Requests(hourly, burst_before), Requests(hourly, 20, 2, shown=1)])
-    yield Scenario([Requests(Ask(rate=Rate(40, HOUR)), 16, 2, servers=8)])
+        yield Scenario([Send(hourly, burst_before), Send(hourly, 20, 2, shown=1)])
+    yield Scenario([Send(Request(rate=Rate(40, HOUR)), 16, 2, servers=8)])
 
 
 def a_busy_user(traffic: Traffic) -> Scenarios:
     """In one burst, and at 50 requests a second."""
     yield Scenario([drain(HUNDRED)])
-    yield Scenario([Requests(Ask(rate=Rate(6000, 60)), 200, 0.02, servers=2)])
+    yield Scenario([Send(Request(rate=Rate(6000, 60)), 200, 0.02, servers=2)])
 
 
 def a_short_life(traffic: Traffic) -> Scenarios:
     """At 5 a second, a batch that is only a few seconds old already shows. A trickle of requests
     must not keep one alive."""
-    yield Scenario([Requests(HUNDRED, 16), Requests(HUNDRED, 6, 0.6)])
-    ask = Ask(rate=Rate(20, 4))
-    stock = [event for n in range(3) for event in (Pause(4), Requests(ask.on(n), 8))]
-    yield Scenario([*stock, Pause(2), *(drain(ask.on(n), 0) for n in range(3))])
-    first = [Requests(HUNDRED.on(server), 16) for server in range(2)]
+    yield Scenario([Send(HUNDRED, 16), Send(HUNDRED, 6, 0.6)])
+    ana = Request(rate=Rate(20, 4))
+    stock = [event for n in range(3) for event in (Pause(4), Send(ana.on(n), 8))]
+    yield Scenario([*stock, Pause(2), *(drain(ana.on(n), 0) for n in range(3))])
+    first = [Send(HUNDRED.on(server), 16) for server in range(2)]
     for seconds in (1.2, 3):
         rest = [drain(HUNDRED.on(2), 0), Pause(seconds), drain(HUNDRED, 0, servers=2)]
         yield Scenario([*first, *rest])
@@ -116,8 +114,8 @@ def a_short_life(traffic: Traffic) -> Scenarios:
 def users_and_crowds(traffic: Traffic) -> Scenarios:
     """A batch belongs to one user, and requests in one server must not spend the same token."""
     ben = replace(HUNDRED, user="ben")
-    yield Scenario([drain(HUNDRED), Requests(ben, 2), drain(HUNDRED), drain(ben)])
-    yield Scenario([Requests(HUNDRED, 70), Crowd(spread(HUNDRED, 50, 2)), drain(HUNDRED, 0)])
+    yield Scenario([drain(HUNDRED), Send(ben, 2), drain(HUNDRED), drain(ben)])
+    yield Scenario([Send(HUNDRED, 70), Crowd(round_robin(HUNDRED, 50, 2)), drain(HUNDRED, 0)])
 
 
 PROMISE = Promise(
@@ -133,7 +131,7 @@ PROMISE = Promise(
         half_the_limit_is_safe,
         few_commands,
     ],
-    teaching=[old_batches, a_light_user, a_busy_user],
+    quick_examples=[old_batches, a_light_user, a_busy_user],
     examples=[a_short_life, users_and_crowds],
     workload=Workload(servers=3, second_user=True),
 )

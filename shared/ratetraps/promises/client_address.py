@@ -13,13 +13,13 @@ from zlib import crc32
 from ratetraps.promises import expiry, steady
 from ratetraps.promises.common import COMMON_EXAMPLES, COMMON_RULES
 from ratetraps.search.crowd import Crowd
-from ratetraps.search.events import Note, Pause, Requests
+from ratetraps.search.events import Note, Pause, Send
 from ratetraps.search.generator import Workload
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import Scenarios, Traffic, drain, leave
-from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.search.traffic import Scenarios, Traffic, drain, spend_all_but
+from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.rate import HOUR, Rate
 
 ONCE = Rate(1, HOUR)
@@ -40,7 +40,7 @@ FORGERIES += ["unknown", " ", ",", '"', "[", "[::1", "999.1.1.1", "1.2.3.4:x", "
 
 
 @dataclass(frozen=True)
-class Visit(Ask):
+class Visit(Request):
     """A request that `user` really sent. By default it has an address made from that name."""
 
     peer: str = PROXY
@@ -58,7 +58,7 @@ class Visit(Ask):
         header = header if len(header) < 90 else f"{header[:20]} ... {header[-50:]}"
         return f"the connection is from {self.peer}, with X-Forwarded-For: {header!r}"
 
-    def start(self, driver: ServerDriver) -> Request:
+    def start(self, driver: ServerDriver) -> PendingRequest:
         arguments = self.peer, self.forwarded_for, list(self.trusted), *self.rate
         return driver.request(self.who, "allow", *arguments)
 
@@ -89,7 +89,7 @@ def a_forged_entry(traffic: Traffic) -> Scenarios:
     )
     for hops in [(BEN_4, ANA_4, PROXY), (BEN_4, ANA_4), (ANA_4, "10.0.0.2", PROXY)]:
         disguise = replace(visit("ana", *hops), rate=plain.rate)
-        yield Scenario([leave(plain, 0), Requests(disguise), drain(ben)])
+        yield Scenario([spend_all_but(plain, 0), Send(disguise), drain(ben)])
 
 
 def clients_like_proxies(traffic: Traffic) -> Scenarios:
@@ -97,8 +97,8 @@ def clients_like_proxies(traffic: Traffic) -> Scenarios:
     outside = ["192.168.1.5", "127.0.0.1", "11.0.0.0", "100.0.0.1", "110.0.0.1", "172.32.0.0"]
     outside += ["172.15.255.255", "198.51.100.1", "198.51.100.11", "198.51.100.100", "::1"]
     outside += ["2001:db8:ffff::100", "fd00::1", "2001:db8:7::a00:1", "2001:db8:8::ffff:10.0.0.1"]
-    asks = [(visit(home, BEN_4, home), visit(home, BEN_6, home, PROXY)) for home in outside]
-    yield Scenario([Requests(ask) for pair in asks for ask in pair], [trust()])
+    requests = [(visit(home, BEN_4, home), visit(home, BEN_6, home, PROXY)) for home in outside]
+    yield Scenario([Send(request) for pair in requests for request in pair], [trust()])
 
 
 def clients_apart(traffic: Traffic) -> Scenarios:
@@ -114,27 +114,27 @@ def clients_apart(traffic: Traffic) -> Scenarios:
     ]
     for written in forms:
         for proxies in ([PROXY], []):
-            asks = [visit(home, form, *proxies) for home, form in written.items()]
-            yield Scenario([*map(Requests, asks)], [trust()])
+            requests = [visit(home, form, *proxies) for home, form in written.items()]
+            yield Scenario([*map(Send, requests)], [trust()])
 
     # Requests that start inside a trusted network.
     inside = [visit(PROXY, PROXY), visit("10.0.0.2", "10.0.0.2")]
     inside += [visit(home, home, "10.0.0.2", PROXY) for home in ("10.0.0.3", "10.0.0.4")]
     inside += [visit("10.0.0.2", "10.0.0.2", PROXY), visit("10.0.0.3", "10.0.0.3")]
-    yield Scenario([*map(Requests, inside * 2)], [trust()])
+    yield Scenario([*map(Send, inside * 2)], [trust()])
 
     # Who is trusted is an argument, and may differ from one call to the next.
-    events: list[Event] = [trust(), Requests(visit("ana", ANA_4, PROXY))]
+    events: list[Event] = [trust(), Send(visit("ana", ANA_4, PROXY))]
     for networks in [("192.168.0.0/16",), ()]:
         direct = replace(visit(PROXY, BEN_4, PROXY), trusted=networks)
-        events += [trust(networks), Requests(direct), Requests(replace(direct, header=BEN_6))]
+        events += [trust(networks), Send(direct), Send(replace(direct, header=BEN_6))]
     yield Scenario(events)
 
     ana = [visit("ana", f"192.0.2.{n}", ANA_4, PROXY).on(n % 2) for n in range(8)]
     yield Scenario([Crowd([*ana, visit("ben", BEN_4, PROXY)])], [trust()])
 
 
-def disguises(traffic: Traffic, ask: Ask) -> list[Event]:
+def disguises(traffic: Traffic, request: Request) -> list[Event]:
     """Ana may make one request. Whether she is disguised or not, it is charged to her alone."""
     random = traffic.random
     home, victim = random.choice(HOMES), random.choice([BEN_4, BEN_6])
@@ -143,10 +143,10 @@ def disguises(traffic: Traffic, ask: Ask) -> list[Event]:
     forged = random.sample(FORGERIES, random.randint(0, 2))
     disguise = visit("ana", *forged, *hops, comma=random.choice([", ", ",", " ,  ", ",\t"]))
     plain, ben = visit("ana", home[0], PROXY), visit("ben", victim, PROXY)
-    return [*map(Requests, [disguise, plain, ben]), Pause(ONCE.full_rest)]
+    return [*map(Send, [disguise, plain, ben]), Pause(ONCE.full_rest)]
 
 
-def with_trust(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
+def with_trust(traffic: Traffic, request: Request, events: Sequence[Event]) -> Scenario:
     return Scenario(events, [trust()])
 
 
@@ -157,7 +157,7 @@ PROMISE = Promise(
     "address or one IPv6 /64 network. An address may have a port, may be spelled in any "
     "way, and may be an IPv4 address mapped into IPv6. Each count must expire.",
     rules=[*COMMON_RULES, expiry.nothing_is_left],
-    teaching=[a_forged_entry],
+    quick_examples=[a_forged_entry],
     examples=[
         clients_like_proxies,
         clients_apart,
@@ -165,5 +165,5 @@ PROMISE = Promise(
         steady.an_even_pace,
         expiry.one_request_or_many,
     ],
-    workload=Workload(Visit(), moves=[disguises], frame=with_trust),
+    workload=Workload(Visit(), moves=[disguises], wrap=with_trust),
 )

@@ -8,7 +8,7 @@ from ratetraps.lab.redis.proxy import Step
 from ratetraps.lab.redis.resp import name_of
 from ratetraps.lab.trace import words
 from ratetraps.search.accidents import ForgetScripts
-from ratetraps.search.events import Pause, Requests
+from ratetraps.search.events import Pause, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
@@ -52,7 +52,7 @@ def steps_stay_in_one_slot(history: History) -> Iterator[Finding]:
 
 def users_are_spread(history: History) -> Iterator[Finding]:
     """One tag for everyone avoids CROSSSLOT, by putting all the load on one node."""
-    users = len({outcome.ask.user for outcome in history.outcomes})
+    users = len({outcome.request.user for outcome in history.outcomes})
     slots = {slot_of(key) for o in history.outcomes for step in o.steps for key in _keys(step)}
     if users >= 20 and 0 < len(slots) < MIN_SLOTS:
         template = (
@@ -70,28 +70,28 @@ def _keys(step: Step) -> list[bytes]:
 
 def three_windows(traffic: Traffic) -> Scenarios:
     """A new user, a refusal, the next window, and a return after a rest."""
-    ask = traffic.ask(Rate(3, 60))
-    limit, period = ask.rate
-    later = [Pause(1.5 * period), Requests(ask, 2), Pause(2.5 * period), Requests(ask)]
-    yield Scenario([Requests(ask, limit + 1), *later])
+    ana = traffic.request(Rate(3, 60))
+    limit, period = ana.rate
+    later = [Pause(1.5 * period), Send(ana, 2), Pause(2.5 * period), Send(ana)]
+    yield Scenario([Send(ana, limit + 1), *later])
 
 
 def odd_names(traffic: Traffic) -> Scenarios:
     """A name may break a hash tag, or differ from others only in a part that the tag leaves out."""
-    asks = [traffic.ask(Rate(3, 60), name) for pair in ODD_NAMES for name in pair]
-    yield Scenario([], [Requests(ask) for ask in asks])
-    yield Scenario([drain(ask) for ask in asks[::3]])
+    requests = [traffic.request(Rate(3, 60), name) for pair in ODD_NAMES for name in pair]
+    yield Scenario([], [Send(request) for request in requests])
+    yield Scenario([drain(request) for request in requests[::3]])
     for pattern in ("org:{}:admin", "2001:db8::{}"):
-        yield Scenario([], [Requests(replace(asks[0], user=pattern.format(n))) for n in range(30)])
+        yield Scenario([], [Send(replace(requests[0], user=pattern.format(n))) for n in range(30)])
 
 
 def other_paths(traffic: Traffic) -> Scenarios:
     """Other commands may run at a high limit, after a restart, in a flood, or in a clean-up that
     waits for 100 users."""
-    for ask in traffic.asks(Rate(5000, 60), Rate(3, 60)):
-        yield Scenario([Requests(ask, 2), ForgetScripts(), Requests(ask, 2)])
-    yield Scenario([Requests(traffic.ask(Rate(3, 60)), 520)])
-    users = [Requests(traffic.ask(Rate(3, 1), f"user{number}")) for number in range(110)]
+    for ana in traffic.requests(Rate(5000, 60), Rate(3, 60)):
+        yield Scenario([Send(ana, 2), ForgetScripts(), Send(ana, 2)])
+    yield Scenario([Send(traffic.request(Rate(3, 60)), 520)])
+    users = [Send(traffic.request(Rate(3, 1), f"user{number}")) for number in range(110)]
     yield Scenario([*users, Pause(1)] * 3)
 
 
@@ -101,7 +101,7 @@ PROMISE = Promise(
     "script must be in the same hash slot. A script may use only the keys in KEYS. "
     "Different users must be spread over many slots.",
     rules=[scripts_use_only_their_keys, steps_stay_in_one_slot, users_are_spread],
-    teaching=[three_windows],
+    quick_examples=[three_windows],
     examples=[odd_names, other_paths],
     reads_script_calls=True,
 )

@@ -6,23 +6,23 @@ from typing import Self
 
 from ratetraps.promises import basics, expiry, rules, share
 from ratetraps.promises.common import COMMON_EXAMPLES, COMMON_RULES, COMMON_WORKLOAD
-from ratetraps.search.events import Pause, Requests
+from ratetraps.search.events import Pause, Send
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, pace
-from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.rate import TEN_A_MINUTE, WEEK, Rate
 
 
 @dataclass(frozen=True)
-class Spend(Ask):
+class Spend(Request):
     def varied(self, random: Random) -> Self:
         limit = self.rate.limit
         costs = [1, 1, 2, random.randint(1, limit), limit, limit + 1, 50 * limit]
         return replace(self, cost=random.choice(costs))
 
-    def start(self, driver: ServerDriver) -> Request:
+    def start(self, driver: ServerDriver) -> PendingRequest:
         who = f"{self.who}'s request with a cost of {self.cost}"
         return driver.request(who, "allow", self.user, *self.rate, self.cost)
 
@@ -48,8 +48,8 @@ def heavy_refusals(traffic: Traffic) -> Scenarios:
         (old_and_new, 10, 17, 1),
     ]
     for before, cost, times, gap in cases:
-        refusals, after = Requests(replace(light, cost=cost), times, gap), drain(light)
-        yield Scenario([*before, refusals, after], twin=[*before, Pause(times * gap), after])
+        refusals, after = Send(replace(light, cost=cost), times, gap), drain(light)
+        yield Scenario([*before, refusals, after], comparison=[*before, Pause(times * gap), after])
     yield expiry.then_rest(traffic, light, spend(light.rate, 11))
 
 
@@ -62,13 +62,13 @@ def large_costs(traffic: Traffic) -> Scenarios:
     yield Scenario([*spend(rate, rate.limit), Pause(rate.full_rest), *spend(rate, rate.limit)])
     yield Scenario(spend(Rate(10_000, WEEK), 10_001, 8_500, 1_501, 1_500, 1))
     light = Spend(rate=Rate(300, 60))
-    yield Scenario([burst(light, 280), Requests(light, 2, 57), Pause(15), *spend(light.rate, 290)])
+    yield Scenario([burst(light, 280), Send(light, 2, 57), Pause(15), *spend(light.rate, 290)])
 
 
 def keeps_asking(traffic: Traffic) -> Scenarios:
     """A heavy request that keeps asking gets in at the rate: no sooner, and not never."""
-    yield Scenario([Requests(Spend(rate=Rate(12, 60), cost=12), 130, 8.9)])
-    yield Scenario([*spend(Rate(5, 2), 5), Requests(Spend(rate=Rate(5, 2), cost=5), 40, 0.13)])
+    yield Scenario([Send(Spend(rate=Rate(12, 60), cost=12), 130, 8.9)])
+    yield Scenario([*spend(Rate(5, 2), 5), Send(Spend(rate=Rate(5, 2), cost=5), 40, 0.13)])
     yield Scenario([pace(Spend(rate=Rate(40, 60), cost=2), 1.05 / 2, 10)])
 
 
@@ -86,7 +86,7 @@ PROMISE = Promise(
         share.about_the_limit,
         expiry.nothing_is_left,
     ],
-    teaching=[what_fits],
+    quick_examples=[what_fits],
     examples=[
         heavy_refusals,
         large_costs,

@@ -9,18 +9,18 @@ from ratetraps.search.accidents import (
     EVERY_STEP,
     During,
     DuringExtraSteps,
-    GoesOn,
     KeyExpires,
     Kill,
+    TakeSteps,
 )
-from ratetraps.search.events import Pause, Requests
+from ratetraps.search.events import Pause, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, any_pause
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario, on_one_healthy_server
-from ratetraps.search.traffic import Scenarios, Traffic, drain, leave, to_edge, to_expiry
+from ratetraps.search.traffic import Scenarios, Traffic, drain, spend_all_but, to_edge, to_expiry
 from ratetraps.subject.rate import WEEK, Rate
 
 
@@ -36,60 +36,61 @@ def no_key_outlives_a_crash(history: History) -> Iterator[Finding]:
 def nobody_is_locked_out(history: History) -> Iterator[Finding]:
     """The request whose key expired between its own commands may be refused. No other may be."""
     for found in rules.a_whole_quota(history):
-        if found.request and found.request.call not in history.lost_a_key:
+        if found.outcome and found.outcome.call not in history.lost_a_key:
             yield found
 
 
-def then_return(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
+def then_return(traffic: Traffic, request: Request, events: Sequence[Event]) -> Scenario:
     """After a rest the user spends her quota, rests again, and must then be admitted."""
-    scenario, later = then_rest(traffic, ask, events), Pause(ask.longest.few_periods)
-    return replace(scenario, ending=[*scenario.ending, drain(ask, shown=1), later, Requests(ask)])
+    scenario, later = then_rest(traffic, request, events), Pause(request.longest.few_periods)
+    ending = [*scenario.ending, drain(request, shown=1), later, Send(request)]
+    return replace(scenario, ending=ending)
 
 
 def server_dies(traffic: Traffic) -> Scenarios:
     """The server dies after each step of a user's first request."""
-    ask = traffic.ask()
-    yield then_return(traffic, ask, [During(ask, EVERY_STEP, [Kill()])])
+    ana = traffic.request()
+    yield then_return(traffic, ana, [During(ana, EVERY_STEP, [Kill()])])
 
 
 def key_expires(traffic: Traffic) -> Scenarios:
     """A key expires between each two steps. The server may then die, one or two steps later."""
-    ask = traffic.ask()
-    for spent_before in dict.fromkeys([1, ask.rate.limit - 1, ask.rate.limit]):
-        for then in ([], [GoesOn(1), Kill()], [GoesOn(2), Kill()]):
-            accident = During(ask, EVERY_STEP, [KeyExpires(), *then])
-            yield then_rest(traffic, ask, [Requests(ask, spent_before), accident])
+    ana = traffic.request()
+    for spent_before in dict.fromkeys([1, ana.rate.limit - 1, ana.rate.limit]):
+        for then in ([], [TakeSteps(1), Kill()], [TakeSteps(2), Kill()]):
+            accident = During(ana, EVERY_STEP, [KeyExpires(), *then])
+            yield then_rest(traffic, ana, [Send(ana, spent_before), accident])
 
 
 def other_paths(traffic: Traffic) -> Scenarios:
     """Other code may run near the limit, after an edge or an expiry, or on a server that joined
     late in a window and cannot tell from its own requests when that ends."""
-    for ask in traffic.asks(Rate(3, 1), Rate(4, WEEK)):
-        rate, once = ask.rate, Requests(ask)
+    for ana in traffic.requests(Rate(3, 1), Rate(4, WEEK)):
+        rate, once = ana.rate, Send(ana)
         approaches: list[list[Event]] = [
             [once],
-            [leave(ask, 1)],
-            [leave(ask, 0)],
+            [spend_all_but(ana, 1)],
+            [spend_all_but(ana, 0)],
             [once, to_edge(rate, before=False)],
             [once, Pause(1.1 * rate.period)],
-            [drain(ask), to_expiry(rate, before=True)],
-            [Requests(ask.on(1)), Pause(0.85 * rate.period), once, Pause(0.25 * rate.period)],
+            [drain(ana), to_expiry(rate, before=True)],
+            [Send(ana.on(1)), Pause(0.85 * rate.period), once, Pause(0.25 * rate.period)],
         ]
         for approach in approaches:
-            yield then_return(traffic, ask, [*approach, During(ask, EVERY_STEP, [Kill()])])
+            yield then_return(traffic, ana, [*approach, During(ana, EVERY_STEP, [Kill()])])
 
 
 def heavy_users(traffic: Traffic) -> Scenarios:
     """A flood may make a request take extra steps, which have gaps of their own."""
-    ask = traffic.ask(Rate(3, 60))
+    ana = traffic.request(Rate(3, 60))
     for step, accident in [(0, Kill()), (1, Kill()), (0, KeyExpires())]:
-        yield then_rest(traffic, ask, [drain(ask), DuringExtraSteps(ask, step, [accident])])
+        yield then_rest(traffic, ana, [drain(ana), DuringExtraSteps(ana, step, [accident])])
 
 
-def a_crash(traffic: Traffic, ask: Ask) -> list[Event]:
+def a_crash(traffic: Traffic, request: Request) -> list[Event]:
     """The pause after it lets a dead server's lock run out."""
-    crash = During(ask, traffic.random.randint(1, 3), [Kill()])
-    return [any_pause(traffic, ask), crash, Pause(60)]
+    crash = During(request, traffic.random.randint(1, 3), [Kill()])
+    return [any_pause(traffic, request), crash, Pause(60)]
 
 
 PROMISE = Promise(
@@ -97,9 +98,9 @@ PROMISE = Promise(
     goal="A server may die between any two Redis commands, and a key may expire between them. "
     "Neither may leave a key that never expires, or lock a user out.",
     rules=[rules.every_request_is_answered, no_key_outlives_a_crash, nobody_is_locked_out],
-    teaching=[server_dies],
+    quick_examples=[server_dies],
     examples=[key_expires, other_paths, heavy_users],
-    workload=Workload(frame=then_return),
-    nemesis=[a_crash],
+    workload=Workload(wrap=then_return),
+    accidents=[a_crash],
     control=on_one_healthy_server,
 )

@@ -10,24 +10,29 @@ from itertools import groupby
 
 from ratetraps.promises import rules
 from ratetraps.promises.common import COMMON_EXAMPLES, COMMON_RULES, COMMON_WORKLOAD
-from ratetraps.search.events import Pause, Requests
+from ratetraps.search.events import Pause, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.history import History, Outcome
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, drain
-from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.rate import HOUR, Rate
 
 NO_LIMIT = 1_000_000
+_RULES_FOR_THE_DARK_LIMIT = [
+    *rules.QUOTA_RULES,
+    rules.refusals_follow_admissions,
+    rules.same_count_as_the_comparison,
+]
 # A warning must hold the name, so none of these would be changed by quoting or escaping.
 NAMES = ["ana", "Ana", "ana:eu", "a*", "{ben}", "100%s", "ana%40example.com"]
 NAMES += ["tenant-7d0e5a52-3c41-4f7b-9a86-2b1f6c9e4d30/team-payments/ana"]
 
 
 @dataclass(frozen=True)
-class Dark(Ask):
+class Dark(Request):
     share: float = 0.4  # the dark limit, as a part of the real one
     may_finish_late = 0.05  # it may answer first, and then try the dark limit and warn
 
@@ -39,7 +44,7 @@ class Dark(Ask):
     def settings(self) -> str:
         return f"{super().settings}, and the dark limit is {self.dark_limit}"
 
-    def start(self, driver: ServerDriver) -> Request:
+    def start(self, driver: ServerDriver) -> PendingRequest:
         return driver.request(self.who, "allow", self.user, *self.rate, self.dark_limit)
 
 
@@ -54,22 +59,22 @@ def _with_own_warnings(history: History) -> Iterator[Outcome]:
         outcomes = list(group)
         crowd = [outcome._replace(warnings=[]) for outcome in outcomes]
         for text in (text for outcome in outcomes for text in outcome.warnings):
-            named = [o for o in crowd if o.admitted and not o.warnings and o.ask.user in text]
+            named = [o for o in crowd if o.admitted and not o.warnings and o.request.user in text]
             (named or crowd)[-1].warnings.append(text)
         yield from crowd
 
 
 def no_outcome_changes(history: History) -> Iterator[Finding]:
-    """The twin is the same traffic with no dark limit."""
+    """The comparison is the same traffic with no dark limit."""
     for outcome, plain in zip(
-        history.outcomes, history.twin.outcomes if history.twin else [], strict=False
+        history.outcomes, history.comparison.outcomes if history.comparison else [], strict=False
     ):
-        assert isinstance(outcome.ask, Dark)
-        if outcome.ask.rate == plain.ask.rate and outcome.admitted != plain.admitted:
+        assert isinstance(outcome.request, Dark)
+        if outcome.rate == plain.rate and outcome.admitted != plain.admitted:
             does, due = ("admitted", "refused") if outcome.admitted else ("refused", "admitted")
             template = f"A request was {does}, but without the dark limit it is {due}. "
             template += "The real limit is {rate}. The dark limit of {dark} must change nothing."
-            yield finding(template, outcome, dark=outcome.ask.dark_limit)
+            yield finding(template, outcome, dark=outcome.request.dark_limit)
 
 
 def one_warning_names_the_user(history: History) -> Iterator[Finding]:
@@ -80,28 +85,34 @@ def one_warning_names_the_user(history: History) -> Iterator[Finding]:
                 "about admitted requests."
             )
             yield finding(template, outcome)
-        elif outcome.warnings[1:] or any(outcome.ask.user not in text for text in outcome.warnings):
+        elif outcome.warnings[1:] or any(
+            outcome.request.user not in text for text in outcome.warnings
+        ):
             template = "Exactly one warning must name {who} in full. The warnings were {warnings}."
             yield finding(template, outcome, warnings=outcome.warnings)
 
 
 def warnings_follow_the_dark_limit(history: History) -> Iterator[Finding]:
-    """A twin that has another rate enforces the dark limit, which makes the comparison exact."""
+    """If the comparison has another rate, it enforces the dark limit as its real one."""
     enforced = History()
     for outcome in (outcome for outcome in _with_own_warnings(history) if outcome.admitted):
-        assert isinstance(outcome.ask, Dark)
-        ask = replace(outcome.ask, rate=Rate(outcome.ask.dark_limit, outcome.ask.rate.period))
+        assert isinstance(outcome.request, Dark)
+        request = replace(
+            outcome.request, rate=Rate(outcome.request.dark_limit, outcome.rate.period)
+        )
         warned = bool(outcome.warnings)
-        enforced.outcomes.append(outcome._replace(ask=ask, admitted=not warned, refused=warned))
-    if history.twin and history.twin.outcomes[0].ask.rate != history.outcomes[0].ask.rate:
-        enforced.twin = history.twin
-    for rule in (*rules.QUOTA_RULES, rules.refusals_follow_admissions, rules.as_many_as_the_twin):
+        enforced.outcomes.append(
+            outcome._replace(request=request, admitted=not warned, refused=warned)
+        )
+    if history.comparison and history.comparison.outcomes[0].rate != history.outcomes[0].rate:
+        enforced.comparison = history.comparison
+    for rule in _RULES_FOR_THE_DARK_LIMIT:
         for found in rule(enforced):
             yield replace(found, template=_about_warnings(found), allowance=None)
 
 
 def _about_warnings(found: Finding) -> str:
-    if found.request and found.request.refused:
+    if found.outcome and found.outcome.refused:
         return (
             "Your code warned at {time} that the dark limit would refuse a request by {who}. "
             "That is wrong: the dark limit is {rate}, and it still had room."
@@ -112,12 +123,12 @@ def _about_warnings(found: Finding) -> str:
     )
 
 
-def _bursts(ask: Dark) -> list[Event]:
+def _bursts(request: Dark) -> list[Event]:
     """No pause earns a whole number of tokens."""
-    ana, sixtieth = Requests(ask, 7, servers=2, shown=5), ask.rate.period / 60
+    ana, sixtieth = Send(request, 7, servers=2, shown=5), request.rate.period / 60
     return [
         ana,
-        Requests(replace(ask, user="ben"), 3),
+        Send(replace(request, user="ben"), 3),
         Pause(23 * sixtieth),
         ana,
         Pause(66 * sixtieth),
@@ -129,9 +140,11 @@ def with_and_without(traffic: Traffic) -> Scenarios:
     """What is due depends on the algorithm. So the answer itself also runs with no dark limit, and
     with the dark limit as its real one."""
     for limit, period in [(2, 60), (1, HOUR), (4, 60), (6, 60)]:
-        yield Scenario(_bursts(dark(4, limit, period)), twin=_bursts(dark(4, NO_LIMIT, period)))
         yield Scenario(
-            _bursts(dark(50, limit, period)), twin=_bursts(dark(limit, NO_LIMIT, period))
+            _bursts(dark(4, limit, period)), comparison=_bursts(dark(4, NO_LIMIT, period))
+        )
+        yield Scenario(
+            _bursts(dark(50, limit, period)), comparison=_bursts(dark(limit, NO_LIMIT, period))
         )
 
 
@@ -140,9 +153,12 @@ def odd_names(traffic: Traffic) -> Scenarios:
     yield Scenario([drain(dark(2, 1, HOUR, name)) for name in NAMES])
 
 
-def any_dark_limit(traffic: Traffic, ask: Ask) -> Ask:
+def any_dark_limit(traffic: Traffic, request: Request) -> Request:
     return dark(
-        ask.rate.limit, traffic.random.randint(1, ask.rate.limit + 2), ask.rate.period, ask.user
+        request.rate.limit,
+        traffic.random.randint(1, request.rate.limit + 2),
+        request.rate.period,
+        request.user,
     )
 
 
@@ -157,7 +173,7 @@ PROMISE = Promise(
         warnings_follow_the_dark_limit,
         *COMMON_RULES,
     ],
-    teaching=[with_and_without],
+    quick_examples=[with_and_without],
     examples=[odd_names, *COMMON_EXAMPLES],
-    workload=replace(COMMON_WORKLOAD, request=Dark(), settings=any_dark_limit),
+    workload=replace(COMMON_WORKLOAD, request=Dark(), adjust=any_dark_limit),
 )

@@ -9,17 +9,17 @@ from ratetraps.promises.common import COMMON_EXAMPLES, COMMON_RULES
 from ratetraps.promises.retry_after import ROUND_TRIP, retries
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.history import History
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.subject.broken import Broken
 from ratetraps.subject.decision import shown
-from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.subject.driver import PendingRequest, ServerDriver
 
 
 @dataclass(frozen=True)
-class CheckRequest(Ask):
+class CheckRequest(Request):
     """A call of trap 19's `check`."""
 
-    def start(self, driver: ServerDriver) -> Request:
+    def start(self, driver: ServerDriver) -> PendingRequest:
         return driver.request(self.who, "check", self.user, *self.rate, admits=_first_of_pair)
 
 

@@ -7,22 +7,22 @@ from dataclasses import replace
 from ratetraps.lab import Key
 from ratetraps.lab.trace import duration, words
 from ratetraps.search.crowd import Crowd
-from ratetraps.search.events import Look, Measure, NotShown, Pause, Repeat, Requests
+from ratetraps.search.events import NotShown, Pause, RecordKeys, RecordSize, Repeat, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, burst
 from ratetraps.subject.rate import DAY, HOUR, TEN_A_MINUTE, Rate
 
 
 def nothing_is_left(history: History) -> Iterator[Finding]:
-    """The last Look has no more entries than the first, or than the twin's."""
-    if not history.looks:
+    """Redis ends with no more entries than it had at the start, or than the comparison has."""
+    if not history.snapshots:
         return
-    before, after = (history.twin or history).looks[0], history.looks[-1]
+    before, after = (history.comparison or history).snapshots[0], history.snapshots[-1]
     if _entries(after) > _entries(before):
         known = {key.name for key in before}
         key = max([key for key in after if key.name not in known] or after, key=_suspicion)
@@ -43,11 +43,11 @@ def most_bytes_after(before: int) -> int:
 
 
 def storage_stays_flat(history: History) -> Iterator[Finding]:
-    """It compares the last Measure with the largest of the first third."""
-    asks = [outcome.ask for outcome in history.outcomes[:1]]
+    """It compares the last recorded size with the largest of the first third."""
+    requests = [outcome.request for outcome in history.outcomes[:1]]
     sizes = [size.bytes for size in history.sizes]
     # Traffic that is aimed at a short period only begins to fill a stacked, longer one.
-    if sizes and all(ask.rate == ask.longest for ask in asks):
+    if sizes and all(request.rate == request.longest for request in requests):
         before, after = max(sizes[: max(1, len(sizes) // 3)]), sizes[-1]
         if after > (most := most_bytes_after(before)):
             template = (
@@ -66,51 +66,54 @@ def _entries(keys: list[Key]) -> int:
     return sum(1 + len(key.content) for key in keys)
 
 
-def then_rest(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
+def then_rest(traffic: Traffic, request: Request, events: Sequence[Event]) -> Scenario:
     """Look at Redis before and after the events, each time when only ben has asked lately. He has
     the same data both times, and a key that all users share gets its chance to be trimmed."""
-    ben = Requests(traffic.ask(ask.rate, "ben"))
-    ending = [Pause(ask.longest.few_periods), NotShown([ben]), Look()]
-    return Scenario(events, [NotShown([ben, Look()])], ending)
+    ben = Send(traffic.request(request.rate, "ben"))
+    ending = [Pause(request.longest.few_periods), NotShown([ben]), RecordKeys()]
+    return Scenario(events, [NotShown([ben, RecordKeys()])], ending)
 
 
 def one_request_or_many(traffic: Traffic) -> Scenarios:
     """Ben stays active, so a key that all users share must not keep ana's part alive."""
-    for ask in traffic.asks(TEN_A_MINUTE, Rate(1, 10)):
-        limit, period = ask.rate
-        visits = math.ceil(ask.longest.few_periods / (0.9 * ask.longest.period))
-        ben = [Requests(replace(ask, user="ben"), visits, ask.longest.few_periods / visits), Look()]
-        again = [Pause(period), burst(ask, 2), Pause(period), burst(ask, 1)]
-        yield Scenario([Requests(ask, shown=1), *ben], twin=ben)
-        yield Scenario([Requests(ask, limit + 2), *ben], twin=ben)
-        yield Scenario([Requests(ask, limit + 2), *again, *ben], twin=ben)
+    for ana in traffic.requests(TEN_A_MINUTE, Rate(1, 10)):
+        limit, period = ana.rate
+        visits = math.ceil(ana.longest.few_periods / (0.9 * ana.longest.period))
+        ben = [
+            Send(replace(ana, user="ben"), visits, ana.longest.few_periods / visits),
+            RecordKeys(),
+        ]
+        again = [Pause(period), burst(ana, 2), Pause(period), burst(ana, 1)]
+        yield Scenario([Send(ana, shown=1), *ben], comparison=ben)
+        yield Scenario([Send(ana, limit + 2), *ben], comparison=ben)
+        yield Scenario([Send(ana, limit + 2), *again, *ben], comparison=ben)
 
 
 def high_limits(traffic: Traffic) -> Scenarios:
     """A TTL that follows the limit, or counts a whole second for each token, is too long."""
-    for ask in traffic.asks(Rate(5000, 60), Rate(900, 1), Rate(4000, DAY)):
-        yield then_rest(traffic, ask, [burst(ask, 2)])
-    ask = traffic.ask(Rate(80, 1))
-    yield then_rest(traffic, ask, [Requests(ask, ask.rate.limit)])
+    for ana in traffic.requests(Rate(5000, 60), Rate(900, 1), Rate(4000, DAY)):
+        yield then_rest(traffic, ana, [burst(ana, 2)])
+    ana = traffic.request(Rate(80, 1))
+    yield then_rest(traffic, ana, [Send(ana, ana.rate.limit)])
 
 
 def other_ways_to_write(traffic: Traffic) -> Scenarios:
     """Other code may run for an odd name, after a conflict, or for a user who floods."""
-    odd = [traffic.ask(TEN_A_MINUTE, name) for _, name in ODD_NAMES if name != "ben"]
-    yield then_rest(traffic, odd[0], [Requests(ask) for ask in odd])
-    ask = traffic.ask(Rate(20, 60))
+    odd = [traffic.request(TEN_A_MINUTE, name) for _, name in ODD_NAMES if name != "ben"]
+    yield then_rest(traffic, odd[0], [Send(request) for request in odd])
+    request = traffic.request(Rate(20, 60))
     for order in ("in lockstep", "one loses every conflict"):
-        crowd = Crowd([ask, *[ask.on(1)] * 11], order)
-        yield then_rest(traffic, ask, [Requests(ask, 2, servers=2), crowd])
-    ask = traffic.ask(Rate(3, HOUR))
-    yield then_rest(traffic, ask, [Requests(ask, 1050)])
+        crowd = Crowd([request, *[request.on(1)] * 11], order)
+        yield then_rest(traffic, request, [Send(request, 2, servers=2), crowd])
+    request = traffic.request(Rate(3, HOUR))
+    yield then_rest(traffic, request, [Send(request, 1050)])
 
 
 def a_long_stay(traffic: Traffic) -> Scenarios:
     """A regular user's keys never expire. In 300 periods, neither data nor a TTL may grow."""
-    ask = traffic.ask(Rate(3, HOUR))
-    ten_periods = [Requests(ask, 10, 0.95 * ask.rate.period), Measure()]
-    yield then_rest(traffic, ask, [Repeat("ana asks once a period, 10 times", 30, ten_periods)])
+    ana = traffic.request(Rate(3, HOUR))
+    ten_periods = [Send(ana, 10, 0.95 * ana.rate.period), RecordSize()]
+    yield then_rest(traffic, ana, [Repeat("ana asks once a period, 10 times", 30, ten_periods)])
 
 
 PROMISE = Promise(
@@ -118,7 +121,7 @@ PROMISE = Promise(
     goal="When a user stops making requests, the user's keys must disappear within five "
     "periods and a minute. The data of a user who stays must not keep growing.",
     rules=[nothing_is_left, storage_stays_flat],
-    teaching=[one_request_or_many],
+    quick_examples=[one_request_or_many],
     examples=[high_limits, other_ways_to_write, a_long_stay],
-    workload=Workload(frame=then_rest),
+    workload=Workload(wrap=then_rest),
 )

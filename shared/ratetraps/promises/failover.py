@@ -14,10 +14,10 @@ from ratetraps.promises.outage import (
 )
 from ratetraps.search.accidents import EVERY_STEP, During, Failover
 from ratetraps.search.crowd import Crowd
-from ratetraps.search.events import Repeat, Requests
+from ratetraps.search.events import Repeat, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.history import History, Outcome
-from ratetraps.search.request import NEW_USER, Ask
+from ratetraps.search.request import NEW_USER, Request
 from ratetraps.search.scenario import Event
 from ratetraps.search.traffic import Scenarios, Traffic
 
@@ -31,7 +31,7 @@ def the_old_primary_is_left(history: History) -> Iterator[Finding]:
         errors = [step for step in outcome.steps if isinstance(step.reply, Exception)]
         for number in {step.demoted_connection for step in errors}:
             if number is not None:
-                failed[outcome.ask.server, number].append(outcome)
+                failed[outcome.request.server, number].append(outcome)
     for first, *later in failed.values():
         for made, outcome in enumerate(later, 2):
             if made >= MAX_ERRORS and (seconds := outcome.started - first.ended) > MAX_SECONDS:
@@ -45,32 +45,32 @@ def the_old_primary_is_left(history: History) -> Iterator[Finding]:
 
 def redis_fails_over(traffic: Traffic) -> Scenarios:
     """A minute later, a new user must be limited."""
-    events = [Requests(traffic.ask(user="ben")), Failover(), Requests(traffic.ask(), shown=1)]
+    events = [Send(traffic.request(user="ben")), Failover(), Send(traffic.request(), shown=1)]
     scenario = then_recover(traffic, events)
     yield replace(scenario, ending=scenario.ending[:-1])  # a second server is not the plainest case
 
 
 def under_load(traffic: Traffic) -> Scenarios:
     """A pool has several old connections, and other requests are using them when one fails."""
-    others = traffic.ask(SLOW, NEW_USER)
+    others = traffic.request(SLOW, NEW_USER)
     crowd = Crowd([others] * 6)
-    yield then_recover(traffic, [crowd, Failover(), crowd, Requests(others, 120, 0.1)])
+    yield then_recover(traffic, [crowd, Failover(), crowd, Send(others, 120, 0.1)])
 
 
 def in_mid_request(traffic: Traffic) -> Scenarios:
     """In a transaction, the error arrives as EXECABORT."""
-    others = traffic.ask(SLOW, NEW_USER)
-    yield then_recover(traffic, [Requests(others), During(others, EVERY_STEP, [Failover()])])
+    others = traffic.request(SLOW, NEW_USER)
+    yield then_recover(traffic, [Send(others), During(others, EVERY_STEP, [Failover()])])
 
 
 def again_and_again(traffic: Traffic) -> Scenarios:
     """A limiter may reconnect only once, or wait for longer each time."""
-    others = traffic.ask(SLOW, NEW_USER)
-    events = [Failover(), Requests(others, 4, RESUME_SECONDS / 2)]
+    others = traffic.request(SLOW, NEW_USER)
+    events = [Failover(), Send(others, 4, RESUME_SECONDS / 2)]
     yield then_recover(traffic, [Repeat("Redis fails over", 9, events), Failover()])
 
 
-def a_failover(traffic: Traffic, ask: Ask) -> list[Event]:
+def a_failover(traffic: Traffic, request: Request) -> list[Event]:
     return [Failover()]
 
 
@@ -85,7 +85,7 @@ PROMISE = replace(
         limiting_resumes,
         the_old_primary_is_left,
     ],
-    teaching=[redis_fails_over],
+    quick_examples=[redis_fails_over],
     examples=[under_load, in_mid_request, again_and_again],
-    nemesis=[a_failover],
+    accidents=[a_failover],
 )

@@ -8,7 +8,7 @@ from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, a_burst, any_pause
 from ratetraps.search.history import History, Outcome, by_quota
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import JUST_AFTER, Scenarios, Traffic, burst, drain
 from ratetraps.subject.headers import Told, told_by
@@ -32,7 +32,7 @@ def _resets(outcome: Outcome, history: History) -> list[tuple[float, Told]]:
 def wait_for_reset(refusal: Outcome, history: History) -> float | None:
     """Seconds after which a client that believes Reset must be admitted."""
     resets = _resets(refusal, history) if refusal.refused else []
-    return min(resets[0][0], refusal.ask.longest.full_rest) + ROUNDING if resets else None
+    return min(resets[0][0], refusal.request.longest.full_rest) + ROUNDING if resets else None
 
 
 def remaining_is_not_too_high(history: History) -> Iterator[Finding]:
@@ -54,8 +54,8 @@ def remaining_is_not_too_low(history: History) -> Iterator[Finding]:
     """It judges a user's first burst, in which no old request can expire. One request is allowed
     for rounding."""
     for outcomes in by_quota(history.outcomes).values():
-        first, rate = outcomes[0], outcomes[0].ask.rates[0]
-        soon = first.started + min(each.period for each in first.ask.rates) / 2
+        first, rate = outcomes[0], outcomes[0].request.rates[0]
+        soon = first.started + min(each.period for each in first.request.rates) / 2
         admitted = [o for o in takewhile(lambda o: o.admitted, outcomes) if o.ended < soon]
         said = [min(_remaining(outcome), default=rate.limit) for outcome in admitted]
         if said != sorted(said, reverse=True):
@@ -88,7 +88,7 @@ def waiting_for_reset_is_enough(history: History) -> Iterator[Finding]:
 def reset_is_not_too_late(history: History) -> Iterator[Finding]:
     for outcome in history.outcomes:
         for seconds, told in _resets(outcome, history):
-            if seconds > outcome.ask.longest.full_rest + ROUNDING:
+            if seconds > outcome.request.longest.full_rest + ROUNDING:
                 template = (
                     "Reset said {reset}, which is {seconds:duration} away. But the limit is "
                     "{rate}. Reset must be seconds from now, or a Unix time."
@@ -96,21 +96,21 @@ def reset_is_not_too_late(history: History) -> Iterator[Finding]:
                 yield finding(template, outcome, reset=told.reset, seconds=seconds)
 
 
-def retry_at_reset(ask: Ask) -> Retry:
-    return Retry(ask, wait_for_reset, early_by=-JUST_AFTER)
+def retry_at_reset(request: Request) -> Retry:
+    return Retry(request, wait_for_reset, early_by=-JUST_AFTER)
 
 
 def a_whole_quota_and_a_wait(traffic: Traffic) -> Scenarios:
     """The quota is spent at the start of a window, or in two parts in the middle of one."""
-    ask = traffic.ask()
-    rest = [drain(ask), retry_at_reset(ask), drain(ask)]
+    ana = traffic.request()
+    rest = [drain(ana), retry_at_reset(ana), drain(ana)]
     yield Scenario(rest)
-    half = burst(ask, ask.rate.limit // 2)
-    yield Scenario([traffic.some_time(ask), half, Pause(0.3 * ask.rate.period), *rest])
+    half = burst(ana, ana.rate.limit // 2)
+    yield Scenario([traffic.some_time(ana), half, Pause(0.3 * ana.rate.period), *rest])
 
 
-def a_retry(traffic: Traffic, ask: Ask) -> list[Event]:
-    return [any_pause(traffic, ask), drain(ask), retry_at_reset(ask)]
+def a_retry(traffic: Traffic, request: Request) -> list[Event]:
+    return [any_pause(traffic, request), drain(request), retry_at_reset(request)]
 
 
 PROMISE = Promise(
@@ -123,6 +123,6 @@ PROMISE = Promise(
         reset_is_not_too_late,
         waiting_for_reset_is_enough,
     ],
-    teaching=[a_whole_quota_and_a_wait],
+    quick_examples=[a_whole_quota_and_a_wait],
     workload=Workload(moves=[a_burst, a_retry]),
 )

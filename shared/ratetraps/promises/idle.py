@@ -8,7 +8,7 @@ from ratetraps.search.finding import Finding
 from ratetraps.search.generator import Workload
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import JUST_AFTER, Scenarios, Traffic, burst, drain, to_edge
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate, since_edge
@@ -17,41 +17,43 @@ from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate, since_edge
 def pauses_earn_only_the_rate(history: History) -> Iterator[Finding]:
     """It judges up to the first edge on the clock. What an edge allows is the concern of `edge`."""
     for first in history.outcomes[:1]:
-        period = first.ask.rate.period
+        period = first.rate.period
         edge = first.started + period - since_edge(first.started, period)
         early = [outcome for outcome in history.outcomes if outcome.ended < edge]
         found = rules.within_the_rate(History(early))
-        yield from (each for each in found if each.facts["rate"] == first.ask.rate)
+        yield from (each for each in found if each.facts["rate"] == first.rate)
 
 
-def _until_expiry(ask: Ask, periods: float) -> PauseUntilExpiry:
-    return PauseUntilExpiry(JUST_AFTER, periods * ask.rate.period, periods * ask.rate.period)
+def _until_expiry(request: Request, periods: float) -> PauseUntilExpiry:
+    seconds = periods * request.rate.period
+    return PauseUntilExpiry(JUST_AFTER, most=seconds, otherwise=seconds)
 
 
 def after_the_key_expires(traffic: Traffic) -> Scenarios:
     """A user spends her quota, and comes back just after each of her keys has expired."""
-    ask = traffic.ask()
-    all_left = drain(ask, 0, shown=1)
-    yield Scenario([all_left, *[_until_expiry(ask, 0.33), all_left] * 3])
-    yield Scenario([all_left, _until_expiry(ask, 0.99), all_left])
+    ana = traffic.request()
+    all_left = drain(ana, 0, shown=1)
+    yield Scenario([all_left, *[_until_expiry(ana, 0.33), all_left] * 3])
+    yield Scenario([all_left, _until_expiry(ana, 0.99), all_left])
 
 
 def rounded_and_capped_ttls(traffic: Traffic) -> Scenarios:
     """A TTL may round a token's time to whole seconds, lose whole days, or be capped."""
     rates = [Rate(15, 10), Rate(9, 1), Rate(10, HOUR), Rate(40, 7), Rate(15, 22)]
-    for ask in traffic.asks(*rates, Rate(8, 36 * HOUR), Rate(12, 4 * WEEK), Rate(12, 31 * DAY)):
-        half = [burst(ask, ask.rate.limit // 2), _until_expiry(ask, 0.3)]
-        yield from_an_edge(traffic, ask, [drain(ask), _until_expiry(ask, 0.85), drain(ask)])
-        yield from_an_edge(traffic, ask, [*half * 2, drain(ask)])
+    for ana in traffic.requests(*rates, Rate(8, 36 * HOUR), Rate(12, 4 * WEEK), Rate(12, 31 * DAY)):
+        half = [burst(ana, ana.rate.limit // 2), _until_expiry(ana, 0.3)]
+        yield from_an_edge(traffic, ana, [drain(ana), _until_expiry(ana, 0.85), drain(ana)])
+        yield from_an_edge(traffic, ana, [*half * 2, drain(ana)])
 
 
-def from_an_edge(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
-    return Scenario(events, [to_edge(ask.rate, before=False)])
+def from_an_edge(traffic: Traffic, request: Request, events: Sequence[Event]) -> Scenario:
+    return Scenario(events, [to_edge(request.rate, before=False)])
 
 
-def a_burst_and_a_pause(traffic: Traffic, ask: Ask) -> list[Event]:
-    requests = traffic.random.choice([drain(ask), drain(ask), burst(ask, ask.rate.limit // 2)])
-    return [requests, _until_expiry(ask, traffic.random.uniform(0.05, 0.45))]
+def a_burst_and_a_pause(traffic: Traffic, request: Request) -> list[Event]:
+    whole, half = drain(request), burst(request, request.rate.limit // 2)
+    spending = traffic.random.choice([whole, whole, half])
+    return [spending, _until_expiry(request, traffic.random.uniform(0.05, 0.45))]
 
 
 PROMISE = Promise(
@@ -59,7 +61,7 @@ PROMISE = Promise(
     goal="A pause gives back only what the rate earns. At 10 a minute, a user who has spent "
     "everything and waits for 6 s gets one more request, or at most two.",
     rules=[pauses_earn_only_the_rate],
-    teaching=[after_the_key_expires],
+    quick_examples=[after_the_key_expires],
     examples=[rounded_and_capped_ttls],
-    workload=Workload(moves=[a_burst_and_a_pause], frame=from_an_edge),
+    workload=Workload(moves=[a_burst_and_a_pause], wrap=from_an_edge),
 )

@@ -6,14 +6,14 @@ from itertools import product
 
 from ratetraps.promises import rules
 from ratetraps.search.accidents import EVERY_STEP, During, ForgetScripts, LoseReply
-from ratetraps.search.events import Pause, Requests
+from ratetraps.search.events import Pause, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, slowed
 from ratetraps.search.history import History, by_quota
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario, on_one_healthy_server
-from ratetraps.search.traffic import Scenarios, Traffic, drain, rest
+from ratetraps.search.traffic import Scenarios, Traffic, drain, long_pause
 from ratetraps.subject.rate import DAY, HOUR, Rate
 
 _TOO_EARLY = "The limit is {rate}, but {who} was refused after only {made:request}."
@@ -26,73 +26,71 @@ def charged_at_most_once(history: History) -> Iterator[Finding]:
     early = [
         finding(_TOO_EARLY, outcome, (), rules.must_be_admitted(outcome), made=made)
         for outcomes in by_quota(history.outcomes).values()
-        for made, outcome in enumerate(outcomes[: outcomes[0].ask.rates[0].limit])
+        for made, outcome in enumerate(outcomes[: outcomes[0].request.rates[0].limit])
         if outcome.refused
     ]
     for found in [*early, *rules.refusals_follow_requests(history)]:
-        refusal = found.request
+        refusal = found.outcome
         assert refusal
         earlier = [outcome for outcome in lost if outcome.started <= refusal.started]
         overtakes = any(o.started < refusal.started < o.ended for o in earlier)
         if earlier and not overtakes and not any(step.reply_lost for step in refusal.steps[-1:]):
             found = found.within("A reply from Redis was lost, and that cost {who} too much.")
-            yield replace(found, causes=[earlier[-1]])
+            yield replace(found, related=[earlier[-1]])
 
 
-def lease_pause(ask: Ask) -> Pause:
+def lease_pause(request: Request) -> Pause:
     """Long enough for any lock's lease to end, and too short to earn a token."""
-    return Pause(min(30, 0.4 * ask.rate.interval))
+    return Pause(min(30, 0.4 * request.rate.interval))
 
 
-def then_count(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
+def then_count(traffic: Traffic, request: Request, events: Sequence[Event]) -> Scenario:
     """Another server counts what is left, since this one may leave Redis alone for a while. After a
     rest, the user must be admitted again."""
-    counting = [lease_pause(ask), drain(ask.on(1), 0, shown=1)]
-    return Scenario(events, ending=[*counting, rest(ask), Requests(ask.on(1))])
+    counting = [lease_pause(request), drain(request.on(1), 0, shown=1)]
+    return Scenario(events, ending=[*counting, long_pause(request), Send(request.on(1))])
 
 
 def a_reply_is_lost(traffic: Traffic) -> Scenarios:
     """Each step's reply is lost, by a dropped connection and by a timeout."""
-    ask = traffic.ask(Rate(5, HOUR))
-    for before, times_out in product([traffic.ask(ask.rate, "ben"), ask], [False, True]):
-        lost = During(ask, EVERY_STEP, [LoseReply(times_out)])
-        yield then_count(traffic, ask, [Requests(before), lost])
+    ana = traffic.request(Rate(5, HOUR))
+    for before, times_out in product([traffic.request(ana.rate, "ben"), ana], [False, True]):
+        lost = During(ana, EVERY_STEP, [LoseReply(times_out)])
+        yield then_count(traffic, ana, [Send(before), lost])
 
 
 def an_idle_connection(traffic: Traffic) -> Scenarios:
     """A limiter may take an error on an idle connection as proof that nothing was sent."""
-    ask = traffic.ask(Rate(8, DAY))
-    lost = During(ask, EVERY_STEP, [LoseReply()])
-    yield then_count(traffic, ask, [Requests(ask), Pause(0.4 * ask.rate.interval), lost])
+    ana = traffic.request(Rate(8, DAY))
+    lost = During(ana, EVERY_STEP, [LoseReply()])
+    yield then_count(traffic, ana, [Send(ana), Pause(0.4 * ana.rate.interval), lost])
 
 
 def overtaken_before_the_resend(traffic: Traffic) -> Scenarios:
     """A limiter may remember only its last request, or its last 32."""
-    ask = traffic.ask(Rate(40, DAY))
+    ana = traffic.request(Rate(40, DAY))
     for others, step in [(1, EVERY_STEP), (35, 0)]:
-        overtaking = Requests(ask.on(1), min(others, max(0, ask.rate.limit - 2)))
-        yield then_count(
-            traffic, ask, [Requests(ask), During(ask, step, [LoseReply(), overtaking])]
-        )
+        overtaking = Send(ana.on(1), min(others, max(0, ana.rate.limit - 2)))
+        yield then_count(traffic, ana, [Send(ana), During(ana, step, [LoseReply(), overtaking])])
 
 
 def many_at_a_fast_rate(traffic: Traffic) -> Scenarios:
     """The refill hides one double charge, but not a run of them."""
-    ask = traffic.ask(Rate(20, 2))
-    losses = [During(ask, 0, [LoseReply(times_out=True)])] * 45
-    yield Scenario([Requests(ask), *losses], ending=[drain(ask, 0)])
+    ana = traffic.request(Rate(20, 2))
+    losses = [During(ana, 0, [LoseReply(times_out=True)])] * 45
+    yield Scenario([Send(ana), *losses], ending=[drain(ana, 0)])
 
 
-def a_few_requests(traffic: Traffic, ask: Ask) -> list[Event]:
-    return [Requests(ask, traffic.random.randint(1, 3))]
+def a_few_requests(traffic: Traffic, request: Request) -> list[Event]:
+    return [Send(request, traffic.random.randint(1, 3))]
 
 
-def a_loss(traffic: Traffic, ask: Ask) -> list[Event]:
+def a_loss(traffic: Traffic, request: Request) -> list[Event]:
     """The script may have been forgotten just before. The resend's reply may be lost too."""
     random = traffic.random
     losses = [LoseReply(times_out=random.random() < 0.5)] * random.choice([1, 1, 2])
-    lost = During(ask, random.choice([0, 0, 1, 2]), losses)
-    return [*[ForgetScripts()] * (random.random() < 0.3), lost, lease_pause(ask)]
+    lost = During(request, random.choice([0, 0, 1, 2]), losses)
+    return [*[ForgetScripts()] * (random.random() < 0.3), lost, lease_pause(request)]
 
 
 PROMISE = Promise(
@@ -100,9 +98,9 @@ PROMISE = Promise(
     goal="Redis may run a command, and its reply may then be lost. The request must be counted "
     "at most once.",
     rules=[charged_at_most_once],
-    teaching=[a_reply_is_lost],
+    quick_examples=[a_reply_is_lost],
     examples=[an_idle_connection, overtaken_before_the_resend, many_at_a_fast_rate],
-    workload=Workload(settings=slowed, moves=[a_few_requests], frame=then_count),
-    nemesis=[a_loss],
+    workload=Workload(adjust=slowed, moves=[a_few_requests], wrap=then_count),
+    accidents=[a_loss],
     control=on_one_healthy_server,
 )

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from ratetraps.promises import algorithm_models as models
 from ratetraps.promises.algorithm_models import Model, State
 from ratetraps.promises.registry import MODEL_TITLE
-from ratetraps.search.events import Pause, PauseUntilEdge, PauseUntilExpiry, Requests
+from ratetraps.search.events import Pause, PauseUntilEdge, PauseUntilExpiry, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload
 from ratetraps.search.history import History, Outcome, by_quota
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, drain
 from ratetraps.subject.rate import HOUR, TEN_A_MINUTE, Rate
@@ -69,50 +69,48 @@ def _first_misfit(variant: State, outcomes: Sequence[Outcome]) -> tuple[Outcome,
 
 def two_users(traffic: Traffic) -> Scenarios:
     """The plainest case. No burst falls exactly on a boundary, which would split it."""
-    ana, ben = traffic.ask(), traffic.ask(user="ben")
+    ana, ben = traffic.request(), traffic.request(user="ben")
     yield Scenario([Pause(5), drain(ana, 0), drain(ben, 0), Pause(200), drain(ana, 0)])
 
 
 def three_windows(traffic: Traffic) -> Scenarios:
     """The four algorithms differ in what comes back when, under overload, and after light use."""
-    for ask in traffic.asks(TEN_A_MINUTE, Rate(4, 2), Rate(7, HOUR)):
-        (limit, period), interval = ask.rate, ask.rate.interval
-        events: list[Event] = [Pause(0.25 * period), Requests(ask, limit // 2)]
+    for ana in traffic.requests(TEN_A_MINUTE, Rate(4, 2), Rate(7, HOUR)):
+        (limit, period), interval = ana.rate, ana.rate.interval
+        events: list[Event] = [Pause(0.25 * period), Send(ana, limit // 2)]
         for periods in (0.33, 0.34, 0.21, 0.24, 0.31, 0.62, 0.83):
-            events += [Pause(periods * period), drain(ask, 0)]
+            events += [Pause(periods * period), drain(ana, 0)]
         yield Scenario(events)
-        yield Scenario(
-            [Pause(0.1 * period), drain(ask, 0), Requests(ask, 9 * limit, interval / 3.07)]
-        )
-        even = Requests(ask, 2 * limit, 1.37 * interval)
-        yield Scenario([Pause(0.4 * period), even, Pause(0.06 * period), drain(ask, 0)])
+        yield Scenario([Pause(0.1 * period), drain(ana, 0), Send(ana, 9 * limit, interval / 3.07)])
+        even = Send(ana, 2 * limit, 1.37 * interval)
+        yield Scenario([Pause(0.4 * period), even, Pause(0.06 * period), drain(ana, 0)])
 
 
 def small_errors(traffic: Traffic) -> Scenarios:
     """A wrong period shows around its end. A refill that is a little off needs a high limit."""
-    for ask in traffic.asks(Rate(2, 60), Rate(1, 10)):
-        around = [Pause(ask.rate.period - 0.1), drain(ask, 0), Pause(0.2), drain(ask, 0)]
-        yield Scenario([Pause(3.5), drain(ask, 0), *around * 3])
-    ask = traffic.ask(Rate(60, 600))
-    steps = [(Pause(periods * 600), drain(ask, 0)) for periods in (0.71, 0.32, 0.43, 0.41, 0.57)]
-    yield Scenario([Pause(55), drain(ask, 0), *(event for step in steps for event in step)])
+    for ana in traffic.requests(Rate(2, 60), Rate(1, 10)):
+        around = [Pause(ana.rate.period - 0.1), drain(ana, 0), Pause(0.2), drain(ana, 0)]
+        yield Scenario([Pause(3.5), drain(ana, 0), *around * 3])
+    ana = traffic.request(Rate(60, 600))
+    steps = [(Pause(periods * 600), drain(ana, 0)) for periods in (0.71, 0.32, 0.43, 0.41, 0.57)]
+    yield Scenario([Pause(55), drain(ana, 0), *(event for step in steps for event in step)])
 
 
-def some_traffic(traffic: Traffic, ask: Ask) -> list[Event]:
-    (limit, period), random = ask.rate, traffic.random
+def some_traffic(traffic: Traffic, request: Request) -> list[Event]:
+    (limit, period), random = request.rate, traffic.random
     pauses = [
-        traffic.some_time(ask),
-        traffic.some_time(ask),
+        traffic.some_time(request),
+        traffic.some_time(request),
         Pause(random.uniform(1, 2.4) * period),
-        Pause(random.uniform(0.3, 2) * ask.rate.interval),
+        Pause(random.uniform(0.3, 2) * request.rate.interval),
         PauseUntilEdge(period, random.uniform(-0.06, 0.06) * period),
         PauseUntilExpiry(random.uniform(0.02, 0.06) * period, 2.1 * period, 0.77 * period),
     ]
     requests = [
-        drain(ask, 0),
-        drain(ask, 0),
-        Requests(ask, random.randint(1, limit)),
-        Requests(ask, limit + 2, random.uniform(0.2, 1.2) * ask.rate.interval),
+        drain(request, 0),
+        drain(request, 0),
+        Send(request, random.randint(1, limit)),
+        Send(request, limit + 2, random.uniform(0.2, 1.2) * request.rate.interval),
     ]
     return [random.choice(pauses), random.choice(requests)]
 
@@ -122,7 +120,7 @@ def _decides_as(name: str, model: Model, usual: Model | None = None) -> Promise:
         title=MODEL_TITLE,
         goal=f"On one server, admit and refuse exactly the requests that a {name} would.",
         rules=[FitsModel(name, model, usual)],
-        teaching=[two_users, three_windows],
+        quick_examples=[two_users, three_windows],
         examples=[small_errors],
         workload=Workload(moves=[some_traffic]),
     )

@@ -8,12 +8,12 @@ from ratetraps.lab.redis.faults import ERROR_REPLIES
 from ratetraps.promises import rules
 from ratetraps.search.accidents import EVERY_STEP, During, ForgetScripts, SetFault, StartServer
 from ratetraps.search.crowd import Crowd
-from ratetraps.search.events import Repeat, Requests
+from ratetraps.search.events import Repeat, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, log_uniform
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import NEW_USER, Ask
+from ratetraps.search.request import NEW_USER, Request
 from ratetraps.search.scenario import Event, Scenario, on_one_healthy_server
 from ratetraps.search.traffic import Scenarios, Traffic, drain, pace
 from ratetraps.subject.rate import DAY, HOUR, Rate
@@ -26,7 +26,7 @@ MANY = 1050  # requests: more than a pool or a table of 1,024 holds
 
 def admits_under_the_limit(history: History) -> Iterator[Finding]:
     for found in [*rules.a_whole_quota(history), *rules.refusals_follow_requests(history)]:
-        fault = found.request and found.request.fault
+        fault = found.outcome and found.outcome.fault
         yield (
             found.within(
                 "While Redis {fault.value}, users under the limit must be admitted.", fault=fault
@@ -60,27 +60,27 @@ def answers_in_time(history: History) -> Iterator[Finding]:
 def then_recover(traffic: Traffic, events: Sequence[Event], gap: float = 5) -> Scenario:
     """Redis comes back under traffic. A minute later, a new user drains a quota on one server and
     tries another, which shows up a count that has stayed in the first one's memory."""
-    others, zoe = traffic.ask(SLOW, NEW_USER), traffic.ask(SLOW, "zoe")
-    minute = Requests(others, round(RESUME_SECONDS / gap) + 1, gap)
+    others, zoe = traffic.request(SLOW, NEW_USER), traffic.request(SLOW, "zoe")
+    minute = Send(others, round(RESUME_SECONDS / gap) + 1, gap)
     return Scenario(events, ending=[SetFault(None), minute, drain(zoe, 0), drain(zoe.on(1), 0)])
 
 
 def onsets(traffic: Traffic, fault: Fault) -> Scenarios:
     """The fault begins before a request, at each of its steps, and before a server's first."""
-    ana, warm = traffic.ask(), Requests(traffic.ask(user="ben"))
-    yield Scenario([warm, SetFault(fault), Requests(ana)])
+    ana, warm = traffic.request(), Send(traffic.request(user="ben"))
+    yield Scenario([warm, SetFault(fault), Send(ana)])
     yield Scenario([warm, During(ana, EVERY_STEP, [SetFault(fault)])])
-    yield Scenario([StartServer(0), SetFault(fault), Requests(ana, 2)])
+    yield Scenario([StartServer(0), SetFault(fault), Send(ana, 2)])
 
 
-def flapping(ask: Ask, fault: Fault, times: int, gap: float, every: int = 2) -> Repeat:
-    events = [SetFault(fault), Requests(ask, 1, gap), SetFault(None), Requests(ask, every - 1, gap)]
+def flapping(request: Request, fault: Fault, times: int, gap: float, every: int = 2) -> Repeat:
+    events = [SetFault(fault), Send(request, 1, gap), SetFault(None), Send(request, every - 1, gap)]
     return Repeat(f"Redis {fault.value} for 1 of {every} requests", times, events)
 
 
 def redis_fails(traffic: Traffic) -> Scenarios:
     """Redis refuses connections and comes back, or answers with an error."""
-    events = [Requests(traffic.ask(user="ben")), SetFault(Fault.GONE), Requests(traffic.ask())]
+    events = [Send(traffic.request(user="ben")), SetFault(Fault.GONE), Send(traffic.request())]
     scenario = then_recover(traffic, events)
     yield replace(scenario, ending=scenario.ending[:-1])  # a second server is not the plainest case
     yield from onsets(traffic, Fault.GONE)
@@ -89,64 +89,64 @@ def redis_fails(traffic: Traffic) -> Scenarios:
 
 def every_kind_of_fault(traffic: Traffic) -> Scenarios:
     """Each error has a class of its own. A user keeps her quota, and a new server can start."""
-    ana, others = traffic.ask(SLOW), traffic.ask(SLOW, NEW_USER)
+    ana, others = traffic.request(SLOW), traffic.request(SLOW, NEW_USER)
     for fault in [Fault.GONE, *ERROR_REPLIES]:
-        during = [Requests(ana, min(ana.rate.limit, 20)), Requests(others.on(2))]
-        yield Scenario([Requests(others), SetFault(fault), *during])
+        during = [Send(ana, min(ana.rate.limit, 20)), Send(others.on(2))]
+        yield Scenario([Send(others), SetFault(fault), *during])
     for fault in [Fault.GONE, Fault.LOADING]:
-        yield then_recover(traffic, [SetFault(fault), Requests(others)])
+        yield then_recover(traffic, [SetFault(fault), Send(others)])
 
 
 def in_mid_request(traffic: Traffic) -> Scenarios:
     """A fault may leave a request's work half done, also while it reloads a script."""
-    others = traffic.ask(SLOW, NEW_USER)
+    others = traffic.request(SLOW, NEW_USER)
     fails = During(others, EVERY_STEP, [SetFault(Fault.BUSY)])
-    yield then_recover(traffic, [Requests(others), fails])
-    yield Scenario([Requests(others), ForgetScripts(), fails])
+    yield then_recover(traffic, [Send(others), fails])
+    yield Scenario([Send(others), ForgetScripts(), fails])
 
 
 def a_count_in_memory(traffic: Traffic) -> Scenarios:
     """A fallback that counts in the server's memory must be a sound limiter too."""
     for usual, fault, periods in [(Rate(8, 1), Fault.GONE, 4), (Rate(6, 60), Fault.OOM, 40)]:
-        ask = traffic.ask(usual)
-        yield Scenario([Requests(ask), SetFault(fault), pace(ask, 0.5, periods)])
+        ana = traffic.request(usual)
+        yield Scenario([Send(ana), SetFault(fault), pace(ana, 0.5, periods)])
 
 
 def growing_back_off(traffic: Traffic) -> Scenarios:
     """A pause before the next try may double with each outage, and never be reset."""
-    others = traffic.ask(SLOW, NEW_USER)
-    again = [SetFault(None), Requests(others, 2, DAY / 2), SetFault(Fault.READONLY)]
-    outages = Repeat("Redis works, and then fails", 24, [*again, Requests(others, 6, 1)])
+    others = traffic.request(SLOW, NEW_USER)
+    again = [SetFault(None), Send(others, 2, DAY / 2), SetFault(Fault.READONLY)]
+    outages = Repeat("Redis works, and then fails", 24, [*again, Send(others, 6, 1)])
     yield then_recover(traffic, [outages])
 
 
 def a_crowd_in_an_outage(traffic: Traffic) -> Scenarios:
     """Requests must not queue. A crowd that meets the very start of a fault is tried by `stall`."""
-    others = traffic.ask(SLOW, NEW_USER)
+    others = traffic.request(SLOW, NEW_USER)
     for fault in [Fault.GONE, Fault.LOADING]:
-        yield Scenario([Crowd([others] * 30)], [SetFault(fault), Requests(others)])
+        yield Scenario([Crowd([others] * 30)], [SetFault(fault), Send(others)])
 
 
 def many_errors(traffic: Traffic) -> Scenarios:
     """Each error may leak something, such as a connection or a place in a table."""
-    others = traffic.ask(SLOW, NEW_USER)
+    others = traffic.request(SLOW, NEW_USER)
     for fault, errors in [(Fault.GONE, 110), (Fault.OOM, MANY)]:
-        events = [Requests(others), SetFault(fault), Requests(others, errors, 0.1)]
+        events = [Send(others), SetFault(fault), Send(others, errors, 0.1)]
         yield then_recover(traffic, events, gap=0.4)
 
 
-def new_users(traffic: Traffic, ask: Ask) -> list[Event]:
+def new_users(traffic: Traffic, request: Request) -> list[Event]:
     gap = round(log_uniform(traffic.random, 0.01, 2 * HOUR), 2)
-    return [Requests(replace(ask, user=NEW_USER), traffic.random.randint(1, 10), gap)]
+    return [Send(replace(request, user=NEW_USER), traffic.random.randint(1, 10), gap)]
 
 
-def with_recovery(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
+def with_recovery(traffic: Traffic, request: Request, events: Sequence[Event]) -> Scenario:
     return then_recover(traffic, events)
 
 
-def a_fault(traffic: Traffic, ask: Ask) -> list[Event]:
+def a_fault(traffic: Traffic, request: Request) -> list[Event]:
     """It begins between two requests or inside one, and may hit only some requests or steps."""
-    random, others = traffic.random, replace(ask, user=NEW_USER)
+    random, others = traffic.random, replace(request, user=NEW_USER)
     fault = SetFault(random.choice([Fault.GONE, random.choice([*ERROR_REPLIES])]))
     accidents = [
         SetFault(None),
@@ -169,7 +169,7 @@ PROMISE = Promise(
         limiting_resumes,
         answers_in_time,
     ],
-    teaching=[redis_fails],
+    quick_examples=[redis_fails],
     examples=[
         every_kind_of_fault,
         in_mid_request,
@@ -178,7 +178,7 @@ PROMISE = Promise(
         a_count_in_memory,
         many_errors,
     ],
-    workload=Workload(moves=[new_users], frame=with_recovery),
-    nemesis=[a_fault],
+    workload=Workload(moves=[new_users], wrap=with_recovery),
+    accidents=[a_fault],
     control=on_one_healthy_server,
 )

@@ -9,24 +9,24 @@ from ratetraps.lab.trace import duration
 from ratetraps.promises import basics, rules
 from ratetraps.promises.common import COMMON_WORKLOAD, RACE_EXAMPLES
 from ratetraps.search.accidents import StartServer
-from ratetraps.search.events import Pause, Requests
+from ratetraps.search.events import Pause, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import MAX_PERIOD
 from ratetraps.search.history import History, Outcome, by_quota
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, burst, to_expiry
 from ratetraps.subject.broken import Broken
 from ratetraps.subject.decision import shown
-from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.rate import HOUR, TEN_A_MINUTE, Rate
 
 SLACK = 0.002  # seconds, for answers that count in milliseconds
 
 
 @dataclass(frozen=True)
-class Enqueue(Ask):
+class Enqueue(Request):
     gaps: float = 9.5  # the longest wait, in turns
 
     @property
@@ -37,7 +37,7 @@ class Enqueue(Ask):
     def settings(self) -> str:
         return f"the queue serves {self.rate}, and max_wait is {duration(self.max_wait)}"
 
-    def start(self, driver: ServerDriver) -> Request:
+    def start(self, driver: ServerDriver) -> PendingRequest:
         arguments = self.user, *self.rate, self.max_wait
         return driver.request(self.who, "enqueue", *arguments, admits=_queued)
 
@@ -61,22 +61,22 @@ def _turns(history: History) -> Iterator[tuple[Enqueue, Outcome, float, float]]:
         )
         free_at, slack = -math.inf, SLACK
         for outcome in outcomes:
-            assert isinstance(outcome.ask, Enqueue)
+            assert isinstance(outcome.request, Enqueue)
             if outcome.ended > free_at + SLACK:
                 slack = SLACK  # the queue was empty
             # The turn was worked out at some moment while the request ran.
             slack = max(slack, SLACK + 2 * outcome.duration)
-            yield outcome.ask, outcome, free_at - outcome.ended, slack
+            yield outcome.request, outcome, free_at - outcome.ended, slack
             if outcome.admitted:  # go by the exact gap, so that small errors add up until they show
                 free_at = max(free_at, outcome.ended) + quota.rate.interval
 
 
 def no_wait_is_too_long(history: History) -> Iterator[Finding]:
-    for ask, outcome, _, _ in _turns(history):
-        if outcome.admitted and outcome.value > ask.max_wait + SLACK:
+    for request, outcome, _, _ in _turns(history):
+        if outcome.admitted and outcome.value > request.max_wait + SLACK:
             template = "A request was told to wait for {wait:duration}, but max_wait is "
             template += "{most:duration}. It must be refused."
-            yield finding(template, outcome, wait=outcome.value, most=ask.max_wait)
+            yield finding(template, outcome, wait=outcome.value, most=request.max_wait)
 
 
 def turns_are_evenly_spaced(history: History) -> Iterator[Finding]:
@@ -90,16 +90,16 @@ def turns_are_evenly_spaced(history: History) -> Iterator[Finding]:
 
 def free_turns_are_given(history: History) -> Iterator[Finding]:
     """A limiter may bound the number of waiting requests, which allows only whole gaps."""
-    for ask, outcome, free_in, slack in _turns(history):
+    for request, outcome, free_in, slack in _turns(history):
         if (
             outcome.refused
-            and free_in < ask.max_wait // ask.rate.interval * ask.rate.interval - slack
+            and free_in < request.max_wait // request.rate.interval * request.rate.interval - slack
         ):
             template = (
                 "A request was refused, but its turn would come in {due:duration}, and it may "
                 "wait for {most:duration}. The queue serves {rate}."
             )
-            yield finding(template, outcome, due=max(0, free_in), most=ask.max_wait)
+            yield finding(template, outcome, due=max(0, free_in), most=request.max_wait)
 
 
 def a_flood(traffic: Traffic) -> Scenarios:
@@ -110,28 +110,20 @@ def a_flood(traffic: Traffic) -> Scenarios:
         (Rate(2, HOUR), 0.5),
         (Rate(7, 13), 0),
     ]:
-        ask, places = Enqueue(rate=rate, gaps=gaps), math.floor(gaps) + 1
-        events: list[Event] = [
-            Requests(ask, places + 9, shown=4),
-            Requests(replace(ask, user="ben")),
-        ]
+        ana, places = Enqueue(rate=rate, gaps=gaps), math.floor(gaps) + 1
+        events: list[Event] = [Send(ana, places + 9, shown=4), Send(replace(ana, user="ben"))]
         # The last pause ends just before the last turn's gap does, which must not be forgotten yet.
         for pause, requests in [(1.2, 3), (30, places + 1), (places - 0.1, 2)]:
-            events += [Pause(pause * rate.interval), Requests(ask, requests)]
+            events += [Pause(pause * rate.interval), Send(ana, requests)]
         yield Scenario(events)
 
 
 def long_queues(traffic: Traffic) -> Scenarios:
     """A queue in which rounding each gap to milliseconds adds up, and one of over 2,048."""
     for rate, places in [(Rate(300, 1), 150), (Rate(6000, 60), 2100)]:
-        ask = Enqueue(rate=rate, gaps=places + 0.5)
-        later = [
-            Pause(0.4 * ask.max_wait),
-            Requests(ask),
-            to_expiry(rate, before=False),
-            Requests(ask),
-        ]
-        yield Scenario([Requests(ask, places + 10), *later])
+        ana = Enqueue(rate=rate, gaps=places + 0.5)
+        later = [Pause(0.4 * ana.max_wait), Send(ana), to_expiry(rate, before=False), Send(ana)]
+        yield Scenario([Send(ana, places + 10), *later])
 
 
 def two_clocks(traffic: Traffic) -> Scenarios:
@@ -140,10 +132,12 @@ def two_clocks(traffic: Traffic) -> Scenarios:
         yield Scenario([StartServer(0, skew), burst(Enqueue(rate=Rate(4, 60), gaps=1.5), 4)])
 
 
-def any_longest_wait(traffic: Traffic, ask: Ask) -> Ask:
+def any_longest_wait(traffic: Traffic, request: Request) -> Request:
     """It is never longer than the longest period."""
-    choices = [gaps for gaps in (0, 0.4, 1.5, 3.5, 40.5) if gaps * ask.rate.interval <= MAX_PERIOD]
-    return Enqueue(ask.user, ask.rate, gaps=traffic.random.choice(choices))
+    choices = [
+        gaps for gaps in (0, 0.4, 1.5, 3.5, 40.5) if gaps * request.rate.interval <= MAX_PERIOD
+    ]
+    return Enqueue(request.user, request.rate, gaps=traffic.random.choice(choices))
 
 
 PROMISE = Promise(
@@ -157,7 +151,7 @@ PROMISE = Promise(
         turns_are_evenly_spaced,
         free_turns_are_given,
     ],
-    teaching=[a_flood],
+    quick_examples=[a_flood],
     examples=[*RACE_EXAMPLES, two_clocks, basics.odd_names, long_queues],
-    workload=replace(COMMON_WORKLOAD, request=Enqueue(), settings=any_longest_wait),
+    workload=replace(COMMON_WORKLOAD, request=Enqueue(), adjust=any_longest_wait),
 )

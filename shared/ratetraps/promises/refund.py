@@ -9,16 +9,16 @@ from ratetraps.promises import basics, expiry, rules
 from ratetraps.promises.common import COMMON_WORKLOAD, RACE_EXAMPLES
 from ratetraps.promises.in_flight import Begin, End, end
 from ratetraps.search.accidents import EVERY_STEP, During
-from ratetraps.search.crowd import Together
-from ratetraps.search.events import Pause, Requests
+from ratetraps.search.crowd import InEveryOrder
+from ratetraps.search.events import Pause, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import a_crowd, any_pause
 from ratetraps.search.history import History, Outcome, by_quota
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, to_edge
-from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.rate import DAY, Rate, since_edge
 
 BUDGET = Rate(1000, 60)
@@ -34,66 +34,68 @@ class Reserve(Begin):
         cost = random.randint(1, self.rate.limit + 1)
         return replace(self, cost=cost, used=random.choice([0, cost, random.randint(0, cost)]))
 
-    def start(self, driver: ServerDriver) -> Request:
-        who = f"{self.request}, which reserves {self.cost},"
-        return driver.request(who, "reserve", self.user, self.request, *self.rate, self.cost)
+    def start(self, driver: ServerDriver) -> PendingRequest:
+        who = f"{self.id}, which reserves {self.cost},"
+        return driver.request(who, "reserve", self.user, self.id, *self.rate, self.cost)
 
-    def end(self, driver: ServerDriver) -> Request:
-        news = f"{self.request} has used {self.used} of its {self.cost}"
-        arguments = self.user, self.request, *self.rate, self.cost, self.used
+    def end(self, driver: ServerDriver) -> PendingRequest:
+        news = f"{self.id} has used {self.used} of its {self.cost}"
+        arguments = self.user, self.id, *self.rate, self.cost, self.used
         return driver.notify(news, "settle", *arguments)
 
 
 def _windows(outcome: Outcome) -> set[int]:
     """One, or two if the request ran at an edge. A clock may be rounded to the millisecond."""
-    period, times = outcome.ask.rate.period, (outcome.started - 0.001, outcome.ended + 0.001)
+    period, times = outcome.rate.period, (outcome.started - 0.001, outcome.ended + 0.001)
     return {round((time - since_edge(time, period)) * 1000) for time in times}
 
 
 def _balances(history: History) -> Iterator[tuple[Outcome, int, int]]:
     """Each reservation, with the least and the most that others may hold of its window's budget."""
-    settled = {o.ask.of: o for o in history.outcomes if isinstance(o.ask, End)}
-    for outcomes in by_quota(o for o in history.outcomes if o.ask.decides).values():
+    settled = {o.request.of: o for o in history.outcomes if isinstance(o.request, End)}
+    for outcomes in by_quota(o for o in history.outcomes if o.request.decides).values():
         charges = [(o, _windows(o)) for o in outcomes if o.admitted]
         for now in outcomes:
             least = most = 0
             windows = _windows(now)
             for other, its_windows in charges:
                 if other is not now and other.started <= now.ended and windows & its_windows:
-                    ask = other.ask
-                    assert isinstance(ask, Reserve)
-                    refund = settled.get(ask)
-                    most += ask.used if refund and refund.ended < now.started else ask.cost
+                    request = other.request
+                    assert isinstance(request, Reserve)
+                    refund = settled.get(request)
+                    most += request.used if refund and refund.ended < now.started else request.cost
                     if len(windows | its_windows) == 1 and other.ended <= now.ended:
-                        least += ask.used if refund and refund.started <= now.ended else ask.cost
+                        least += (
+                            request.used if refund and refund.started <= now.ended else request.cost
+                        )
             yield now, least, most
 
 
 def within_the_budget(history: History) -> Iterator[Finding]:
     for now, least, _ in _balances(history):
-        if now.admitted and least + now.ask.cost > now.ask.rate.limit:
+        if now.admitted and least + now.request.cost > now.rate.limit:
             template = (
                 "At {time}, {who} had spent {spent} in this window, and was allowed to reserve "
                 "{cost} more. The budget is {rate}."
             )
-            yield finding(template, now, spent=least, cost=now.ask.cost)
+            yield finding(template, now, spent=least, cost=now.request.cost)
 
 
 def what_is_unused_comes_back(history: History) -> Iterator[Finding]:
     for now, _, most in _balances(history):
-        if now.refused and most + now.ask.cost <= now.ask.rate.limit:
+        if now.refused and most + now.request.cost <= now.rate.limit:
             template = (
                 "At {time}, {who} could not reserve {cost}, but had spent only {spent} in this "
                 "window, after refunds. The budget is {rate}."
             )
-            yield finding(template, now, spent=most, cost=now.ask.cost)
+            yield finding(template, now, spent=most, cost=now.request.cost)
 
 
-def reserve(cost: int, used: int = 0, rate: Rate = BUDGET) -> Requests:
-    return Requests(Reserve(rate=rate, cost=cost, used=used), shown=1)
+def reserve(cost: int, used: int = 0, rate: Rate = BUDGET) -> Send:
+    return Send(Reserve(rate=rate, cost=cost, used=used), shown=1)
 
 
-def settled(which: int = 0) -> Requests:
+def settled(which: int = 0) -> Send:
     return replace(end(Reserve(), which), shown=1)
 
 
@@ -108,7 +110,7 @@ def a_refund(traffic: Traffic) -> Scenarios:
 def at_the_edge(traffic: Traffic) -> Scenarios:
     """The window ends between two commands of a refund. The refund must leave no key for ever."""
     for rate in (BUDGET, Rate(1000, DAY)):
-        everything = Requests(Reserve(rate=rate, cost=1000, server=1), shown=1)
+        everything = Send(Reserve(rate=rate, cost=1000, server=1), shown=1)
         next_window = [to_edge(rate, before=False), everything]
         for meanwhile in (next_window, [Pause(3 * rate.period)]):
             refund = During(End(of=Reserve()), EVERY_STEP, meanwhile)
@@ -123,15 +125,15 @@ def beside_other_requests(traffic: Traffic) -> Scenarios:
         Reserve(rate=BUDGET, cost=400, server=1),
     )
     start, rest = [Pause(5), reserve(400)], [reserve(801), reserve(800), reserve(200)]
-    yield Scenario([*start, Together([End(of=Reserve()), rival]), *rest])
-    refunds = Together([End(of=Reserve()), End(of=Reserve(), which=1)])
-    yield Scenario([*start, Requests(other), refunds, reserve(1000)])
+    yield Scenario([*start, InEveryOrder([End(of=Reserve()), rival]), *rest])
+    refunds = InEveryOrder([End(of=Reserve()), End(of=Reserve(), which=1)])
+    yield Scenario([*start, Send(other), refunds, reserve(1000)])
 
 
-def reserve_settle_or_wait(traffic: Traffic, ask: Ask) -> list[Event]:
-    assert isinstance(ask, Reserve)
-    some = [Requests(ask.varied(traffic.random)) for _ in range(3)]
-    events = [*some, end(ask, 0), end(ask, -1), any_pause(traffic, ask)]
+def reserve_settle_or_wait(traffic: Traffic, request: Request) -> list[Event]:
+    assert isinstance(request, Reserve)
+    some = [Send(request.varied(traffic.random)) for _ in range(3)]
+    events = [*some, end(request, 0), end(request, -1), any_pause(traffic, request)]
     return traffic.random.choices(events, k=8)
 
 
@@ -146,8 +148,8 @@ PROMISE = Promise(
         what_is_unused_comes_back,
         expiry.nothing_is_left,
     ],
-    teaching=[a_refund],
+    quick_examples=[a_refund],
     examples=[at_the_edge, beside_other_requests, *RACE_EXAMPLES, basics.odd_names],
     workload=replace(COMMON_WORKLOAD, request=Reserve(), moves=[reserve_settle_or_wait]),
-    nemesis=[a_crowd],
+    accidents=[a_crowd],
 )

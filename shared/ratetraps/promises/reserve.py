@@ -8,21 +8,16 @@ from random import Random
 from ratetraps.promises import race, rules, skew
 from ratetraps.promises.in_flight import Begin, end, running
 from ratetraps.search.accidents import During, Kill
-from ratetraps.search.crowd import Together
-from ratetraps.search.events import Pause, Repeat, Requests
+from ratetraps.search.crowd import InEveryOrder
+from ratetraps.search.events import Pause, Repeat, Send
 from ratetraps.search.finding import Finding, finding
-from ratetraps.search.generator import (
-    Workload,
-    a_clock_step,
-    a_crowd,
-    in_any_deployment,
-)
+from ratetraps.search.generator import Workload, a_clock_step, a_crowd, in_any_deployment
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic
-from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.rate import HOUR, Rate
 
 
@@ -55,70 +50,73 @@ class Admit(Begin):
     def varied(self, random: Random) -> "Admit":
         return random.choices(kinds(self.capacity, self.reserve), [2, 1])[0]
 
-    def start(self, driver: ServerDriver) -> Request:
-        arguments = self.request, self.critical, self.capacity, self.reserve
-        return driver.request(self.request, "admit", *arguments)
+    def start(self, driver: ServerDriver) -> PendingRequest:
+        arguments = self.id, self.critical, self.capacity, self.reserve
+        return driver.request(self.id, "admit", *arguments)
 
-    def end(self, driver: ServerDriver) -> Request:
-        return driver.notify(f"{self.request} ends", "finish", self.request, self.critical)
+    def end(self, driver: ServerDriver) -> PendingRequest:
+        return driver.notify(f"{self.id} ends", "finish", self.id, self.critical)
 
 
 def kinds(capacity: int, reserve: int) -> tuple[Admit, Admit]:
     """An ordinary request, and a critical one."""
-    listing = Admit("dashboard", Rate(capacity - reserve, 60), request="ordinary", reserve=reserve)
-    return listing, replace(listing, user="checkout", request="critical", critical=True)
+    listing = Admit("dashboard", Rate(capacity - reserve, 60), id="ordinary", reserve=reserve)
+    return listing, replace(listing, user="checkout", id="critical", critical=True)
 
 
-def _critical(asks: list[Ask]) -> int:
-    return sum(isinstance(ask, Admit) and ask.critical for ask in asks)
+def _critical(requests: list[Request]) -> int:
+    return sum(isinstance(request, Admit) and request.critical for request in requests)
 
 
 def free_places_are_given(history: History) -> Iterator[Finding]:
     for outcome, _, maybe in running(history):
-        ask, busy = outcome.ask, len(maybe)
-        assert isinstance(ask, Admit)
-        if outcome.refused and ask.critical and _critical(maybe) < ask.reserve:
+        request, busy = outcome.request, len(maybe)
+        assert isinstance(request, Admit)
+        if outcome.refused and request.critical and _critical(maybe) < request.reserve:
             template = (
                 "A critical request was refused, with {running} other critical ones running. "
             )
             template += "The reserve must keep room for {reserve} critical requests."
-            yield finding(template, outcome, running=_critical(maybe), reserve=ask.reserve)
-        elif outcome.refused and busy < ask.room:
-            template = "A critical" if ask.critical else "An ordinary"
+            yield finding(template, outcome, running=_critical(maybe), reserve=request.reserve)
+        elif outcome.refused and busy < request.room:
+            template = "A critical" if request.critical else "An ordinary"
             template += " request was refused while at most {busy} were running. "
             template += "It must be admitted when fewer than {room} are."
-            yield finding(template, outcome, busy=busy, room=ask.room)
+            yield finding(template, outcome, busy=busy, room=request.room)
 
 
 def the_reserve_is_kept(history: History) -> Iterator[Finding]:
     """A shedder may let critical requests in without any bound. But one that sheds them has a full
     fleet in view, and must not let an ordinary request into it."""
-    sheds_critical = _critical([outcome.ask for outcome in history.outcomes if outcome.refused])
+    sheds_critical = _critical([outcome.request for outcome in history.outcomes if outcome.refused])
     for outcome, surely, _ in running(history):
-        ask, ordinary = outcome.ask, len(surely) - _critical(surely)
-        assert isinstance(ask, Admit)
-        if outcome.admitted and not ask.critical and ordinary >= ask.room:
+        request, ordinary = outcome.request, len(surely) - _critical(surely)
+        assert isinstance(request, Admit)
+        if outcome.admitted and not request.critical and ordinary >= request.room:
             template = "{ordinary} ordinary requests were running at once. At most {room} may, "
             template += "since the other places are reserved for critical requests."
-            yield finding(template, outcome, ordinary=ordinary + 1, room=ask.room)
+            yield finding(template, outcome, ordinary=ordinary + 1, room=request.room)
         elif (
-            outcome.admitted and not ask.critical and sheds_critical and len(surely) >= ask.capacity
+            outcome.admitted
+            and not request.critical
+            and sheds_critical
+            and len(surely) >= request.capacity
         ):
             template = (
                 "An ordinary request was admitted, although all {capacity} places were taken. "
                 "That makes {busy} running requests."
             )
-            yield finding(template, outcome, busy=len(surely) + 1, capacity=ask.capacity)
+            yield finding(template, outcome, busy=len(surely) + 1, capacity=request.capacity)
 
 
-def flood(ask: Admit, server: int = 0) -> Requests:
-    return Requests(ask.on(server), ask.capacity + 1)
+def flood(request: Admit, server: int = 0) -> Send:
+    return Send(request.on(server), request.capacity + 1)
 
 
 def a_flood(traffic: Traffic) -> Scenarios:
     """Payments get through a flood of listings. When one listing ends, one more gets in."""
     for listing, payment in [kinds(10, 2), kinds(3, 1), kinds(20, 7)]:
-        payments = Requests(payment.on(1), payment.reserve)
+        payments = Send(payment.on(1), payment.reserve)
         ends = [end(payment, count=payment.reserve), end(listing)]
         yield Scenario([flood(listing), Pause(5), payments, *ends, flood(listing, 1), payments])
 
@@ -126,40 +124,40 @@ def a_flood(traffic: Traffic) -> Scenarios:
 def two_at_once(traffic: Traffic) -> Scenarios:
     """An ordinary request that will be shed must not hold a reserved place meanwhile."""
     listing, payment = kinds(3, 1)
-    yield Scenario([flood(listing), Together([listing, payment.on(1)])])
+    yield Scenario([flood(listing), InEveryOrder([listing, payment.on(1)])])
 
 
 def what_a_server_remembers(traffic: Traffic) -> Scenarios:
     """A server may stop checking once it has seen over 250 free places, or has shed over 500."""
     listing, payment = kinds(290, 4)
-    yield Scenario([Requests(listing), flood(listing, 1), Requests(listing, 5)])
+    yield Scenario([Send(listing), flood(listing, 1), Send(listing, 5)])
     listing, payment = kinds(4, 1)
-    yield Scenario([Requests(listing, 520), flood(payment)])
+    yield Scenario([Send(listing, 520), flood(payment)])
 
 
 def long_runs(traffic: Traffic) -> Scenarios:
     """For ten minutes the fleet is full of short requests. Or a server dies in light traffic."""
     listing, payment = kinds(4, 1)
-    replaced = [Pause(3), end(listing), Requests(listing, 2)]
+    replaced = [Pause(3), end(listing), Send(listing, 2)]
     yield Scenario(
         [flood(listing), Repeat("one ordinary request ends, and two more arrive", 210, replaced)]
     )
     for dead, busy in product((listing, payment), repeat=2):
-        crash = [Requests(dead.on(1), 2), During(dead.on(1), 99, [Kill()])]
-        hour = Repeat("one request starts and ends", 65, [Requests(busy, 1, HOUR / 64), end(busy)])
+        crash = [Send(dead.on(1), 2), During(dead.on(1), 99, [Kill()])]
+        hour = Repeat("one request starts and ends", 65, [Send(busy, 1, HOUR / 64), end(busy)])
         yield Scenario([*crash, hour, flood(busy), flood(listing), flood(payment)])
 
 
-def any_reserve(traffic: Traffic, ask: Ask) -> Ask:
+def any_reserve(traffic: Traffic, request: Request) -> Request:
     """It may be none of the fleet, or all of it."""
-    return kinds(ask.rate.limit, traffic.random.randint(0, ask.rate.limit))[0]
+    return kinds(request.rate.limit, traffic.random.randint(0, request.rate.limit))[0]
 
 
-def begin_or_end(traffic: Traffic, ask: Ask) -> list[Event]:
-    assert isinstance(ask, Admit)
-    random, some = traffic.random, traffic.random.randint(1, ask.capacity + 1)
+def begin_or_end(traffic: Traffic, request: Request) -> list[Event]:
+    assert isinstance(request, Admit)
+    random, some = traffic.random, traffic.random.randint(1, request.capacity + 1)
     return [
-        random.choice([Requests(ask, some), end(ask, random.choice([0, -1]), some)]),
+        random.choice([Send(request, some), end(request, random.choice([0, -1]), some)]),
         Pause(0.1),
     ]
 
@@ -171,8 +169,8 @@ PROMISE = Promise(
     "any free place. If a server dies, its requests' places must come back within an "
     "hour.",
     rules=[rules.every_request_is_answered, free_places_are_given, the_reserve_is_kept],
-    teaching=[a_flood],
+    quick_examples=[a_flood],
     examples=[race.last_token, two_at_once, skew.days_of_skew, what_a_server_remembers, long_runs],
-    workload=Workload(Admit(), any_reserve, [begin_or_end], servers=2, frame=in_any_deployment),
-    nemesis=[a_crowd, a_clock_step],
+    workload=Workload(Admit(), any_reserve, [begin_or_end], servers=2, wrap=in_any_deployment),
+    accidents=[a_crowd, a_clock_step],
 )

@@ -8,13 +8,13 @@ from ratetraps.promises import rules
 from ratetraps.promises.outage import RESUME_SECONDS
 from ratetraps.search.accidents import EVERY_STEP, During, ForgetScripts, SetFault
 from ratetraps.search.crowd import Crowd
-from ratetraps.search.events import Requests
+from ratetraps.search.events import Send
 from ratetraps.search.generator import Workload, a_crowd, slowed
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import NEW_USER, Ask
+from ratetraps.search.request import NEW_USER, Request
 from ratetraps.search.runner import Runner
 from ratetraps.search.scenario import Event, Scenario, run_all
-from ratetraps.search.traffic import Scenarios, Traffic, drain, spread
+from ratetraps.search.traffic import Scenarios, Traffic, drain, round_robin
 from ratetraps.subject.rate import DAY, HOUR, Rate
 
 
@@ -37,46 +37,46 @@ def without_restarts(events: Sequence[Event]) -> list[Event]:
 
 def scripts_are_forgotten(traffic: Traffic) -> Scenarios:
     """Redis restarts twice, and each of two servers meets that once."""
-    ask = traffic.ask(Rate(5, HOUR))
-    warm = [Requests(replace(ask, user="ben"), 2, servers=2), Requests(ask)]
-    bursts = [Requests(ask, shown=1), Requests(ask.on(1), ask.rate.limit, shown=1)]
+    ana = traffic.request(Rate(5, HOUR))
+    warm = [Send(replace(ana, user="ben"), 2, servers=2), Send(ana)]
+    bursts = [Send(ana, shown=1), Send(ana.on(1), ana.rate.limit, shown=1)]
     yield Scenario([*warm, *(event for each in bursts for event in (ForgetScripts(), each))])
 
 
 def again_and_again(traffic: Traffic) -> Scenarios:
     """A limiter may reload only so often. Redis may also restart between any two steps."""
-    ask = traffic.ask(Rate(12, DAY))
-    yield Scenario([ForgetScripts(), Requests(ask)] * 14)
-    yield Scenario([drain(ask, 0), During(ask, EVERY_STEP, [ForgetScripts()])])
+    ana = traffic.request(Rate(12, DAY))
+    yield Scenario([ForgetScripts(), Send(ana)] * 14)
+    yield Scenario([drain(ana, 0), During(ana, EVERY_STEP, [ForgetScripts()])])
 
 
 def before_a_crowd(traffic: Traffic) -> Scenarios:
     """Some requests may try again while another is still sending the script."""
-    ask = traffic.ask(Rate(12, DAY))
-    crowd = Crowd(spread(ask, 16, 2))
-    yield Scenario([Requests(ask, 2, servers=2), ForgetScripts(), crowd, drain(ask, 0)])
-    yield Scenario([drain(ask, 0), ForgetScripts(), Crowd([ask] * 12, "shuffled")])
+    ana = traffic.request(Rate(12, DAY))
+    crowd = Crowd(round_robin(ana, 16, 2))
+    yield Scenario([Send(ana, 2, servers=2), ForgetScripts(), crowd, drain(ana, 0)])
+    yield Scenario([drain(ana, 0), ForgetScripts(), Crowd([ana] * 12, "shuffled")])
 
 
 def the_reload_fails(traffic: Traffic) -> Scenarios:
     """Redis fails while the script is sent. A minute after it is back, the count is exact again."""
-    ask, others = traffic.ask(Rate(4, DAY)), traffic.ask(Rate(4, DAY), NEW_USER)
+    ana, others = traffic.request(Rate(4, DAY)), traffic.request(Rate(4, DAY), NEW_USER)
     for step in (1, 2):
-        outage = [During(others, step, [SetFault(Fault.GONE)]), Requests(others), SetFault(None)]
-        recovery = Unjudged([*outage, Requests(others, 13, RESUME_SECONDS / 12)])
-        yield Scenario([], [Requests(others), ForgetScripts(), recovery, drain(ask, 0)])
+        outage = [During(others, step, [SetFault(Fault.GONE)]), Send(others), SetFault(None)]
+        recovery = Unjudged([*outage, Send(others, 13, RESUME_SECONDS / 12)])
+        yield Scenario([], [Send(others), ForgetScripts(), recovery, drain(ana, 0)])
 
 
 def a_second_script(traffic: Traffic) -> Scenarios:
     """Limits of over 500 may have a script of their own."""
-    ask = traffic.ask(Rate(520, DAY))
-    yield Scenario([Requests(ask), ForgetScripts(), drain(ask, 0)])
+    ana = traffic.request(Rate(520, DAY))
+    yield Scenario([Send(ana), ForgetScripts(), drain(ana, 0)])
 
 
-def a_restart(traffic: Traffic, ask: Ask) -> list[Event]:
+def a_restart(traffic: Traffic, request: Request) -> list[Event]:
     """In a crowd, some requests may try again while another is still sending the script."""
-    in_mid_request = During(ask, traffic.random.randrange(4), [ForgetScripts()])
-    before_a_crowd = [ForgetScripts(), *a_crowd(traffic, ask)]
+    in_mid_request = During(request, traffic.random.randrange(4), [ForgetScripts()])
+    before_a_crowd = [ForgetScripts(), *a_crowd(traffic, request)]
     return traffic.random.choice([[ForgetScripts()], [in_mid_request], before_a_crowd])
 
 
@@ -85,9 +85,9 @@ PROMISE = Promise(
     goal="Redis forgets its Lua scripts when it restarts. That may happen at any time, and the "
     "limiter must keep counting correctly.",
     rules=rules.COUNTING_RULES,
-    teaching=[scripts_are_forgotten],
+    quick_examples=[scripts_are_forgotten],
     examples=[again_and_again, before_a_crowd, the_reload_fails, a_second_script],
-    workload=Workload(settings=slowed, servers=2),
-    nemesis=[a_restart],
+    workload=Workload(adjust=slowed, servers=2),
+    accidents=[a_restart],
     control=without_restarts,
 )

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from itertools import pairwise, product
 
 from ratetraps.search.accidents import StartServer
-from ratetraps.search.events import Pause, Requests, Retry
+from ratetraps.search.events import Pause, Retry, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, a_burst, any_pause
 from ratetraps.search.history import History, Outcome, by_quota
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, leave
+from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, spend_all_but
 from ratetraps.subject.decision import retry_after
 from ratetraps.subject.rate import HOUR, TEN_A_MINUTE, Rate
 
@@ -25,9 +25,9 @@ def told_to_wait(outcome: Outcome, history: History) -> float | None:
     return retry_after(outcome.value, history.began_at + outcome.ended) if outcome.refused else None
 
 
-def retry(ask: Ask, *, early: bool = False) -> Retry:
+def retry(request: Request, *, early: bool = False) -> Retry:
     """The client waits for Retry-After. An `early` one waits for just over a second less."""
-    return Retry(ask, told_to_wait, early_by=1 + 2 * ROUND_TRIP if early else -ROUND_TRIP)
+    return Retry(request, told_to_wait, early_by=1 + 2 * ROUND_TRIP if early else -ROUND_TRIP)
 
 
 def retries(history: History) -> Iterator[tuple[Outcome, float, Outcome]]:
@@ -51,39 +51,39 @@ def waiting_is_enough(history: History) -> Iterator[Finding]:
 
 def fractions_of_a_second(traffic: Traffic) -> Scenarios:
     """A wait that is rounded the wrong way shows only at some fractions of a second."""
-    for ask in traffic.asks(TEN_A_MINUTE, Rate(3, 1), Rate(1, 10), Rate(7, 60), Rate(2, HOUR)):
+    for ana in traffic.requests(TEN_A_MINUTE, Rate(3, 1), Rate(1, 10), Rate(7, 60), Rate(2, HOUR)):
         for (start, pause), early in product([(0, 0.3), (0.4, 0.7), (0.1, 0.97)], (False, True)):
-            refusal = [Pause(start), leave(ask, 0), Pause(pause), Requests(ask, shown=1)]
-            yield Scenario([*refusal, retry(ask, early=early)])
+            refusal = [Pause(start), spend_all_but(ana, 0), Pause(pause), Send(ana, shown=1)]
+            yield Scenario([*refusal, retry(ana, early=early)])
 
 
 def many_refusals(traffic: Traffic) -> Scenarios:
     """Refusals must not change the wait, whether they are a few or over 300."""
     for usual, requests in [(Rate(7, 13), 17), (Rate(4, 60), 320)]:
-        ask = traffic.ask(usual)
+        ana = traffic.request(usual)
         yield Scenario(
-            [burst(ask, requests), Pause(0.37), drain(ask), retry(ask, early=True), retry(ask)]
+            [burst(ana, requests), Pause(0.37), drain(ana), retry(ana, early=True), retry(ana)]
         )
 
 
 def two_clocks(traffic: Traffic) -> Scenarios:
     """With one server, any clock will do. But its own and Redis's must not be mixed."""
-    ask = traffic.ask(Rate(4, 60))
+    ana = traffic.request(Rate(4, 60))
     for skew in (3.3, -3.3):
-        yield Scenario([StartServer(0, skew), drain(ask), retry(ask, early=True), retry(ask)])
+        yield Scenario([StartServer(0, skew), drain(ana), retry(ana, early=True), retry(ana)])
 
 
-def a_retry(traffic: Traffic, ask: Ask) -> list[Event]:
-    early = [retry(ask, early=True)] * traffic.random.randrange(2)
-    fraction = [Pause(traffic.random.random()), Requests(ask)]
-    return [any_pause(traffic, ask), drain(ask), *fraction, *early, retry(ask)]
+def a_retry(traffic: Traffic, request: Request) -> list[Event]:
+    early = [retry(request, early=True)] * traffic.random.randrange(2)
+    fraction = [Pause(traffic.random.random()), Send(request)]
+    return [any_pause(traffic, request), drain(request), *fraction, *early, retry(request)]
 
 
 PROMISE = Promise(
     title="Retry-After is correct",
     goal="A client that waits as long as Retry-After says must be admitted.",
     rules=[waiting_is_enough],
-    teaching=[fractions_of_a_second],
+    quick_examples=[fractions_of_a_second],
     examples=[many_refusals, two_clocks],
     workload=Workload(moves=[a_burst, a_retry, a_retry], second_user=True),
 )

@@ -5,38 +5,40 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 
 from ratetraps.promises import rules
-from ratetraps.search.events import Pause, Repeat, Requests
+from ratetraps.search.events import Pause, Repeat, Send
 from ratetraps.search.finding import Finding
 from ratetraps.search.generator import PLAIN_MOVES, log_uniform
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, pace, repeated_drains
 from ratetraps.subject.rate import DAY, HOUR, Rate
 
 
 def the_new_limit_governs(history: History) -> Iterator[Finding]:
-    stretches = [list(same) for _, same in groupby(history.outcomes, lambda o: o.ask.rate)]
+    stretches = [list(same) for _, same in groupby(history.outcomes, lambda o: o.rate)]
     refusals = list(rules.refusals_follow_requests(history))
     for [*_, old], new in pairwise(stretches):
-        due = new[0].ended + 1.1 * new[0].ask.rate.period
+        due = new[0].ended + 1.1 * new[0].rate.period
         later = History([outcome for outcome in new if outcome.started >= due])
         for found in [
             *rules.bursts_fit_the_limit(later),
             *rules.within_fixed_windows(later),
             *refusals,
         ]:
-            if found.request in later.outcomes:
+            if found.outcome in later.outcomes:
                 context = "The limit changed from {old} to {rate} over one period ago."
-                yield found.within(context, old=old.ask.rate)
+                yield found.within(context, old=old.rate)
 
 
 def a_change_earns_nothing(history: History) -> Iterator[Finding]:
     """A limiter may keep one count for each limit, so the bound is that of their sum."""
-    limits = sorted({outcome.ask.rate.limit for outcome in history.outcomes})
+    limits = sorted({outcome.rate.limit for outcome in history.outcomes})
     together = [
-        outcome._replace(ask=replace(outcome.ask, rate=Rate(sum(limits), outcome.ask.rate.period)))
+        outcome._replace(
+            request=replace(outcome.request, rate=Rate(sum(limits), outcome.rate.period))
+        )
         for outcome in history.outcomes
     ]
     for found in rules.within_fixed_windows(History(together)):
@@ -44,51 +46,53 @@ def a_change_earns_nothing(history: History) -> Iterator[Finding]:
         yield found.within(context, limits=" and ".join(map(str, limits)))
 
 
-def _stay_active(ask: Ask) -> Requests:
-    return Requests(ask, 4, 0.41 * ask.rate.period)
+def _stay_active(request: Request) -> Send:
+    return Send(request, 4, 0.41 * request.rate.period)
 
 
 def lowered_and_raised(traffic: Traffic) -> Scenarios:
     """A light user stays active for over a period after the change, and then sends a burst."""
-    low, high = traffic.ask(Rate(3, 60)), traffic.ask(Rate(10, 60))
+    low, high = traffic.request(Rate(3, 60)), traffic.request(Rate(10, 60))
     for old, new in [(high, low), (low, high)]:
-        later = [Requests(new, 2, 0.6 * new.rate.period), Pause(0.6 * new.rate.period)]
-        yield Scenario([Requests(old), *later, Requests(new, high.rate.limit, shown=1)])
+        later = [Send(new, 2, 0.6 * new.rate.period), Pause(0.6 * new.rate.period)]
+        yield Scenario([Send(old), *later, Send(new, high.rate.limit, shown=1)])
 
 
 def busy_users(traffic: Traffic) -> Scenarios:
     """What a user has saved up, or has spent, under the old limit must not count under the new."""
     for period in (60, 2, DAY):
-        low, high = traffic.ask(Rate(4, period)), traffic.ask(Rate(24, period))
+        low, high = traffic.request(Rate(4, period)), traffic.request(Rate(24, period))
         drains = repeated_drains(low, 0.4, 2)
         yield Scenario([pace(high, 0.1, 1), pace(low, 0.5, 1.2), *drains])
         yield Scenario([pace(high, 1.2, 1), pace(low, 3, 1.2), *drains])
         yield Scenario([drain(high), pace(low, 0.5, 3)])
         yield Scenario([drain(low), pace(low, 1.3, 1), pace(high, 0.2, 1.3), drain(high)])
-    yield Scenario([drain(traffic.ask(Rate(60, 60))), pace(traffic.ask(Rate(10, 60)), 0.3, 4)])
+    yield Scenario(
+        [drain(traffic.request(Rate(60, 60))), pace(traffic.request(Rate(10, 60)), 0.3, 4)]
+    )
 
 
 def small_and_large_changes(traffic: Traffic) -> Scenarios:
     """A change of 1% must take effect. So must a second change, and one between 1 and 5,000."""
     for limits in [(40, 50), (40, 33), (40, 50, 40), (40, 33, 45), (200, 198), (5000, 1)]:
-        asks = [traffic.ask(Rate(limit, HOUR)) for limit in limits]
-        yield Scenario([*map(_stay_active, asks), drain(asks[-1], 0)])
-    one, many = traffic.ask(Rate(1, 60)), traffic.ask(Rate(5000, 60))
+        requests = [traffic.request(Rate(limit, HOUR)) for limit in limits]
+        yield Scenario([*map(_stay_active, requests), drain(requests[-1], 0)])
+    one, many = traffic.request(Rate(1, 60)), traffic.request(Rate(5000, 60))
     yield Scenario([drain(one), _stay_active(many), burst(many, 30)])
 
 
 def a_rolling_deploy(traffic: Traffic) -> Scenarios:
     """Two servers disagree about the limit, and a user's requests go to both in turn."""
-    old, new = traffic.ask(Rate(4, 60)), traffic.ask(Rate(6, 60)).on(1)
+    old, new = traffic.request(Rate(4, 60)), traffic.request(Rate(6, 60)).on(1)
     yield Scenario(
         [Repeat("one request to each server", 25, [burst(old, 1), burst(new, 1)])],
-        [Requests(old), Requests(new)],
+        [Send(old), Send(new)],
     )
 
 
-def a_change(traffic: Traffic, ask: Ask) -> list[Event]:
-    limit = max(1, round(ask.rate.limit * log_uniform(traffic.random, 0.25, 2)))
-    new = traffic.ask(Rate(limit, ask.rate.period))
+def a_change(traffic: Traffic, request: Request) -> list[Event]:
+    limit = max(1, round(request.rate.limit * log_uniform(traffic.random, 0.25, 2)))
+    new = traffic.request(Rate(limit, request.rate.period))
     return [_stay_active(new), *traffic.random.choice(PLAIN_MOVES)(traffic, new)]
 
 
@@ -98,7 +102,7 @@ PROMISE = Promise(
     "even to a user who never pauses. Switching between two limits must not give a user "
     "more than both limits together.",
     rules=[the_new_limit_governs, a_change_earns_nothing],
-    teaching=[lowered_and_raised],
+    quick_examples=[lowered_and_raised],
     examples=[busy_users, small_and_large_changes, a_rolling_deploy],
-    nemesis=[a_change],
+    accidents=[a_change],
 )

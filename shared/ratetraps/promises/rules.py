@@ -84,7 +84,7 @@ def no_more_than_a_quota(history: History) -> Iterator[Finding]:
                 most = rate.limit + rate.earned_meanwhile(seconds)
                 if outcome.admitted:
                     admitted.append(outcome)
-                    if (total := total + outcome.ask.cost) > most:
+                    if (total := total + outcome.request.cost) > most:
                         excesses.append((0, len(admitted) - 1, most))
             yield from _too_many(history, quota, admitted, excesses)
 
@@ -112,7 +112,7 @@ def _admissions(outcomes: list[Outcome]) -> Iterator[tuple[Quota, list[Outcome],
     """Each quota's admitted requests, and the total cost before each of them and after the last."""
     for quota, own in by_quota(outcomes).items():
         admitted = [outcome for outcome in own if outcome.admitted]
-        yield quota, admitted, [0, *accumulate(outcome.ask.cost for outcome in admitted)]
+        yield quota, admitted, [0, *accumulate(outcome.request.cost for outcome in admitted)]
 
 
 def _too_many(
@@ -126,7 +126,7 @@ def _too_many(
     first, last, most = in_burst[-1]
     counted = admitted[first : last + 1]
     total, began, ended = spent(counted), counted[0].started, counted[-1].ended
-    allowance: Allowance | None = Allowance(wrong.ask.who, began, ended, len(counted), most=most)
+    allowance: Allowance | None = Allowance(wrong.who, began, ended, len(counted), most=most)
     whose = "by {owner} " if len({q.owner for q in by_quota(history.outcomes)}) > 1 else ""
     span = "in one burst at {start}" if ended - began < 0.1 else "within {seconds:duration}"
     if ended - began >= 0.1 and ended < DAY:
@@ -144,7 +144,7 @@ def _too_many(
         template = "{at_once} requests arrived together and were admitted, but {owner} had only "
         template += "{left:token} left."
         since = min(outcome.started for outcome in at_once)
-        allowance = Allowance(wrong.ask.who, since, ended, len(at_once), left, left)
+        allowance = Allowance(wrong.who, since, ended, len(at_once), left, left)
     facts = {"admitted": total, "most": most, "rate": quota.rate, "owner": quota.owner}
     facts |= {
         "start": clock_face(began),
@@ -162,14 +162,14 @@ def a_whole_quota(history: History) -> Iterator[Finding]:
     used: dict[tuple[Quota, int], int] = {}  # at each refusal, by its call
     for quota, outcomes in by_quota(history.outcomes).items():
         for visit in split_at_pauses(outcomes, quota.rate.full_rest):
-            charged = sorted((o.started, o.ask.cost) for o in visit if not o.refused)
+            charged = sorted((o.started, o.request.cost) for o in visit if not o.refused)
             totals = [0, *accumulate(cost for _, cost in charged)]
             for refusal in (outcome for outcome in visit if outcome.refused):
                 used[quota, refusal.call] = totals[bisect_right(charged, (refusal.ended, math.inf))]
     for outcome in history.outcomes:
         if outcome.refused:
-            counts = {quota: used[quota, outcome.call] for quota in outcome.ask.quotas}
-            if all(n + outcome.ask.cost <= quota.rate.limit for quota, n in counts.items()):
+            counts = {quota: used[quota, outcome.call] for quota in outcome.request.quotas}
+            if all(n + outcome.request.cost <= quota.rate.limit for quota, n in counts.items()):
                 yield _unjustified(outcome, counts, "had used only")
 
 
@@ -187,13 +187,13 @@ def _without_reason(history: History, counts: Callable[[Outcome], bool]) -> Iter
     # By owner, so that what was spent under an earlier limit counts too.
     counted: dict[str, list[Outcome]] = {}
     for outcome in filter(counts, history.outcomes):
-        for owner in {quota.owner for quota in outcome.ask.quotas}:
+        for owner in {quota.owner for quota in outcome.request.quotas}:
             counted.setdefault(owner, []).append(outcome)
     for outcome in history.outcomes:
         if outcome.refused:
-            quotas = outcome.ask.quotas
+            quotas = outcome.request.quotas
             held = {q: _most_held(counted.get(q.owner, []), outcome, q.rate) for q in quotas}
-            if not any(_is_full(n + outcome.ask.cost - 1, q.rate) for q, n in held.items()):
+            if not any(_is_full(n + outcome.request.cost - 1, q.rate) for q, n in held.items()):
                 rounded = {quota: math.ceil(n) for quota, n in held.items()}
                 yield _unjustified(outcome, rounded, "had recently used at most")
 
@@ -216,7 +216,7 @@ def _most_held(counted: list[Outcome], refusal: Outcome, rate: Rate) -> float:
     if _is_full(at_least := end - first_within(1.1 * period) - 1, rate):  # a short cut
         return at_least
     recent = [o for o in counted[first_within(2.1 * period) : end] if o is not refusal]
-    aged = sorted((max(0, refusal.started - outcome.ended), outcome.ask.cost) for outcome in recent)
+    aged = sorted((max(0, refusal.started - o.ended), o.request.cost) for o in recent)
     totals = [0, *accumulate(cost for _, cost in aged)]
 
     def within(seconds: float) -> int:
@@ -242,33 +242,33 @@ def _coarse_clock(rate: Rate) -> float:
 
 def _unjustified(refusal: Outcome, counts: dict[Quota, int], had_used: str) -> Finding:
     parts = [f"{n} of {quota.rate.limit}" for quota, n in counts.items()]
-    template = "A request" + " with a cost of {cost}" * (refusal.ask.cost > 1)
+    template = "A request" + " with a cost of {cost}" * (refusal.request.cost > 1)
     template += " was refused at {time}, but {who} " + had_used + " {used}."
     if len(counts) > 1:
-        labels = [quota.rate if refusal.ask.stacked else quota.owner for quota in counts]
+        labels = [quota.rate if refusal.request.stacked else quota.owner for quota in counts]
         parts = [f"{part} ({label})" for part, label in zip(parts, labels, strict=True)]
     else:
         template += " The limit is {rate}."
-    facts = {"cost": refusal.ask.cost, "counts": counts, "used": " and ".join(parts)}
+    facts = {"cost": refusal.request.cost, "counts": counts, "used": " and ".join(parts)}
     return finding(template, refusal, (), must_be_admitted(refusal), **facts)
 
 
 def must_be_admitted(refusal: Outcome) -> Allowance:
-    return Allowance(refusal.ask.who, refusal.ended, refusal.ended, 0, least=1)
+    return Allowance(refusal.who, refusal.ended, refusal.ended, 0, least=1)
 
 
-# Rules that compare a history with that of its scenario's twin
+# Rules that compare a history with that of its scenario's comparison
 
 
-def as_many_as_the_twin(history: History) -> Iterator[Finding]:
-    """The twin is the same traffic on one server, one request at a time."""
-    return differences_from_twin(history, tolerance=0)
+def same_count_as_the_comparison(history: History) -> Iterator[Finding]:
+    """The comparison is the same traffic on one server, one request at a time."""
+    return differences_from_the_comparison(history, tolerance=0)
 
 
 def refusals_cost_nothing(history: History) -> Iterator[Finding]:
-    """The twin is the same traffic without some of the refused requests."""
-    if history.twin and len(history.twin.outcomes) < len(history.outcomes):
-        got, due = spent(history.outcomes), spent(history.twin.outcomes)
+    """The comparison is the same traffic without some of the refused requests."""
+    if history.comparison and len(history.comparison.outcomes) < len(history.outcomes):
+        got, due = spent(history.outcomes), spent(history.comparison.outcomes)
         if got < due - 1:
             template = (
                 "In total, {who} could use {got} of the limit. The same traffic without the "
@@ -277,17 +277,17 @@ def refusals_cost_nothing(history: History) -> Iterator[Finding]:
             yield finding(template, history.outcomes[-1], got=got, due=due)
 
 
-def differences_from_twin(history: History, tolerance: int) -> Iterator[Finding]:
-    """After each burst, the running total is that of the twin. A limiter may rightly earn more or
-    less while it sleeps."""
-    if not history.twin:
+def differences_from_the_comparison(history: History, tolerance: int) -> Iterator[Finding]:
+    """After each burst, the total so far must equal that of the comparison. A limiter may rightly
+    earn more or less while it sleeps."""
+    if not history.comparison:
         return
     got = due = 0
-    both = [*history.outcomes, *history.twin.outcomes]
+    both = [*history.outcomes, *history.comparison.outcomes]
     seconds = sum(outcome.duration for outcome in both)
-    slack = tolerance + max(rate.earned_meanwhile(seconds) for rate in both[0].ask.rates)
-    pause = both[0].ask.rate.period / 100  # a longer one ends a burst
-    bursts = (split_at_pauses(run.outcomes, pause) for run in (history, history.twin))
+    slack = tolerance + max(rate.earned_meanwhile(seconds) for rate in both[0].request.rates)
+    pause = both[0].rate.period / 100  # a longer one ends a burst
+    bursts = (split_at_pauses(run.outcomes, pause) for run in (history, history.comparison))
     for own, plain in zip(*bursts, strict=False):
         got, due = got + spent(own), due + spent(plain)
         if abs(got - due) > slack:
@@ -296,7 +296,7 @@ def differences_from_twin(history: History, tolerance: int) -> Iterator[Finding]
                 "By {time}, {who} was admitted {got:time}. When the same requests go one at a "
                 "time to one healthy server, {due} are admitted."
             )
-            allowance = Allowance(own[0].ask.who, 0, own[-1].ended, got, due - slack, due + slack)
+            allowance = Allowance(own[0].who, 0, own[-1].ended, got, due - slack, due + slack)
             yield finding(template, wrong[-1], own, allowance, got=got, due=due)
             return
 

@@ -7,11 +7,11 @@ from itertools import pairwise
 
 from ratetraps.promises import rules
 from ratetraps.promises.expiry import most_bytes_after
-from ratetraps.search.events import Measure, Pause, Requests
+from ratetraps.search.events import Pause, RecordSize, Send
 from ratetraps.search.finding import Allowance, Finding, finding
 from ratetraps.search.history import History, by_quota, spent
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Scenario
 from ratetraps.search.traffic import (
     Scenarios,
@@ -32,15 +32,15 @@ def about_the_limit(history: History) -> Iterator[Finding]:
     """It judges a history that ends with six periods of even overload. The first of those may
     still pay for an earlier burst."""
     for (_, rate), outcomes in by_quota(history.outcomes).items():
-        last, cost = outcomes[-1], outcomes[-1].ask.cost
-        if any(other.interval > rate.interval for other in last.ask.rates):
+        last, cost = outcomes[-1], outcomes[-1].request.cost
+        if any(other.interval > rate.interval for other in last.request.rates):
             continue  # in the long run, the slowest of stacked rates decides
         since = last.started - PERIODS * rate.period + rules.MILLISECOND
         overload = [o for o in outcomes if o.started > since - rate.period]
         gaps = [later.started - earlier.started for earlier, later in pairwise(overload)]
         is_long = sum(gaps) > (PERIODS + 0.5) * rate.period
         # Of a quota, heavy requests may leave a large part that none of them fits into.
-        is_light = all(o.ask.cost == cost <= max(1, rate.limit / 20) for o in overload)
+        is_light = all(o.request.cost == cost <= max(1, rate.limit / 20) for o in overload)
         if not (is_long and is_light and max(gaps) < cost * rate.interval / 1.04):
             continue
         counted = [outcome for outcome in overload if outcome.started > since]
@@ -56,15 +56,15 @@ def about_the_limit(history: History) -> Iterator[Finding]:
                 "{least:g} and {most:g}."
             )
             bounds = PERIODS * least, PERIODS * most
-            allowance = Allowance(last.ask.who, since, last.ended, spent(counted), *bounds)
+            allowance = Allowance(last.who, since, last.ended, spent(counted), *bounds)
             facts = {"asked": asked, "got": got, "least": least, "most": most}
             facts |= {"periods": PERIODS, "total": spent(counted)}
             yield finding(template, wrong[-1], counted, allowance, **facts)
 
 
 def polling_costs_nothing(history: History) -> Iterator[Finding]:
-    """The twin waits as long, but does not poll."""
-    if history.twin and spent(history.outcomes) < spent(history.twin.outcomes):
+    """The comparison waits as long, but does not poll."""
+    if history.comparison and spent(history.outcomes) < spent(history.comparison.outcomes):
         template = (
             "The limit is {rate}. After many refused requests, {who} was still refused at "
             "{time}. If {who} just waits for as long, that request is admitted. Refused "
@@ -74,11 +74,11 @@ def polling_costs_nothing(history: History) -> Iterator[Finding]:
 
 
 def refusals_store_little(history: History) -> Iterator[Finding]:
-    """It compares two Measures that have only refusals between them."""
+    """It compares two recorded sizes that have only refusals between them."""
     for before, after in pairwise(history.sizes):
         between = history.outcomes[before.requests : after.requests]
         # Of stacked rates, a longer one may count a request that a shorter one then refuses.
-        only_refusals = between and all(o.refused and o.ask.rate == o.ask.longest for o in between)
+        only_refusals = between and all(o.refused and o.rate == o.request.longest for o in between)
         if only_refusals and after.bytes > (most := most_bytes_after(before.bytes)):
             template = (
                 "Refused requests made {who}'s data in Redis grow from {before} to {after} bytes. "
@@ -87,59 +87,59 @@ def refusals_store_little(history: History) -> Iterator[Finding]:
             yield finding(template, between[-1], before=before.bytes, after=after.bytes, most=most)
 
 
-def _overloaded(ask: Ask, load: float) -> Scenario:
-    requests = math.ceil(round(load * ask.rate.limit, 6))
-    period = Requests(ask, requests, ask.rate.period / requests)
-    start = [drain(ask, 0, shown=1), Pause(period.gap / 2), replace(period, shown=2)]
+def _overloaded(request: Request, load: float) -> Scenario:
+    requests = math.ceil(round(load * request.rate.limit, 6))
+    period = Send(request, requests, request.rate.period / requests)
+    start = [drain(request, 0, shown=1), Pause(period.gap / 2), replace(period, shown=2)]
     return Scenario([*start, *[period] * PERIODS])
 
 
 def overload(traffic: Traffic) -> Scenarios:
     """A little over the limit, and three times the limit, for six periods."""
-    yield _overloaded(traffic.ask(), 1.1)
-    yield _overloaded(traffic.ask(), 3)
+    yield _overloaded(traffic.request(), 1.1)
+    yield _overloaded(traffic.request(), 3)
 
 
 def short_periods(traffic: Traffic) -> Scenarios:
     """A time or a penalty in whole seconds costs a large part of a short period."""
     for usual, load in [(Rate(15, 10), 1.1), (Rate(1, 10), 10), (Rate(20, 1), 2)]:
-        yield _overloaded(traffic.ask(usual), load)
+        yield _overloaded(traffic.request(usual), load)
 
 
 def floods(traffic: Traffic) -> Scenarios:
     """A flood stores no more than a quota does, and is forgiven as soon as its admissions are."""
-    for ask in traffic.asks(TEN_A_MINUTE, Rate(4, 60), Rate(5, DAY)):
-        flood = [drain(ask), Measure(), burst(ask, 7 * ask.rate.limit), Measure()]
-        later = [Pause(1.6 * ask.rate.period), drain(ask), to_expiry(ask.rate, before=True)]
-        yield Scenario([*flood, *later, drain(ask)])
+    for ana in traffic.requests(TEN_A_MINUTE, Rate(4, 60), Rate(5, DAY)):
+        flood = [drain(ana), RecordSize(), burst(ana, 7 * ana.rate.limit), RecordSize()]
+        later = [Pause(1.6 * ana.rate.period), drain(ana), to_expiry(ana.rate, before=True)]
+        yield Scenario([*flood, *later, drain(ana)])
 
 
 def fast_polling(traffic: Traffic) -> Scenarios:
     """Each poll may drop a sliver of the refill, if that is stored to too few digits."""
     for usual, polls in [(Rate(1, 1), 30), (Rate(3, HOUR), 12), (Rate(4, 2), 7)]:
-        ask = traffic.ask(usual)
-        yield Scenario([drain(ask), pace(ask, polls, 2.4)])
+        ana = traffic.request(usual)
+        yield Scenario([drain(ana), pace(ana, polls, 2.4)])
     # A poll earns under a thousandth, a 30,000th or a millionth of a token. The last request comes
     # 16 polls after a token is due, so it is refused if more polls than that have earned nothing.
     cases = [(Rate(4, HOUR), 1100, 60), (Rate(4, 1), 1100, 60), (Rate(4, DAY), 30_000, 60)]
     for usual, speed, times in [*cases, (Rate(4, WEEK), 1_200_000, 60), (Rate(4, 60), 1100, 1050)]:
-        ask = traffic.ask(usual)
-        start, gap = [to_edge(ask.rate, before=False), drain(ask, 0)], ask.rate.interval / speed
-        due = [Pause(ask.rate.interval + (16 - times) * gap), Requests(ask)]
+        ana = traffic.request(usual)
+        start, gap = [to_edge(ana.rate, before=False), drain(ana, 0)], ana.rate.interval / speed
+        due = [Pause(ana.rate.interval + (16 - times) * gap), Send(ana)]
         yield Scenario(
-            [*start, Requests(ask, times, gap), *due], twin=[*start, Pause(times * gap), *due]
+            [*start, Send(ana, times, gap), *due], comparison=[*start, Pause(times * gap), *due]
         )
 
 
 def small_losses(traffic: Traffic) -> Scenarios:
     """A loss of a few percent needs a high limit to show. At 199 a second a token takes 5.03 ms,
     which rounding up would make 6."""
-    for ask in traffic.asks(Rate(10, HOUR), Rate(7, 3), Rate(6, 2 * WEEK)):
-        yield Scenario([traffic.some_time(ask), drain(ask), pace(ask, 1.1, 4)])
-    ask = traffic.ask(Rate(260, 60))
-    yield Scenario([drain(ask), pace(ask, 1.02, 2.4)])
-    ask = traffic.ask(Rate(199, 1))
-    yield Scenario([drain(ask), *repeated_drains(ask, 0.05, 2.3)])
+    for ana in traffic.requests(Rate(10, HOUR), Rate(7, 3), Rate(6, 2 * WEEK)):
+        yield Scenario([traffic.some_time(ana), drain(ana), pace(ana, 1.1, 4)])
+    ana = traffic.request(Rate(260, 60))
+    yield Scenario([drain(ana), pace(ana, 1.02, 2.4)])
+    ana = traffic.request(Rate(199, 1))
+    yield Scenario([drain(ana), *repeated_drains(ana, 0.05, 2.3)])
 
 
 PROMISE = Promise(
@@ -153,6 +153,6 @@ PROMISE = Promise(
         polling_costs_nothing,
         refusals_store_little,
     ],
-    teaching=[overload],
+    quick_examples=[overload],
     examples=[short_periods, floods, fast_polling, small_losses],
 )

@@ -2,10 +2,10 @@
 
 from ratetraps.promises import rules
 from ratetraps.search.accidents import StartServer
-from ratetraps.search.events import Pause, Requests
+from ratetraps.search.events import Pause, Send
 from ratetraps.search.generator import Workload, in_any_deployment
 from ratetraps.search.promise import Promise
-from ratetraps.search.scenario import Scenario, on_one_healthy_server, with_control_as_twin
+from ratetraps.search.scenario import Scenario, compared_with_one_server, on_one_healthy_server
 from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, drain
 from ratetraps.subject.rate import HOUR, TEN_A_MINUTE, Rate
 
@@ -14,38 +14,40 @@ def four_servers(traffic: Traffic) -> Scenarios:
     """As in a deploy, each server joins after others have counted. Later all take turns."""
     # At the second rate, the last server is two periods older than the others.
     for usual, age in [(TEN_A_MINUTE, 0), (Rate(3, HOUR), 2)]:
-        ask = traffic.ask(usual)
-        limit, period = ask.rate
+        ana = traffic.request(usual)
+        limit, period = ana.rate
         older = [StartServer(3), Pause(age * period)] if age else []
-        joins = [Requests(ask.on(number), limit, shown=1) for number in range(4)]
-        later = [Pause(period + 2.5 * ask.rate.interval), drain(ask, 0, servers=4)]
-        yield with_control_as_twin(*older, *joins, *later)
+        joins = [Send(ana.on(number), limit, shown=1) for number in range(4)]
+        later = [Pause(period + 2.5 * ana.rate.interval), drain(ana, 0, servers=4)]
+        yield compared_with_one_server(*older, *joins, *later)
 
 
 def batches(traffic: Traffic) -> Scenarios:
     """A server may take 1% of the limit at a time. Over a limit of 200, that is two tokens."""
-    ask = traffic.ask(Rate(210, HOUR))
-    yield Scenario([Requests(ask, 4, servers=4), drain(ask.on(3), 0)])
+    ana = traffic.request(Rate(210, HOUR))
+    yield Scenario([Send(ana, 4, servers=4), drain(ana.on(3), 0)])
 
 
 def forked_workers(traffic: Traffic) -> Scenarios:
     """Workers of one parent begin with the same random state, and may pick the same ids."""
     forks = [StartServer(number, forked=True) for number in range(3)]
-    yield Scenario([*forks, drain(traffic.ask(Rate(6, HOUR)), 0, servers=3)])
+    yield Scenario([*forks, drain(traffic.request(Rate(6, HOUR)), 0, servers=3)])
 
 
 def odd_names(traffic: Traffic) -> Scenarios:
     """Each process may hash a long or unusual name in its own way."""
-    yield Scenario([drain(traffic.ask(Rate(1, HOUR), name), 0, servers=2) for _, name in ODD_NAMES])
+    yield Scenario(
+        [drain(traffic.request(Rate(1, HOUR), name), 0, servers=2) for _, name in ODD_NAMES]
+    )
 
 
 PROMISE = Promise(
     title="Several servers, one count",
     goal="The limit applies to all servers together. At 10 a minute, four servers admit 10 "
     "requests in total, and not 10 each.",
-    rules=[*rules.COUNTING_RULES, rules.as_many_as_the_twin],
-    teaching=[four_servers],
+    rules=[*rules.COUNTING_RULES, rules.same_count_as_the_comparison],
+    quick_examples=[four_servers],
     examples=[batches, forked_workers, odd_names],
-    workload=Workload(servers=3, frame=in_any_deployment),
+    workload=Workload(servers=3, wrap=in_any_deployment),
     control=on_one_healthy_server,
 )

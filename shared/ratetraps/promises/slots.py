@@ -7,21 +7,17 @@ from ratetraps.lab.trace import duration
 from ratetraps.promises import basics, rules
 from ratetraps.promises.common import COMMON_WORKLOAD, RACE_EXAMPLES
 from ratetraps.promises.in_flight import Begin, End, end, running
-from ratetraps.search.accidents import (
-    EVERY_STEP,
-    During,
-    Kill,
-)
-from ratetraps.search.crowd import Together
-from ratetraps.search.events import Pause, Repeat, Requests
+from ratetraps.search.accidents import EVERY_STEP, During, Kill
+from ratetraps.search.crowd import InEveryOrder
+from ratetraps.search.events import Pause, Repeat, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import a_clock_step, a_crowd
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic
-from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.rate import DAY, Rate
 
 TWO = Rate(2, 30)  # two slots, each with a lease of 30 s
@@ -40,98 +36,98 @@ class Acquire(Begin):
         """Held for one lease, and free after two. An answer may round its times."""
         return self.rate.period - 0.005, 2 * self.rate.period + 0.9
 
-    def start(self, driver: ServerDriver) -> Request:
-        return driver.request(self.request, "acquire", self.user, self.request, *self.rate)
+    def start(self, driver: ServerDriver) -> PendingRequest:
+        return driver.request(self.id, "acquire", self.user, self.id, *self.rate)
 
-    def end(self, driver: ServerDriver) -> Request:
-        return driver.notify(f"{self.request} ends", "release", self.user, self.request)
+    def end(self, driver: ServerDriver) -> PendingRequest:
+        return driver.notify(f"{self.id} ends", "release", self.user, self.id)
 
 
 def within_the_cap(history: History) -> Iterator[Finding]:
     for outcome, surely, _ in running(history):
-        held = sum(other.user == outcome.ask.user for other in surely)
-        if outcome.admitted and held >= outcome.ask.rate.limit:
+        held = sum(other.user == outcome.request.user for other in surely)
+        if outcome.admitted and held >= outcome.rate.limit:
             template = (
                 "{held} requests by {who} were running at once, and no lease had ended. The cap "
                 "is {cap}."
             )
-            yield finding(template, outcome, held=held + 1, cap=outcome.ask.rate.limit)
+            yield finding(template, outcome, held=held + 1, cap=outcome.rate.limit)
 
 
 def free_slots_are_given(history: History) -> Iterator[Finding]:
     for outcome, _, maybe in running(history):
-        held = sum(other.user == outcome.ask.user for other in maybe)
-        if outcome.refused and held < outcome.ask.rate.limit:
+        held = sum(other.user == outcome.request.user for other in maybe)
+        if outcome.refused and held < outcome.rate.limit:
             template = (
                 "A request was refused at {time}, but {who} held at most {held} of {cap:slot}. "
                 "A slot must be free again when it is released, and at the latest after two "
                 "leases."
             )
             allowance = rules.must_be_admitted(outcome)
-            yield finding(template, outcome, (), allowance, held=held, cap=outcome.ask.rate.limit)
+            yield finding(template, outcome, (), allowance, held=held, cap=outcome.rate.limit)
 
 
-def fill(ask: Ask, shown: int = 0) -> Requests:
-    return Requests(ask, ask.rate.limit + 1, shown=shown)
+def fill(request: Request, shown: int = 0) -> Send:
+    return Send(request, request.rate.limit + 1, shown=shown)
 
 
 def server_dies(traffic: Traffic) -> Scenarios:
     """A server dies with a slot, or on its way to one. Short requests may keep the key alive."""
-    ask, doomed = Acquire(rate=TWO, server=1), Acquire(rate=TWO, request="doomed")
+    ana, doomed = Acquire(rate=TWO, server=1), Acquire(rate=TWO, id="doomed")
     short = Repeat(
-        "10 s pass, and ana takes a slot and releases it", 6, [Requests(ask, 1, 10), end(ask, -1)]
+        "10 s pass, and ana takes a slot and releases it", 6, [Send(ana, 1, 10), end(ana, -1)]
     )
     for step, meanwhile in [(99, short), (EVERY_STEP, short), (EVERY_STEP, Pause(60))]:
-        yield Scenario([During(doomed, step, [Kill()]), meanwhile, Pause(1), fill(ask, shown=3)])
+        yield Scenario([During(doomed, step, [Kill()]), meanwhile, Pause(1), fill(ana, shown=3)])
 
 
 def servers_and_users(traffic: Traffic) -> Scenarios:
     """Servers share a user's slots, users do not, and a release frees exactly one."""
     for cap in (2, 1, 5):
         ana, ben = Acquire("ana", Rate(cap, 30)), Acquire("ben", Rate(cap, 30), server=1)
-        yield Scenario([fill(ana), Requests(ana.on(1)), fill(ben), end(ana), fill(ana.on(1))])
+        yield Scenario([fill(ana), Send(ana.on(1)), fill(ben), end(ana), fill(ana.on(1))])
 
 
 def leases(traffic: Traffic) -> Scenarios:
     """A slot lasts its whole lease. Requests that overlap for several leases each free one slot."""
-    for ask in (Acquire(rate=Rate(1, 1)), Acquire(rate=Rate(3, 2 * DAY))):
-        yield Scenario([Pause(0.9), fill(ask), Pause(ask.rate.period - 0.02), fill(ask)])
-        overlap = [Requests(ask, 1, 0.7 * ask.rate.interval), end(ask), Requests(ask, 2)]
-        yield Scenario([fill(ask), *overlap * 4 * ask.rate.limit])
+    for ana in (Acquire(rate=Rate(1, 1)), Acquire(rate=Rate(3, 2 * DAY))):
+        yield Scenario([Pause(0.9), fill(ana), Pause(ana.rate.period - 0.02), fill(ana)])
+        overlap = [Send(ana, 1, 0.7 * ana.rate.interval), end(ana), Send(ana, 2)]
+        yield Scenario([fill(ana), *overlap * 4 * ana.rate.limit])
 
 
 def a_lease_ends_in_mid_release(traffic: Traffic) -> Scenarios:
     """The slot goes to another request, just after the release has checked who holds it."""
-    ask = Acquire(rate=Rate(1, 30))
+    ana = Acquire(rate=Rate(1, 30))
     for lead in (1, 2):
-        handover = Together([End(of=ask), ask.on(1)], preemptions=1, lead=lead, apart=0.02)
-        yield Scenario([Requests(ask), Pause(ask.rate.period - 0.01), handover, fill(ask.on(1))])
+        handover = InEveryOrder([End(of=ana), ana.on(1)], preemptions=1, lead=lead, apart=0.02)
+        yield Scenario([Send(ana), Pause(ana.rate.period - 0.01), handover, fill(ana.on(1))])
 
 
 def nothing_is_released(traffic: Traffic) -> Scenarios:
     """Slots come back with no release to sweep them, and when another user always comes first."""
-    yield Scenario([Requests(Acquire(rate=Rate(3, 5)), 6, 4)])
+    yield Scenario([Send(Acquire(rate=Rate(3, 5)), 6, 4)])
     ana, ben = Acquire("ana", Rate(2, 2)), Acquire("ben", Rate(2, 2))
-    both = [Requests(ben, 1, 0.6), end(ben), Requests(ana), end(ana, 1)]
-    yield Scenario([Requests(ana), *both * 10, fill(ana)])
+    both = [Send(ben, 1, 0.6), end(ben), Send(ana), end(ana, 1)]
+    yield Scenario([Send(ana), *both * 10, fill(ana)])
 
 
 def many_refusals(traffic: Traffic) -> Scenarios:
     """A server that has refused 60 requests in a row may stop asking Redis."""
-    ask = Acquire(rate=TWO)
-    yield Scenario([fill(ask), Requests(ask.on(1), 60), end(ask), fill(ask.on(1))])
+    ana = Acquire(rate=TWO)
+    yield Scenario([fill(ana), Send(ana.on(1), 60), end(ana), fill(ana.on(1))])
 
 
 def long_ids(traffic: Traffic) -> Scenarios:
     """Ids may differ only at the end, as the spans of one trace do."""
-    yield Scenario([fill(Acquire(rate=TWO, request="4bf92f3577b34da6a3ce929d0e0e4736" * 3 + ":"))])
+    yield Scenario([fill(Acquire(rate=TWO, id="4bf92f3577b34da6a3ce929d0e0e4736" * 3 + ":"))])
 
 
-def begin_end_or_wait(traffic: Traffic, ask: Ask) -> list[Event]:
-    assert isinstance(ask, Acquire)
-    pause = Pause(traffic.random.choice([0.1, 0.3, 0.45, 0.97, 1.02, 2.1]) * ask.rate.period)
-    crash = During(ask, traffic.random.randint(1, 3), [Kill()])
-    events = [Requests(ask), fill(ask), end(ask, 0), end(ask, -1), pause, crash]
+def begin_end_or_wait(traffic: Traffic, request: Request) -> list[Event]:
+    assert isinstance(request, Acquire)
+    pause = Pause(traffic.random.choice([0.1, 0.3, 0.45, 0.97, 1.02, 2.1]) * request.rate.period)
+    crash = During(request, traffic.random.randint(1, 3), [Kill()])
+    events = [Send(request), fill(request), end(request, 0), end(request, -1), pause, crash]
     return traffic.random.choices(events, [9, 3, 3, 6, 15, 1], k=8)
 
 
@@ -141,7 +137,7 @@ PROMISE = Promise(
     "must come back within two leases, even if the user keeps making requests. A release "
     "that comes late must not free another request's slot.",
     rules=[rules.every_request_is_answered, within_the_cap, free_slots_are_given],
-    teaching=[server_dies, servers_and_users],
+    quick_examples=[server_dies, servers_and_users],
     examples=[
         *RACE_EXAMPLES,
         leases,
@@ -152,5 +148,5 @@ PROMISE = Promise(
         basics.odd_names,
     ],
     workload=replace(COMMON_WORKLOAD, request=Acquire(), moves=[begin_end_or_wait]),
-    nemesis=[a_crowd, a_clock_step],
+    accidents=[a_crowd, a_clock_step],
 )

@@ -8,12 +8,12 @@ from typing import Self
 
 from ratetraps.promises import basics
 from ratetraps.promises.common import COMMON_RULES, COMMON_WORKLOAD, RACE_EXAMPLES
-from ratetraps.search.events import Requests
+from ratetraps.search.events import Send
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Scenario
-from ratetraps.search.traffic import Scenarios, Traffic, drain, leave
-from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.search.traffic import Scenarios, Traffic, drain, spend_all_but
+from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.rate import HOUR, Rate
 
 FIVE_GUESSES = Rate(5, HOUR)
@@ -45,7 +45,7 @@ OTHER_ACCOUNTS = [
 
 
 @dataclass(frozen=True)
-class Login(Ask):
+class Login(Request):
     spelling: str = "as it is stored"
 
     @property
@@ -60,7 +60,7 @@ class Login(Ask):
     def varied(self, random: Random) -> Self:
         return replace(self, spelling=random.choice([*SPELLINGS]))
 
-    def start(self, driver: ServerDriver) -> Request:
+    def start(self, driver: ServerDriver) -> PendingRequest:
         return driver.request(self.who, "allow", self.typed, *self.rate)
 
 
@@ -69,7 +69,7 @@ def another_spelling(traffic: Traffic) -> Scenarios:
     for user in ("ana", "zoë"):
         stored = Login(user, FIVE_GUESSES)
         for spelling in list(SPELLINGS)[1:]:
-            yield Scenario([leave(stored, 0), Requests(replace(stored, spelling=spelling))])
+            yield Scenario([spend_all_but(stored, 0), Send(replace(stored, spelling=spelling))])
 
 
 def another_account(traffic: Traffic) -> Scenarios:
@@ -83,7 +83,7 @@ PROMISE = Promise(
     goal="All spellings of an e-mail address that sign in to the same account must share one "
     "count. The file has the login's function for that. Different accounts must not share a count.",
     rules=COMMON_RULES,
-    teaching=[another_spelling, another_account],
+    quick_examples=[another_spelling, another_account],
     examples=[basics.new_and_rested_users, *RACE_EXAMPLES],
     workload=replace(COMMON_WORKLOAD, request=Login()),
 )

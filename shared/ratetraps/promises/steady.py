@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ratetraps.promises import rules
-from ratetraps.search.events import Pause, Requests
+from ratetraps.search.events import Pause, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload
 from ratetraps.search.history import History, by_quota
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, to_edge
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
@@ -22,7 +22,7 @@ def even_traffic_is_admitted(history: History) -> Iterator[Finding]:
         first = next((index for index, o in enumerate(outcomes) if o.refused), 0)
         gaps = [b.started - a.started for a, b in pairwise(outcomes[: first + 1])]
         for load in (0.5, 0.9):
-            if gaps and min(gaps) > even_gap(outcomes[0].ask, load) - 1e-4:
+            if gaps and min(gaps) > even_gap(outcomes[0].request, load) - 1e-4:
                 template = (
                     "A request was refused at {time}, but {who} uses no more than {used:g} of "
                     "the {rate} that the limit allows."
@@ -35,8 +35,8 @@ def even_traffic_is_admitted(history: History) -> Iterator[Finding]:
 
 def first_refusals_have_a_reason(history: History) -> Iterator[Finding]:
     """What comes after a user has been over the limit is the concern of `share`."""
-    firsts = {o.ask.user: o for o in reversed(history.outcomes) if o.refused}.values()
-    return (found for found in rules.refusals_follow_requests(history) if found.request in firsts)
+    firsts = {o.request.user: o for o in reversed(history.outcomes) if o.refused}.values()
+    return (found for found in rules.refusals_follow_requests(history) if found.outcome in firsts)
 
 
 def _per_period(rate: Rate, load: float) -> float:
@@ -44,63 +44,65 @@ def _per_period(rate: Rate, load: float) -> float:
     return math.floor(load * rate.limit) or 0.45
 
 
-def even_gap(ask: Ask, load: float) -> float:
-    """Seconds between requests, so that they use at most this part of every rate.
-
-    The gap is up to 1 ms longer than that needs. At exactly 9 of 10, a sliding counter's estimate
-    can leave room for exactly one request, and a rounded time would then decide.
-    """
-    gap = max(rate.period / _per_period(rate, load) for rate in ask.rates)
-    return gap + min(rules.MILLISECOND, gap / 100)
+def even_gap(request: Request, load: float) -> float:
+    """Seconds between requests, so that they use at most this part of every rate."""
+    return max(_gap(rate, _per_period(rate, load)) for rate in request.rates)
 
 
-def evenly(ask: Ask, periods: float, load: float = 0.9) -> Requests:
-    requests = math.ceil(periods * _per_period(ask.rate, load))
-    return Requests(ask, requests, even_gap(ask, load), shown=2)
+def _gap(rate: Rate, per_period: float) -> float:
+    """At exactly 9 of 10, a sliding counter's estimate can leave room for exactly one request. A
+    rounded time would then decide, so there the gap is up to 1 ms longer."""
+    gap = rate.period / per_period
+    return gap + min(rules.MILLISECOND, gap / 100) if per_period == rate.limit - 1 else gap
+
+
+def evenly(request: Request, periods: float, load: float = 0.9) -> Send:
+    requests = math.ceil(periods * _per_period(request.rate, load))
+    return Send(request, requests, even_gap(request, load), shown=2)
 
 
 def an_even_pace(traffic: Traffic) -> Scenarios:
     """Half of the limit for three periods, and 90% of it for seven."""
-    ask = traffic.ask()
+    ana = traffic.request()
     for load, periods in [(0.5, 3), (0.9, 7)]:
-        yield Scenario([Pause(0.05 * ask.rate.period), evenly(ask, periods, load)])
+        yield Scenario([Pause(0.05 * ana.rate.period), evenly(ana, periods, load)])
 
 
 def small_losses(traffic: Traffic) -> Scenarios:
     """A window that is a second too long shows at a short period. A small loss needs many."""
     cases = [(Rate(15, 10), 3), (Rate(10, HOUR), 3), (Rate(1, 10), 9), (Rate(120, 1), 2.5)]
     for usual, periods in [*cases, (Rate(3, 1), 30), (Rate(7, 2 * WEEK), 4), (Rate(2, DAY), 20)]:
-        ask = traffic.ask(usual)
-        yield Scenario([traffic.some_time(ask), evenly(ask, periods)])
+        ana = traffic.request(usual)
+        yield Scenario([traffic.some_time(ana), evenly(ana, periods)])
 
 
 def old_requests(traffic: Traffic) -> Scenarios:
     """Old requests must not count, though newer ones have kept their key alive."""
-    for ask in traffic.asks(Rate(8, 60), Rate(20, DAY)):
-        later = Requests(ask, 2, 0.95 * ask.rate.period)
-        yield Scenario([burst(ask, ask.rate.limit - 1), later], [to_edge(ask.rate, before=False)])
-    ask = traffic.ask(Rate(60, 60))
-    half, period = burst(ask, ask.rate.limit // 2), ask.rate.period
-    yield Scenario([half, Pause(0.5 * period), half, Pause(0.604 * period), Requests(ask)])
-    for ask in traffic.asks(Rate(20, 60), Rate(10, 1)):
-        period = ask.rate.period
-        yield Scenario([Requests(ask, 12, 0.9 * period), Pause(0.5 * period), drain(ask)])
+    for ana in traffic.requests(Rate(8, 60), Rate(20, DAY)):
+        later = Send(ana, 2, 0.95 * ana.rate.period)
+        yield Scenario([burst(ana, ana.rate.limit - 1), later], [to_edge(ana.rate, before=False)])
+    ana = traffic.request(Rate(60, 60))
+    half, period = burst(ana, ana.rate.limit // 2), ana.rate.period
+    yield Scenario([half, Pause(0.5 * period), half, Pause(0.604 * period), Send(ana)])
+    for ana in traffic.requests(Rate(20, 60), Rate(10, 1)):
+        period = ana.rate.period
+        yield Scenario([Send(ana, 12, 0.9 * period), Pause(0.5 * period), drain(ana)])
 
 
 def several_users(traffic: Traffic) -> Scenarios:
     """A window may be made longer for some users, to spread their resets."""
-    yield Scenario([evenly(traffic.ask(Rate(20, 60), f"user{n}"), 1.2) for n in range(10)])
+    yield Scenario([evenly(traffic.request(Rate(20, 60), f"user{n}"), 1.2) for n in range(10)])
 
 
 def just_over_a_millisecond(traffic: Traffic) -> Scenarios:
     """A token takes 1.001 ms, which a limiter that counts whole milliseconds rounds up to 2."""
-    yield Scenario([evenly(traffic.ask(Rate(999, 1)), 2.6)])
+    yield Scenario([evenly(traffic.request(Rate(999, 1)), 2.6)])
 
 
-def light_traffic(traffic: Traffic, ask: Ask) -> list[Event]:
+def light_traffic(traffic: Traffic, request: Request) -> list[Event]:
     """Uneven, but never near the limit: up to a third of it, and then a long pause."""
-    some = burst(ask, traffic.random.randint(1, max(1, ask.rate.limit // 3)))
-    return [some, Pause(traffic.random.uniform(0.4, 0.99) * ask.rate.period)]
+    some = burst(request, traffic.random.randint(1, max(1, request.rate.limit // 3)))
+    return [some, Pause(traffic.random.uniform(0.4, 0.99) * request.rate.period)]
 
 
 PROMISE = Promise(
@@ -108,7 +110,7 @@ PROMISE = Promise(
     goal="A user who stays under the limit is never refused. At 10 a minute, a user who makes "
     "9 evenly spaced requests in every minute is always admitted.",
     rules=[even_traffic_is_admitted, first_refusals_have_a_reason],
-    teaching=[an_even_pace],
+    quick_examples=[an_even_pace],
     examples=[old_requests, small_losses, several_users, just_over_a_millisecond],
     workload=Workload(moves=[light_traffic]),
 )

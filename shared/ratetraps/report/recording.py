@@ -58,12 +58,12 @@ def record_alike(lab: Lab, bug: Check, fix: Check, replay: str) -> Recording:
 
     explorer = Explorer(fix.promise, fix.source.load(lab))
     broken = explorer.failure_in(
-        failure.scenario, failure.choices, with_control=False, borrowed=True
+        failure.scenario, failure.choices, with_control=False, from_other_file=True
     )
 
     def rows_of_fix() -> list[Row]:
         """The request that went wrong with the bug is unfolded, but not marked."""
-        outcomes = run_with_trace(explorer.subject, failure, borrowed=True).outcomes
+        outcomes = run_with_trace(explorer.subject, failure, from_other_file=True).outcomes
         rows = rows_of_finding(lab.trace, replace(found, step=None, remark=""), outcomes)
         return [row._replace(marked=False) for row in rows]
 
@@ -86,7 +86,7 @@ def _with_fixed_pauses(bug: Subject, failure: Failure) -> Failure:
     for index, end in enumerate(runner.event_ends):
         if isinstance(events[index], PauseUntilExpiry):
             events[index] = Pause(end.seconds)
-    return failure._replace(scenario=Scenario(events, twin=failure.scenario.twin))
+    return failure._replace(scenario=Scenario(events, comparison=failure.scenario.comparison))
 
 
 def _counted_again(allowance: Allowance, answers: list[Answer]) -> Allowance:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from ratetraps.lab import DoesNotLoad, Fault
 from ratetraps.lab.lab import offset_words
 from ratetraps.lab.trace import duration
-from ratetraps.search.events import Pause, Requests
+from ratetraps.search.events import Pause, Send
 from ratetraps.search.history import Outage
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.search.runner import Runner, Started
 from ratetraps.search.scenario import Event, on_one_healthy_server, run_all
 
@@ -23,35 +23,35 @@ class During(Event):
     """A request takes `step` steps, or as many as it has. Then the events happen, and then the
     request goes on. With EVERY_STEP, the scenario runs once for each step."""
 
-    ask: Ask
+    request: Request
     step: int | None
     events: Sequence[Event]
 
     @property
-    def requests(self) -> int:
-        return 1 + sum(event.requests for event in self.events)
+    def request_count(self) -> int:
+        return 1 + sum(event.request_count for event in self.events)
 
     @property
     def circumstance(self) -> str:
         return " ".join(filter(None, (event.circumstance for event in self.events)))
 
     def run(self, runner: Runner) -> None:
-        runner.prepare(self.ask)
+        runner.prepare(self.request)
         runner.old_keys = {key.name for key in runner.subject.stored()}
         if started := self.begin(runner):
             runner.interrupted = started
-            run_all([GoesOn(self.step), *self.events], runner)
+            run_all([TakeSteps(self.step), *self.events], runner)
             runner.interrupted = None
             runner.record(started)
 
     def begin(self, runner: Runner) -> Started | None:
-        return runner.start(self.ask)
+        return runner.start(self.request)
 
     def simpler(self) -> Iterator[Event]:
-        yield Requests(self.ask)
+        yield Send(self.request)
 
     def control(self) -> Sequence[Event]:
-        return on_one_healthy_server([*self.events, Requests(self.ask)])
+        return on_one_healthy_server([*self.events, Send(self.request)])
 
 
 @dataclass(frozen=True)
@@ -62,14 +62,14 @@ class DuringExtraSteps(During):
     most: int = 120
 
     @property
-    def requests(self) -> int:
+    def request_count(self) -> int:
         return self.most
 
     def begin(self, runner: Runner) -> Started | None:
         usual = 0
         for made in range(self.most):
             with runner.lab.trace.folded():
-                started = runner.start(self.ask)
+                started = runner.start(self.request)
                 assert started
                 started.driver.advance(usual)
                 if made and started.call.busy:
@@ -170,7 +170,7 @@ def _interrupted(runner: Runner) -> Started:
 
 
 @dataclass(frozen=True)
-class GoesOn(Accident):
+class TakeSteps(Accident):
     """The request takes so many more steps."""
 
     steps: int | None
@@ -186,19 +186,19 @@ class GoesOn(Accident):
 @dataclass(frozen=True)
 class Kill(Accident):
     def run(self, runner: Runner) -> None:
-        ask, _, driver, _ = _interrupted(runner)
+        request, _, driver, _ = _interrupted(runner)
         driver.server.kill()
-        runner.history.killed.append(ask)
-        runner.accepted = [other for other in runner.accepted if other.server != ask.server]
+        runner.history.killed.append(request)
+        runner.accepted = [other for other in runner.accepted if other.server != request.server]
 
 
 @dataclass(frozen=True)
 class KeyExpires(Accident):
     """The scenario runs once for each key that has a TTL and is older than the request. So a lock
-    does not expire in the moment for which it is held. Keys of the first Look are spared too."""
+    does not expire while it is held. The keys that the first RecordKeys saw are spared too."""
 
     def run(self, runner: Runner) -> None:
-        spared = {key.name for look in runner.history.looks[:1] for key in look}
+        spared = {key.name for snapshot in runner.history.snapshots[:1] for key in snapshot}
         names = runner.old_keys - spared
         keys = [key for key in runner.subject.stored() if key.deadline and key.name in names]
         if keys[(index := runner.choose(0)) + 1 :]:

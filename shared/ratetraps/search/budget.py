@@ -20,19 +20,19 @@ Labelled = tuple[str, Scenario]
 
 
 def examples_that_fit(
-    stream: Stream, explorer: Explorer, budget: int, not_run: list[str], *, only_teaching: bool
+    stream: Stream, explorer: Explorer, budget: int, not_run: list[str], *, only_quick: bool
 ) -> Iterator[Labelled]:
     """The labels of the others are added to `not_run`."""
     limit, seen = stream.subject.limit, list[Scenario]()
-    examples = [*enumerate(s for _, s in stream.examples(only_teaching=only_teaching))]
+    examples = [*enumerate(s for _, s in stream.examples(only_quick=only_quick))]
     if limit:  # the smallest go first, so that as many fit as can
         explorer.max_requests = MAX_REQUESTS
-        examples[1:] = sorted(examples[1:], key=lambda example: example[1].requests)
+        examples[1:] = sorted(examples[1:], key=lambda example: example[1].request_count)
     for number, scenario in examples:
         if scenario in seen:  # with one rate for all, some come out the same
             continue
         seen.append(scenario)
-        if explorer.requests + scenario.requests <= explorer.max_requests:
+        if explorer.requests_made + scenario.request_count <= explorer.max_requests:
             yield str(number), scenario
         elif number:
             not_run.append(str(number))
@@ -42,7 +42,7 @@ def examples_that_fit(
                 f"{MAX_REQUESTS:,} requests. Audit the limiter with a smaller limit too"
             )
         if limit and not number:
-            explorer.max_requests = explorer.requests + EXAMPLE_REQUESTS + budget
+            explorer.max_requests = explorer.requests_made + EXAMPLE_REQUESTS + budget
     explorer.max_requests = math.inf
 
 
@@ -53,7 +53,7 @@ def generated_within_budget(
     for number in count():
         if budget <= 0:
             return
-        scenario, before = stream.generated(seed, number), explorer.requests
-        if scenario.requests <= MAX_REQUESTS:
+        scenario, before = stream.generated(seed, number), explorer.requests_made
+        if scenario.request_count <= MAX_REQUESTS:
             yield f"search{seed or ''}.{number}", scenario
-        budget -= max(explorer.requests - before, scenario.requests // 2, 1)
+        budget -= max(explorer.requests_made - before, scenario.request_count // 2, 1)

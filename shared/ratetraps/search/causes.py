@@ -38,9 +38,11 @@ def cause_of(
         return next(_of_a_long_wait(wrong, trace), None)
     if not wrong or not (allowance := found.allowance):
         return None
-    earlier = [o for o in outcomes if o is not wrong and o.started <= wrong.ended and o.ask.decides]
+    earlier = [
+        o for o in outcomes if o is not wrong and o.started <= wrong.ended and o.request.decides
+    ]
     if allowance.most is not None and allowance.admitted > allowance.most:
-        counted = [o for o in earlier if o.admitted and o.ask.who == wrong.ask.who]
+        counted = [o for o in earlier if o.admitted and o.who == wrong.who]
         counted = [o for o in counted if o.started >= allowance.since]
         return next(chain(_of_too_many(wrong, counted, trace), _shared(wrong, earlier)), None)
     return next(_of_too_few(wrong, earlier, trace, stored), None)
@@ -56,21 +58,21 @@ def _of_a_long_wait(wrong: Outcome, trace: Trace) -> Iterator[Cause]:
 
 
 def _of_too_many(wrong: Outcome, counted: list[Outcome], trace: Trace) -> Iterator[Cause]:
-    for request in [wrong, *counted]:
-        for step in request.steps[-1:]:
-            if isinstance(step.reply, Exception) and not request.fault:
+    for outcome in [wrong, *counted]:
+        for step in outcome.steps[-1:]:
+            if isinstance(step.reply, Exception) and not outcome.fault:
                 error = str(step.reply).partition(" ")[0]
                 kind = "lost script" if error == "NOSCRIPT" else "error ignored"
                 yield Cause(kind, f"Redis answered {error}, and the request was admitted anyway.")
     if not wrong.steps and not wrong.fault:
         yield Cause("decided in memory", "The server decided without sending anything to Redis.")
 
-    old_keys = [key for request in counted for key in keys_used(request)]
+    old_keys = [key for outcome in counted for key in keys_used(outcome)]
     for expiry in trace.expiries:
         key = words([expiry.key])
         was_used = any(key in keys_used(o) for o in counted if o.started <= expiry.time)
         if was_used and expiry.time <= wrong.ended:
-            yield _expired(key, expiry.time, counted, wrong.ask.rate.period)
+            yield _expired(key, expiry.time, counted, wrong.rate.period)
     if old_keys and (keys := keys_used(wrong)) and not set(keys) & set(keys_used(counted[0])):
         yield Cause(
             "other key", f"They were counted in different keys: {old_keys[0]} and {keys[0]}."
@@ -116,9 +118,9 @@ def _of_too_few(
     if (tries := sum(s.command[:1] == [b"SET"] and s.reply is None for s in wrong.steps)) > 2:
         yield Cause("gave up", f"It tried {tries} times to take a lock, and then gave up.")
 
-    for request in earlier:
-        lost = [index for index, step in enumerate(request.steps) if step.reply_lost]
-        sent = [(step.command[:1], step.command[2:4], step.queued) for step in request.steps]
+    for outcome in earlier:
+        lost = [index for index, step in enumerate(outcome.steps) if step.reply_lost]
+        sent = [(step.command[:1], step.command[2:4], step.queued) for step in outcome.steps]
         if any(sent[index] in sent[index + 1 :] for index in lost):
             yield Cause("sent twice", "The command was sent again, so Redis ran it twice.")
     for key in stored:
@@ -126,29 +128,29 @@ def _of_too_few(
             yield Cause("no TTL", f"The key {words([key.name])} has no TTL.")
 
     yield from _shared(wrong, earlier)
-    own = [o for o in earlier if o.ask.who == wrong.ask.who]
+    own = [o for o in earlier if o.who == wrong.who]
     same_key = [o for o in own if keys and keys == keys_used(o)]
-    is_old = same_key and wrong.started - same_key[0].ended > 1.1 * wrong.ask.rate.period
+    is_old = same_key and wrong.started - same_key[0].ended > 1.1 * wrong.rate.period
     is_renewed = any(_names(outcome) & _SETTING_A_TTL for outcome in same_key[1:])
     has_expired = any(words([expiry.key]) in keys for expiry in trace.expiries)
     if _names(wrong) & {"INCR", "INCRBY"} and is_old and is_renewed and not has_expired:
         yield Cause("TTL renewed", f"The counter {keys[0]} never expired, as its TTL was renewed.")
-    for request in (o for o in own if o.refused):
-        if (writes := sorted(_names(request) & _COUNTING)) and not _names(request) & _UNDOING:
+    for outcome in (o for o in own if o.refused):
+        if (writes := sorted(_names(outcome) & _COUNTING)) and not _names(outcome) & _UNDOING:
             yield Cause("refusals counted", f"Refused requests are counted too, by {writes[0]}.")
 
 
 def _shared(wrong: Outcome, earlier: list[Outcome]) -> Iterator[Cause]:
     """One key may rightly hold all users, if the commands then name the user as a field."""
     plain = [command for command in commands_of(wrong) if name_of(command) not in SCRIPT_CALLS]
-    if any(wrong.ask.user in words(command[2:3]) for command in plain if len(keys_of(command)) < 2):
+    if any(
+        wrong.request.user in words(command[2:3]) for command in plain if len(keys_of(command)) < 2
+    ):
         return
-    for other in (outcome for outcome in earlier if outcome.ask.who != wrong.ask.who):
+    for other in (outcome for outcome in earlier if outcome.who != wrong.who):
         for key in (key for key in keys_used(wrong) if key in keys_used(other)):
-            yield Cause(
-                "shared key", f"Both {other.ask.who} and {wrong.ask.who} use the key {key}."
-            )
+            yield Cause("shared key", f"Both {other.who} and {wrong.who} use the key {key}.")
 
 
-def _names(request: Outcome) -> set[str]:
-    return set(command_names(request))
+def _names(outcome: Outcome) -> set[str]:
+    return set(command_names(outcome))

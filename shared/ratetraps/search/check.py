@@ -54,7 +54,7 @@ class Check:
     name: str
     promise: Promise
     options: SearchOptions = field(default_factory=SearchOptions)
-    quick: bool = False  # only the teaching examples
+    quick: bool = False  # only the quick examples
 
     def run(self, lab: Lab) -> Verdict:
         try:
@@ -131,7 +131,7 @@ class Check:
     def _failures(self, stream: Stream, explorer: Explorer, not_run: list[str]) -> Iterator[Found]:
         """To get another failure, first have the explorer ignore the last one."""
         seed, budget = self.options.seed, self.options.budget
-        scenarios = examples_that_fit(stream, explorer, budget, not_run, only_teaching=self.quick)
+        scenarios = examples_that_fit(stream, explorer, budget, not_run, only_quick=self.quick)
         if not self.quick:
             scenarios = chain(scenarios, generated_within_budget(stream, explorer, budget, seed))
         for label, scenario in scenarios:

@@ -27,9 +27,9 @@ def _hints(found: Finding, rows: Sequence[Row], program: Program) -> Iterator[st
         yield "here `redis` is the client, not the package. Write `from redis import RedisError`"
     if not program.is_node:
         return
-    request = found.request
-    redis_failed = found.fault or (request and request.fault)
-    reply_was_lost = request and any(step.reply_lost for step in request.steps)
+    outcome = found.outcome
+    redis_failed = found.fault or (outcome and outcome.fault)
+    reply_was_lost = outcome and any(step.reply_lost for step in outcome.steps)
     if not redis_failed and not reply_was_lost:
         if _answers_before_redis(rows):
             yield "it answers before Redis has. Is an `await` missing?"

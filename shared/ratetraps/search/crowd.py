@@ -1,7 +1,7 @@
 """Requests that run at the same time.
 
-Two or three run in every order (`Together`). For more, that is out of reach. So each of the other
-events picks one order that is hard on a limiter.
+Two or three requests can run in every order. More requests have too many orders. So each of the
+other events picks one order that is hard on a limiter.
 """
 
 import random
@@ -17,8 +17,8 @@ from ratetraps.lab.scheduler import Prefix, Schedule
 from ratetraps.lab.servers.server import soonest
 from ratetraps.lab.trace import duration
 from ratetraps.protocol import SECOND
-from ratetraps.search.events import Requests
-from ratetraps.search.request import Ask
+from ratetraps.search.events import Send
+from ratetraps.search.request import Request
 from ratetraps.search.runner import Runner, Started
 from ratetraps.search.scenario import Event
 from ratetraps.subject.broken import count
@@ -33,18 +33,18 @@ Order = Literal["in lockstep", "one loses every conflict", "shuffled"]
 
 @dataclass(frozen=True)
 class Concurrent(Event):
-    asks: Sequence[Ask]
+    requests: Sequence[Request]
 
     @property
-    def requests(self) -> int:
-        return len(self.asks)
+    def request_count(self) -> int:
+        return len(self.requests)
 
     def control(self) -> Sequence[Event]:
-        return [Requests(ask.on(0)) for ask in self.asks]
+        return [Send(request.on(0)) for request in self.requests]
 
 
 @dataclass(frozen=True)
-class Together(Concurrent):
+class InEveryOrder(Concurrent):
     """The scenario runs once for each order of the requests' steps, up to so many pre-emptions.
     The first request may have a head start of `lead` steps, and then of `apart` seconds."""
 
@@ -53,14 +53,16 @@ class Together(Concurrent):
     apart: float = 0
 
     def run(self, runner: Runner) -> None:
-        runner.prepare(*self.asks)
-        early = self.asks[: 1 if self.lead or self.apart else 0]
+        runner.prepare(*self.requests)
+        early = self.requests[: 1 if self.lead or self.apart else 0]
         started = _start_at_once(runner, early) if early else []
         for first in started:
             first.driver.advance(self.lead)
             runner.lab.wait(self.apart)
-        started += _start_at_once(runner, self.asks[len(early) :])
-        schedule = Schedule(runner.lab.servers, runner.choose(Prefix(0, (), ())), runner.borrowed)
+        started += _start_at_once(runner, self.requests[len(early) :])
+        schedule = Schedule(
+            runner.lab.servers, runner.choose(Prefix(0, (), ())), runner.from_other_file
+        )
         try:
             schedule.run()
         finally:
@@ -76,32 +78,32 @@ class Crowd(Concurrent):
     order: Order = "in lockstep"
 
     def run(self, runner: Runner) -> None:
-        runner.prepare(*self.asks)
-        lab, where = runner.lab, count(len({ask.server for ask in self.asks}), "server")
-        lab.trace.note(f"{len(self.asks)} requests arrive at the same time, on {where}")
-        with lab.trace.folded(len(self.asks) > _SHOWN_WHOLE):
-            started = _start_at_once(runner, self.asks)
+        runner.prepare(*self.requests)
+        lab, where = runner.lab, count(len({request.server for request in self.requests}), "server")
+        lab.trace.note(f"{len(self.requests)} requests arrive at the same time, on {where}")
+        with lab.trace.folded(len(self.requests) > _SHOWN_WHOLE):
+            started = _start_at_once(runner, self.requests)
             until = lab.now + HOSTILE_SECONDS
             for call in ORDERS[self.order](lab, [one.call for one in started]):
                 call.advance()
                 if lab.now > until:
                     break
             _finish_all(lab)
-        answers = [o.admitted for o in runner.record_crowd(started) if o.ask.decides]
-        if len(self.asks) > _SHOWN_WHOLE:
+        answers = [o.admitted for o in runner.record_crowd(started) if o.request.decides]
+        if len(self.requests) > _SHOWN_WHOLE:
             lab.trace.add(
                 None, "summary", f"in total, {sum(answers)} of these {len(answers)} are admitted"
             )
 
     def simpler(self) -> Iterator[Event]:
-        size = len(self.asks)
+        size = len(self.requests)
         for fewer in dict.fromkeys([2, size // 2, size * 3 // 4, size - 1]):
             if 1 < fewer < size:
-                yield replace(self, asks=self.asks[:fewer])
+                yield replace(self, requests=self.requests[:fewer])
 
 
 @dataclass(frozen=True)
-class Overlap(Concurrent):
+class SustainedOverlap(Concurrent):
     """The requests start `gap` seconds apart, and each stops after its first write. The oldest goes
     on only when `depth` are under way. So the key is never free of unfinished requests."""
 
@@ -109,41 +111,41 @@ class Overlap(Concurrent):
     depth: int
 
     def run(self, runner: Runner) -> None:
-        runner.prepare(*self.asks)
+        runner.prepare(*self.requests)
         lab, started, running = runner.lab, list[Started](), deque[Call]()
-        apart = f"{len(self.asks)} requests start {duration(self.gap)} apart"
+        apart = f"{len(self.requests)} requests start {duration(self.gap)} apart"
         lab.trace.note(f"{apart}, and {self.depth} are always running")
         with lab.trace.folded():
-            for ask in self.asks:
+            for request in self.requests:
                 lab.wait(self.gap)
                 if len(running) == self.depth:
                     oldest = running.popleft()
                     while oldest.busy:
                         (oldest if oldest.awake else soonest(_busy(lab))).advance()
-                started += _start_at_once(runner, [ask])
+                started += _start_at_once(runner, [request])
                 _run_through_a_write(started[-1].call)
                 running.append(started[-1].call)
             _finish_all(lab)
         runner.record_crowd(started)
 
     def control(self) -> Sequence[Event]:
-        return [Requests(ask.on(0), gap=self.gap) for ask in self.asks]
+        return [Send(request.on(0), gap=self.gap) for request in self.requests]
 
 
 @dataclass(frozen=True)
-class Overtaken(Event):
+class LosesConflicts(Event):
     """One request. Just before each of its writes, a rival on another server writes first: it
     commits, or takes the lock. That goes on for so many rivals or seconds, whichever ends first."""
 
-    ask: Ask
+    request: Request
     rivals: int
     seconds: float
     gap: float = 0.0028  # seconds from one rival to the next. About 1,050 fit into 3 s
 
     def run(self, runner: Runner) -> None:
-        lab, other = runner.lab, self.ask.on(self.ask.server + 1)
-        runner.prepare(self.ask, other)
-        [first], rivals, until = _start_at_once(runner, [self.ask]), 0, lab.now + self.seconds
+        lab, other = runner.lab, self.request.on(self.request.server + 1)
+        runner.prepare(self.request, other)
+        [first], rivals, until = _start_at_once(runner, [self.request]), 0, lab.now + self.seconds
         call = first.call
         while call.busy and rivals < self.rivals and lab.now < until:
             call.turns = call.parked_until = 0  # or the lab would take its retries for a fault
@@ -167,15 +169,15 @@ class Overtaken(Event):
             rivals += 1
         runner.record(first, in_crowd=True)
         if rivals > 2 and not runner.done:  # it had to try again, so see that it was counted
-            Requests(self.ask, 2 * self.ask.rate.limit, until_refused=True).run(runner)
+            Send(self.request, 2 * self.request.rate.limit, until_refused=True).run(runner)
 
     def control(self) -> Sequence[Event]:
-        return [Requests(self.ask, self.rivals + 1, self.gap), Requests(self.ask, 2)]
+        return [Send(self.request, self.rivals + 1, self.gap), Send(self.request, 2)]
 
 
-def _start_at_once(runner: Runner, asks: Sequence[Ask]) -> list[Started]:
+def _start_at_once(runner: Runner, requests: Sequence[Request]) -> list[Started]:
     with runner.lab.at_once():
-        return [started for ask in asks if (started := runner.start(ask))]
+        return [started for request in requests if (started := runner.start(request))]
 
 
 def _busy(lab: Lab) -> list[Call]:

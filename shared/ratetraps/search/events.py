@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ratetraps.lab.trace import IN_TOTAL, duration, words
 from ratetraps.search.history import History, Outcome, Size
-from ratetraps.search.request import NEW_USER, Ask
+from ratetraps.search.request import NEW_USER, Request
 from ratetraps.search.runner import Runner
 from ratetraps.search.scenario import Event, on_one_healthy_server, run_all
 from ratetraps.subject.broken import count
@@ -13,46 +13,46 @@ from ratetraps.subject.rate import since_edge
 
 
 @dataclass(frozen=True)
-class Requests(Event):
+class Send(Event):
     """Requests one after another, each `gap` seconds after the last."""
 
-    ask: Ask
+    request: Request
     count: int = 1
     gap: float = 0
     until_refused: bool = False
     servers: int = 1  # they go to this many in turn
     shown: int = 0  # the timeline shows this many in full, and sums up the others
-    quota_left: float = 1  # about what part of it, for an estimate of the number of requests
+    quota_left: float = 1  # the part of the quota that is probably left, for `request_count`
 
     @property
-    def requests(self) -> int:
-        until_refused = round(self.quota_left * self.ask.rate.limit) + 1
+    def request_count(self) -> int:
+        until_refused = round(self.quota_left * self.request.rate.limit) + 1
         return min(self.count, until_refused) if self.until_refused else self.count
 
     def run(self, runner: Runner) -> None:
-        asks = [self.ask.on(self.ask.server + number) for number in range(self.servers)]
-        runner.prepare(*asks)
+        requests = [self.request.on(self.request.server + number) for number in range(self.servers)]
+        runner.prepare(*requests)
         began, answers = runner.lab.now, []
         for number in range(self.count):
             with runner.lab.trace.folded(number >= self.shown):
                 runner.lab.wait_until(began + (number + 1) * self.gap)
-                if not (started := runner.start(asks[number % self.servers])):
+                if not (started := runner.start(requests[number % self.servers])):
                     break
                 answers.append(runner.record(started).admitted)
             if runner.done or (self.until_refused and not answers[-1]):
                 break
         if len(answers) > self.shown and not runner.done:
-            runner.server(self.ask.server).sum_up(self._summary(answers))
+            runner.server(self.request.server).sum_up(self._summary(answers))
 
     def _summary(self, answers: list[bool]) -> str:
         made = count(len(answers), "request")
-        if not self.ask.decides:
+        if not self.request.decides:
             return f"{made} {'ends' if len(answers) == 1 else 'end'}"
-        text = f"{self.ask.who} makes {made}"
-        if self.ask.user == NEW_USER:
+        text = f"{self.request.who} makes {made}"
+        if self.request.user == NEW_USER:
             text = f"{made} by new users" if answers[1:] else "a new user makes 1 request"
-        if self.ask.cost > 1:
-            text += f" with a cost of {self.ask.cost}"
+        if self.request.cost > 1:
+            text += f" with a cost of {self.request.cost}"
         if len(answers) > 1 and self.gap >= 0.001:
             text += f", {duration(self.gap)} apart"
         if len(answers) > 1 and self.servers > 1:
@@ -73,11 +73,11 @@ class Requests(Event):
         negligible part of the period."""
         if self.gap > 500 * abs(seconds):
             return replace(self, gap=self.gap + seconds)
-        is_short = self.requests * abs(seconds) < self.ask.rate.period / 500
+        is_short = self.request_count * abs(seconds) < self.request.rate.period / 500
         return replace(self, gap=abs(seconds)) if self.gap < abs(seconds) and is_short else self
 
     def control(self) -> Sequence[Event]:
-        return [replace(self, ask=self.ask.on(0), servers=1)]
+        return [replace(self, request=self.request.on(0), servers=1)]
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,8 @@ class Repeat(Event):
     events: Sequence[Event]
 
     @property
-    def requests(self) -> int:
-        return self.times * sum(event.requests for event in self.events)
+    def request_count(self) -> int:
+        return self.times * sum(event.request_count for event in self.events)
 
     def run(self, runner: Runner) -> None:
         runner.lab.trace.note(f"{count(self.times, 'time')}: {self.note}")
@@ -147,25 +147,25 @@ class PauseUntilExpiry(Event):
 class Retry(Event):
     """Wait for as long as the last answer says, and then make the request again."""
 
-    ask: Ask
+    request: Request
     wait: Callable[[Outcome, History], float | None]  # gives seconds, or None for no retry
     early_by: float = 0  # seconds that it waits less than that. Below 0, it waits for longer
-    requests = 1
+    request_count = 1
 
     def run(self, runner: Runner) -> None:
         for last in runner.history.outcomes[-1:]:
             if (seconds := self.wait(last, runner.history)) is not None:
                 runner.lab.wait(max(0, seconds - self.early_by))
-                Requests(self.ask, shown=1).run(runner)
+                Send(self.request, shown=1).run(runner)
 
 
 @dataclass(frozen=True)
-class Look(Event):
-    """Write down the keys in Redis. The timeline names those that an earlier Look did not see."""
+class RecordKeys(Event):
+    """Add the keys in Redis to the history. The timeline names those that are new."""
 
     def run(self, runner: Runner) -> None:
-        known = {key.name for look in runner.history.looks for key in look}
-        runner.history.looks.append(keys := runner.subject.stored())
+        known = {key.name for snapshot in runner.history.snapshots for key in snapshot}
+        runner.history.snapshots.append(keys := runner.subject.stored())
         new = [key for key in keys if key.name not in known] or keys
         names = [words([key.name]) + ("" if key.deadline else " with no TTL") for key in new]
         more = f", and {len(names) - 3} more" if names[3:] else ""
@@ -184,8 +184,8 @@ class NotShown(Event):
 
 
 @dataclass(frozen=True)
-class Measure(Event):
-    """Write down how many bytes Redis holds."""
+class RecordSize(Event):
+    """Add to the history how many bytes Redis holds."""
 
     def run(self, runner: Runner) -> None:
         stored = sum(key.size for key in runner.subject.stored())

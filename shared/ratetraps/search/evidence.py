@@ -14,38 +14,38 @@ from ratetraps.search.finding import Finding
 from ratetraps.search.history import Outcome
 from ratetraps.subject.broken import count
 
-_FEW_CAUSES = 2  # a finding's causes are unfolded if they are this few
+_FEW_RELATED = 2  # a finding's related requests are unfolded if they are this few
 _WRITES = {"SET", "HSET", "HMSET", "LPOP", "RPOP", "DECR", "DECRBY", "HINCRBYFLOAT"}
 _LAST_ACCIDENTS = 4  # of many, only so many are shown
 
 
-def commands_of(request: Outcome) -> list[Command]:
+def commands_of(outcome: Outcome) -> list[Command]:
     """With those inside its transactions and, if the run was recorded, inside its scripts."""
-    return [c for step in request.steps for c in [step.command, *step.queued, *step.scripted]]
+    return [c for step in outcome.steps for c in [step.command, *step.queued, *step.scripted]]
 
 
-def command_names(request: Outcome) -> list[str]:
+def command_names(outcome: Outcome) -> list[str]:
     """They show which path a request took through the limiter's code."""
-    return [name_of(command) for command in commands_of(request)]
+    return [name_of(command) for command in commands_of(outcome)]
 
 
 def wrong_request(found: Finding, outcomes: Sequence[Outcome]) -> Outcome | None:
     """The finding's request, among the outcomes of another run of the same scenario."""
-    return next((o for o in outcomes if found.request and o.call == found.request.call), None)
+    return next((o for o in outcomes if found.outcome and o.call == found.outcome.call), None)
 
 
-def keys_used(request: Outcome) -> list[str]:
-    return [words([key]) for key in keys_in(request.steps)]
+def keys_used(outcome: Outcome) -> list[str]:
+    return [words([key]) for key in keys_in(outcome.steps)]
 
 
 def rows_of_finding(trace: Trace, found: Finding, outcomes: Sequence[Outcome]) -> list[Row]:
     """`outcomes` are those of the recorded run."""
     wrong = wrong_request(found, outcomes)
     keys = [found.key] if found.key else keys_used(wrong) if wrong else []
-    calls = [o.call for o in found.causes] if len(found.causes) <= _FEW_CAUSES else []
+    calls = [o.call for o in found.related] if len(found.related) <= _FEW_RELATED else []
     calls += [outcome.call for outcome in _leading_up(wrong, keys, outcomes)]
     calls += [outcome.call for outcome in _setting_the_last_ttl(trace, keys, outcomes)]
-    own = [o for o in outcomes if wrong and o.ask.who == wrong.ask.who]
+    own = [o for o in outcomes if wrong and o.who == wrong.who]
     keys += [key for outcome in own for key in keys_used(outcome)]
     rows = rows_of_failure(trace, wrong.call if wrong else 0, calls, keys, found.step)
     if found.remark:  # it follows the marked step, with all that ran inside it
@@ -72,18 +72,19 @@ def _leading_up(wrong: Outcome | None, keys: list[str], all: Sequence[Outcome]) 
     if not wrong:
         return earlier[-1:]
     killed = [o for o in earlier if not (o.admitted or o.refused)]
-    rivals = [o for o in earlier if o.admitted and o.ask.decides and o.ask.who != wrong.ask.who]
+    rivals = [o for o in earlier if o.admitted and o.request.decides and o.who != wrong.who]
     rivals = [o for o in earlier if o.admitted and o.ended > wrong.started] or rivals
     other_path = [o for o in earlier if command_names(o) != command_names(wrong)]
     # A key's first request always differs from the others, so it does not count as rare.
-    rare = _on_a_rare_path([o for o in earlier[1:] if o.ask.decides and not o.refused], wrong)
+    rare = _on_a_rare_path([o for o in earlier[1:] if o.request.decides and not o.refused], wrong)
     refusals = [o for o in earlier if wrong.refused and o.refused]
     refusals = [o for o in refusals if _WRITES & set(command_names(o)) or o in other_path]
     return [*killed[-1:], *rivals[-1:], *rare[-1:], *refusals[-1:]]
 
 
 def _on_a_rare_path(earlier: list[Outcome], wrong: Outcome) -> list[Outcome]:
-    """Those whose commands no other request ran, or fewer than ran those of the wrong one."""
+    """A path is the list of commands that a request ran. It is rare if only one request took it, or
+    if fewer requests took it than took the path of the wrong request."""
     paths = [command_names(outcome) for outcome in [*earlier, wrong]]
     often = max(2, paths.count(paths[-1]))
     return [o for o, path in zip(earlier, paths, strict=False) if paths.count(path) < often]
@@ -106,7 +107,7 @@ def _setting_the_last_ttl(trace: Trace, keys: list[str], all: Sequence[Outcome])
 def rows_of_failure(
     trace: Trace,
     call: int = 0,
-    causes: Collection[int] = (),
+    related: Collection[int] = (),
     keys: Collection[str] | None = None,
     step: int | None = None,
 ) -> list[Row]:
@@ -121,7 +122,7 @@ def rows_of_failure(
         answers = [row for row in own if row.kind == "command"][step:][:1]
     marked = (answers or own)[-1].number
 
-    evidence = {row.number for row in rows if row.call in causes} | {row.number for row in own}
+    evidence = {row.number for row in rows if row.call in related} | {row.number for row in own}
     evidence |= {*[number for number in trace.accidents if number <= marked][-_LAST_ACCIDENTS:]}
     unrelated = {e.row for e in trace.expiries if keys is not None and words([e.key]) not in keys}
     evidence |= {*[e.row for e in trace.expiries if e.row < marked and e.row not in unrelated][-1:]}

@@ -23,8 +23,8 @@ _EXACT_TIMING = "This needs exact timing: it does not happen if the requests are
 
 
 def simplest(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> Failure:
-    """A teaching example is shown as it was written."""
-    if stream.find(label)[0] in stream.promise.teaching:
+    """A quick example is shown as it was written."""
+    if stream.find(label)[0] in stream.promise.quick_examples:
         return failure
     for scenario in stream.at_simpler_rates(label):
         if scenario == failure.scenario:
@@ -41,7 +41,7 @@ def broken(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> 
         explorer.lab.begin(recording=stream.promise.reads_script_calls, same_uptime=same_uptime)
         scenario, choices = failure.scenario, failure.choices
         return bool(
-            explorer.failure_in(scenario, choices, with_control=False, borrowed=same_uptime)
+            explorer.failure_in(scenario, choices, with_control=False, from_other_file=same_uptime)
         )
 
     if not fails_again():
@@ -65,19 +65,19 @@ def broken(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> 
 
 
 def run_with_trace(
-    subject: Subject, failure: Failure, *, last_call: int = 0, borrowed: bool = False
+    subject: Subject, failure: Failure, *, last_call: int = 0, from_other_file: bool = False
 ) -> History:
     """Run the events that show a failure. Their rows are then in the lab's trace."""
     subject.lab.begin()
-    runner = Runner(subject, failure.choices, last_call=last_call, borrowed=borrowed)
+    runner = Runner(subject, failure.choices, last_call=last_call, from_other_file=from_other_file)
     return Scenario(list(failure.scenario)[: failure.event_count]).run(runner)
 
 
 def _timeline(subject: Subject, failure: Failure) -> tuple[list[Row], Cause | None]:
     """It ends with the last request that shows the failure."""
     found, lab = failure.finding, subject.lab
-    marked = found.request.call if found.request else 0
-    last_call = 0 if any(other.call > marked for other in found.causes) else marked
+    marked = found.outcome.call if found.outcome else 0
+    last_call = 0 if any(other.call > marked for other in found.related) else marked
     outcomes = run_with_trace(subject, failure, last_call=last_call).outcomes
     cause = cause_of(found, outcomes, lab.trace, subject.stored())
     return rows_of_finding(lab.trace, found, outcomes), cause

@@ -45,30 +45,30 @@ def no_exception(history: History) -> Iterator[Finding]:
         template = "The request failed: {error}" if raised else "{error}"
         if stop.fault:
             template = "While Redis {fault.value}, a request must be admitted. " + template
-        yield finding(template, stop.request, error=stop.text, raised=raised, fault=stop.fault)
+        yield finding(template, stop.outcome, error=stop.text, raised=raised, fault=stop.fault)
 
 
 class Explorer:
     def __init__(self, promise: Promise, subject: Subject) -> None:
         self.promise, self.subject, self.lab = promise, subject, subject.lab
-        self.requests = 0  # that have been made so far
+        self.requests_made = 0  # that have been made so far
         self.max_requests = float("inf")
         self.runs = 0  # that have been judged so far. Each variant of a scenario is one
         self.ignored: set[str] = set()  # findings, by their baseline names
 
     def first_failure(self, scenario: Scenario, *, with_control: bool) -> Failure | None:
         """The first variant that fails. Those with the fewest pre-emptions are tried first."""
-        twin, turns = self._twin(scenario), 0
+        comparison, turns = self._comparison(scenario), 0
         untried: list[tuple[int, str, Choices]] = [(0, "", ())]
         while untried:
-            if self.requests > self.max_requests:
+            if self.requests_made > self.max_requests:
                 raise OutOfRequests
             if turns > MAX_TURNS:
                 raise CannotJudge(
                     f"the requests can run in too many orders: {turns:,} steps did not try them all"
                 )
             runner = Runner(self.subject, heapq.heappop(untried)[2])
-            if failure := self._failure(scenario, runner, twin, with_control):
+            if failure := self._failure(scenario, runner, comparison, with_control):
                 return failure
             turns += sum(len(c.turns) for c in runner.choices if isinstance(c, Prefix))
             for choices in runner.alternatives:
@@ -77,27 +77,32 @@ class Explorer:
         return None
 
     def failure_in(
-        self, scenario: Scenario, choices: Choices, *, with_control: bool, borrowed: bool = False
+        self,
+        scenario: Scenario,
+        choices: Choices,
+        *,
+        with_control: bool,
+        from_other_file: bool = False,
     ) -> Failure | None:
         """Run only the variant that makes these choices."""
-        twin, runner = self._twin(scenario), Runner(self.subject, choices, borrowed=borrowed)
-        return self._failure(scenario, runner, twin, with_control)
+        runner = Runner(self.subject, choices, from_other_file=from_other_file)
+        return self._failure(scenario, runner, self._comparison(scenario), with_control)
 
-    def _twin(self, scenario: Scenario) -> History | None:
-        if not scenario.twin:
+    def _comparison(self, scenario: Scenario) -> History | None:
+        if not scenario.comparison:
             return None
-        history = self._run(Scenario(scenario.twin), Runner(self.subject))
+        history = self._run(Scenario(scenario.comparison), Runner(self.subject))
         return None if history.stop else history
 
     def _run(self, scenario: Scenario, runner: Runner) -> History:
         history = scenario.run(runner)
-        self.requests += len(history.outcomes)
+        self.requests_made += len(history.outcomes)
         return history
 
     def _failure(
-        self, scenario: Scenario, runner: Runner, twin: History | None, with_control: bool
+        self, scenario: Scenario, runner: Runner, comparison: History | None, with_control: bool
     ) -> Failure | None:
-        history = replace(self._run(scenario, runner), twin=twin)
+        history = replace(self._run(scenario, runner), comparison=comparison)
         rules, servers, control = self.promise.rules, len(self.lab.servers), None
         if history.stop:  # the rules about the rest would misread a history that is cut short
             rules, history = [no_exception, *rules], History(stop=history.stop)
@@ -112,7 +117,7 @@ class Explorer:
                 control = control or self._run(plain, Runner(self.subject))
                 if not control.stop and any(rule(control)):
                     continue
-            first = min(findings, key=lambda found: found.request.call if found.request else 0)
+            first = min(findings, key=lambda found: found.outcome.call if found.outcome else 0)
             events = _events_needed(first, runner.event_ends)
             return Failure(scenario, tuple(runner.choices), first, events, servers)
         if history.stop and history.stop.kind == "no answer":
@@ -122,9 +127,9 @@ class Explorer:
 
 
 def _events_needed(found: Finding, event_ends: list[EventEnd]) -> int:
-    if not found.request:
+    if not found.outcome:
         return len(event_ends) + 1
-    last = max(request.call for request in [found.request, *found.causes])
+    last = max(outcome.call for outcome in [found.outcome, *found.related])
     return 1 + sum(end.latest_call < last for end in event_ends)
 
 

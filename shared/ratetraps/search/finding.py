@@ -35,9 +35,9 @@ class _Words(Formatter):
 @dataclass(frozen=True)
 class Finding:
     template: str  # of the message: whole sentences that say what happened and what was expected
-    request: Outcome | None  # at which it went wrong
+    outcome: Outcome | None  # of the request at which it went wrong
     facts: Mapping[str, Any]  # the numbers and names that fill the template
-    causes: Sequence[Outcome]  # the other requests that show the fault
+    related: Sequence[Outcome]  # the other requests that the timeline must show
     allowance: Allowance | None
     step: int | None = None  # the request's step that went wrong, if it was not the answer
     remark: str = ""  # for the timeline, after the row that went wrong
@@ -88,13 +88,17 @@ Rule = Callable[[History], Iterable[Finding]]
 
 def finding(
     template: str,
-    request: Outcome | None = None,
-    causes: Sequence[Outcome] = (),
+    outcome: Outcome | None = None,
+    related: Sequence[Outcome] = (),
     allowance: Allowance | None = None,
     **facts: Any,
 ) -> Finding:
     """With a request, the template may also use its {who}, {rate} and {time}."""
-    if request:
-        ask = request.ask
-        facts = {"who": ask.who, "rate": ask.rate, "time": clock_face(request.ended)} | facts
-    return Finding(template, request, facts, causes, allowance)
+    if outcome:
+        request = outcome.request
+        facts = {
+            "who": request.who,
+            "rate": request.rate,
+            "time": clock_face(outcome.ended),
+        } | facts
+    return Finding(template, outcome, facts, related, allowance)

@@ -14,17 +14,10 @@ from random import Random
 
 from ratetraps.search.accidents import ClockStep, StartServer, UnrelatedKeys
 from ratetraps.search.crowd import ORDERS, Crowd
-from ratetraps.search.events import Pause, PauseUntilEdge, Requests
-from ratetraps.search.request import Ask
+from ratetraps.search.events import Pause, PauseUntilEdge, Send
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import (
-    Traffic,
-    burst,
-    drain,
-    moment,
-    to_edge,
-    to_expiry,
-)
+from ratetraps.search.traffic import Traffic, burst, drain, moment, to_edge, to_expiry
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
 
 FIRST_SIZE, GROWTH = 20, 4  # requests in the first scenario, and how many more in each next one
@@ -34,7 +27,8 @@ MAX_CROWD = 50
 # The scenarios take turns with these ranges of periods, so that a small budget tries them all.
 PERIODS = [(60, DAY), (1, 4), (DAY, WEEK), (10, 60), (WEEK, MAX_PERIOD)]
 
-Move = Callable[[Traffic, Ask], Sequence[Event]]
+Move = Callable[[Traffic, Request], Sequence[Event]]
+Wrap = Callable[[Traffic, Request, Sequence[Event]], Scenario]
 
 
 def log_uniform(random: Random, low: float, high: float) -> float:
@@ -42,11 +36,11 @@ def log_uniform(random: Random, low: float, high: float) -> float:
     return math.exp(random.uniform(math.log(low), math.log(high)))
 
 
-def any_pause(traffic: Traffic, ask: Ask) -> Event:
-    rate, random = ask.rate, traffic.random
+def any_pause(traffic: Traffic, request: Request) -> Event:
+    rate, random = request.rate, traffic.random
     before = random.random() < 0.5
     pauses: list[Event] = [
-        traffic.some_time(ask),
+        traffic.some_time(request),
         Pause(random.choice([0.5, 0.99, 1.01, 1.5, 2.9]) * rate.interval),
         Pause(random.choice([0.99, 1.01, 1.15, 1.6, 2.05]) * rate.period),
         Pause(random.choice([moment(rate), rate.full_rest, 4 * rate.full_rest])),
@@ -57,60 +51,62 @@ def any_pause(traffic: Traffic, ask: Ask) -> Event:
     return random.choice(pauses)
 
 
-def a_burst(traffic: Traffic, ask: Ask) -> list[Event]:
-    size = traffic.random.choice([1, ask.rate.limit, traffic.random.randint(1, ask.rate.limit + 3)])
-    return [any_pause(traffic, ask), traffic.random.choice([burst(ask, size), drain(ask)])]
+def a_burst(traffic: Traffic, request: Request) -> list[Event]:
+    random, limit = traffic.random, request.rate.limit
+    size = random.choice([1, limit, random.randint(1, limit + 3)])
+    return [any_pause(traffic, request), random.choice([burst(request, size), drain(request)])]
 
 
-def lasting_traffic(traffic: Traffic, ask: Ask) -> list[Event]:
+def lasting_traffic(traffic: Traffic, request: Request) -> list[Event]:
     """Even requests, from half the rate to fast polling, or one drain after another."""
     load, every = log_uniform(traffic.random, 0.5, 20), log_uniform(traffic.random, 0.05, 0.5)
-    even = Requests(ask, 20, ask.rate.interval / load)
-    drains = [Pause(every * ask.rate.period), replace(drain(ask), quota_left=every)] * 8
+    even = Send(request, 20, request.rate.interval / load)
+    drains = [Pause(every * request.rate.period), replace(drain(request), quota_left=every)] * 8
     return traffic.random.choice([[even], drains])
 
 
-def straddle(traffic: Traffic, ask: Ask) -> list[Event]:
+def straddle(traffic: Traffic, request: Request) -> list[Event]:
     """A burst just before an edge or an expiry, and a drain just after it."""
     until = traffic.random.choice([to_edge, to_expiry])
-    first = burst(ask, max(1, ask.rate.limit - traffic.random.randrange(2)))
-    return [until(ask.rate, before=True), first, until(ask.rate, before=False), drain(ask)]
+    rate = request.rate
+    first = burst(request, max(1, rate.limit - traffic.random.randrange(2)))
+    return [until(rate, before=True), first, until(rate, before=False), drain(request)]
 
 
-def a_crowd(traffic: Traffic, ask: Ask) -> list[Event]:
+def a_crowd(traffic: Traffic, request: Request) -> list[Event]:
     """It starts at a round time, which a limiter that stores only 14 digits still holds exactly."""
     random = traffic.random
     size, servers = round(log_uniform(random, 2, MAX_CROWD)), random.randint(1, 3)
-    asks = [ask.varied(random).on(number % servers) for number in range(size)]
-    return [PauseUntilEdge(1 / 8, 0), Crowd(asks, random.choice([*ORDERS]))]
+    requests = [request.varied(random).on(number % servers) for number in range(size)]
+    return [PauseUntilEdge(1 / 8, 0), Crowd(requests, random.choice([*ORDERS]))]
 
 
-def a_clock_step(traffic: Traffic, ask: Ask) -> list[Event]:
+def a_clock_step(traffic: Traffic, request: Request) -> list[Event]:
     """Between two drains, a server's clock steps by a part of a period, or by days."""
     random = traffic.random
-    seconds = random.choice([log_uniform(random, 0.1, 4) * ask.rate.period, 2 * DAY])
-    step = ClockStep(ask.server, round(random.choice([-1, 1]) * seconds, 3))
-    return [drain(ask), step, drain(ask), drain(ask.on(1 - ask.server))]
+    seconds = random.choice([log_uniform(random, 0.1, 4) * request.rate.period, 2 * DAY])
+    step = ClockStep(request.server, round(random.choice([-1, 1]) * seconds, 3))
+    return [drain(request), step, drain(request), drain(request.on(1 - request.server))]
 
 
 PLAIN_MOVES = (a_burst, a_burst, lasting_traffic, straddle)
 
 
-def slowed(traffic: Traffic, ask: Ask) -> Ask:
+def slowed(traffic: Traffic, request: Request) -> Request:
     """A token takes between two minutes and an hour, so no refill hides a wrong count."""
-    period = ask.rate.limit * traffic.random.randint(120, HOUR)
-    return traffic.ask(Rate(ask.rate.limit, min(MAX_PERIOD, period)), ask.user)
+    period = request.rate.limit * traffic.random.randint(120, HOUR)
+    return traffic.request(Rate(request.rate.limit, min(MAX_PERIOD, period)), request.user)
 
 
-def unchanged(traffic: Traffic, ask: Ask) -> Ask:
-    return ask
+def unchanged(traffic: Traffic, request: Request) -> Request:
+    return request
 
 
-def as_drawn(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
+def as_drawn(traffic: Traffic, request: Request, events: Sequence[Event]) -> Scenario:
     return Scenario(events)
 
 
-def in_any_deployment(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Scenario:
+def in_any_deployment(traffic: Traffic, request: Request, events: Sequence[Event]) -> Scenario:
     """The servers may be forked from one parent, or Redis may hold other applications' keys."""
     forks = [StartServer(number, forked=True) for number in range(3)]
     deployments: list[Sequence[Event]] = [[], forks, [UnrelatedKeys()]]
@@ -121,34 +117,34 @@ def in_any_deployment(traffic: Traffic, ask: Ask, events: Sequence[Event]) -> Sc
 class Workload:
     """How to make a promise's traffic."""
 
-    request: Ask = field(default_factory=Ask)  # the plainest one
-    settings: Callable[[Traffic, Ask], Ask] = unchanged  # changes a user's drawn request
+    request: Request = field(default_factory=Request)  # the plainest one
+    adjust: Callable[[Traffic, Request], Request] = unchanged  # changes a user's drawn request
     moves: Sequence[Move] = PLAIN_MOVES
     servers: int = 1  # each move goes to one of these
     second_user: bool = False  # whether some moves are by another user, who has another rate
-    frame: Callable[[Traffic, Ask, Sequence[Event]], Scenario] = as_drawn  # adds set-up and ending
+    wrap: Wrap = as_drawn  # makes a scenario of the drawn events, with any set-up and ending
 
 
 def generate(
-    traffic: Traffic, workload: Workload, nemesis: Sequence[Move], number: int
+    traffic: Traffic, workload: Workload, accidents: Sequence[Move], number: int
 ) -> Scenario:
     size, random, events = FIRST_SIZE + GROWTH * number, traffic.random, list[Event]()
 
-    def draw(user: str, periods: tuple[int, int]) -> Ask:
+    def draw(user: str, periods: tuple[int, int]) -> Request:
         """A quota that the scenario can spend three times or more. Some periods are round."""
         period = random.choice([*periods, log_uniform(random, *periods)])
         rate = Rate(round(log_uniform(random, 1, size / 3)), round(period))
-        return workload.settings(traffic, traffic.ask(rate, user))
+        return workload.adjust(traffic, traffic.request(rate, user))
 
     ana, ben = draw("ana", PERIODS[number % len(PERIODS)]), draw("ben", random.choice(PERIODS))
     users, room = [ana, ana, ana, ben] if workload.second_user else [ana], size
     for _ in range(size):  # at a high limit that an audit has fixed, few moves may fit
         if room <= 0:
             break
-        moves = nemesis if nemesis and random.random() < ACCIDENT_CHANCE else workload.moves
-        ask = random.choice(users).varied(random).on(random.randrange(workload.servers))
-        drawn = random.choice(moves)(traffic, ask)
-        if (requests := sum(event.requests for event in drawn)) <= room + size:
+        moves = accidents if accidents and random.random() < ACCIDENT_CHANCE else workload.moves
+        request = random.choice(users).varied(random).on(random.randrange(workload.servers))
+        drawn = random.choice(moves)(traffic, request)
+        if (requests := sum(event.request_count for event in drawn)) <= room + size:
             events += drawn
             room -= requests
-    return workload.frame(traffic, ana, events)
+    return workload.wrap(traffic, ana, events)

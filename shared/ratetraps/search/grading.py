@@ -22,13 +22,16 @@ def grade(
 ) -> Iterator[Verdict]:
     """Check each promise, or only the one promise or scenario that `replay` names.
 
-    With `quick_first`, the teaching examples of all the promises must pass before anything else
+    With `quick_first`, the quick examples of all the promises must pass before anything else
     runs. A learner then hears of a plain fault at once.
     """
     name, _, scenario = (replay or "").partition(":")
     if replay and name not in promises:
         raise CannotJudge(f"a replay string starts with one of: {', '.join(promises)}")
     names = [name] if replay else list(promises)
+    # Workers get ready meanwhile. A container costs too much to start in vain.
+    if isinstance(lab, ParallelLab) and lab.backend.name != "docker":
+        lab.start_workers(len(names) - 1)
     try:
         (source := read()).load(lab)
         checks = [Check(source, name, promises[name], options) for name in names]
@@ -40,9 +43,6 @@ def grade(
         yield from (Verdict(name, "unknown", str(error)) for name in names)
         return
 
-    # Workers get ready meanwhile. A container costs too much to start in vain.
-    if isinstance(lab, ParallelLab) and lab.backend.name != "docker" and not exit_status(quick):
-        lab.start_workers(len(checks) - 1)
     if quick_first:
         quick += [replace(check, quick=True).run(lab) for check in checks[1:]]
         if exit_status(quick) == 1:

@@ -9,13 +9,14 @@ from ratetraps.lab import Fault, Key
 from ratetraps.lab.clock import START
 from ratetraps.lab.redis.proxy import Step
 from ratetraps.protocol import SECOND
-from ratetraps.search.request import Ask, Quota
+from ratetraps.search.request import Quota, Request
+from ratetraps.subject.rate import Rate
 
 
 class Outcome(NamedTuple):
     """One request. It is neither admitted nor refused if it failed, or its server died first."""
 
-    ask: Ask
+    request: Request
     started: float
     ended: float
     admitted: bool
@@ -28,6 +29,14 @@ class Outcome(NamedTuple):
     in_crowd: bool = False  # whether other requests ran at the same time
     was_connected: bool = False  # whether its server had an open connection when it started
     healthy_seconds: float = 0  # that the app takes for a request, while Redis works
+
+    @property
+    def who(self) -> str:
+        return self.request.who
+
+    @property
+    def rate(self) -> Rate:
+        return self.request.rate
 
     @property
     def duration(self) -> float:
@@ -58,27 +67,27 @@ class Stop(NamedTuple):
     kind: Literal["exception", "mistake", "no answer"]
     text: str
     fault: Fault | None  # of Redis, at that time
-    request: Outcome | None = None
+    outcome: Outcome | None = None
 
 
 @dataclass
 class History:
     outcomes: list[Outcome] = field(default_factory=list)  # in the order in which they ended
     outages: list[Outage] = field(default_factory=list)
-    killed: list[Ask] = field(default_factory=list)  # the requests whose server was killed
+    killed: list[Request] = field(default_factory=list)  # the requests whose server was killed
     lost_a_key: list[int] = field(default_factory=list)  # calls whose key the lab expired
-    looks: list[list[Key]] = field(default_factory=list)  # the keys in Redis, at each Look
-    sizes: list[Size] = field(default_factory=list)  # at each Measure
+    snapshots: list[list[Key]] = field(default_factory=list)  # one for each RecordKeys
+    sizes: list[Size] = field(default_factory=list)  # one for each RecordSize
     output: list[str] = field(default_factory=list)  # all that the servers printed or logged
     stop: Stop | None = None
-    twin: "History | None" = None  # of the scenario's twin, if it has one
+    comparison: "History | None" = None  # of the scenario's comparison, if it has one
     began_at: float = START / SECOND  # the Unix time of 0:00
 
 
 def by_quota(outcomes: Iterable[Outcome]) -> dict[Quota, list[Outcome]]:
     groups = defaultdict(list)
     for outcome in outcomes:
-        for quota in outcome.ask.quotas:
+        for quota in outcome.request.quotas:
             groups[quota].append(outcome)
     return groups
 
@@ -93,4 +102,4 @@ def split_at_pauses(outcomes: Iterable[Outcome], seconds: float) -> list[list[Ou
 
 
 def spent(outcomes: Iterable[Outcome]) -> int:
-    return sum(outcome.ask.cost for outcome in outcomes if outcome.admitted)
+    return sum(outcome.request.cost for outcome in outcomes if outcome.admitted)

@@ -17,12 +17,12 @@ class Promise:
     title: str  # a few plain words, shown beside its name
     goal: str  # what the limiter must do, for a learner
     rules: Sequence[Rule]  # the only judges. If several find something, the first one counts
-    teaching: Sequence[Example]  # short examples that show the usual bug. They run first
+    quick_examples: Sequence[Example]  # short ones that show the usual bug. They run first
     examples: Sequence[Example] = ()
     workload: Workload = field(default_factory=Workload)
-    nemesis: Sequence[Move] = ()  # the accidents that the generator may add
-    # With this, a finding counts only if the events that it gives are free of it. So a limiter that
-    # miscounts on one healthy server is not blamed for that again under every other promise.
+    accidents: Sequence[Move] = ()  # those that the generator may add to the traffic
+    # Turns a scenario's events into those of its control run, which has no accidents. If the
+    # control run breaks the same rule, the accident was not the cause, and the finding is dropped.
     control: Callable[[Sequence[Event]], Sequence[Event]] | None = None
     reads_script_calls: bool = False  # its rules need Step.scripted, which is slower
 
@@ -31,6 +31,6 @@ class Promise:
         return replace(
             self,
             rules=tuple(rule for rule in self.rules if rule.__name__ not in names),
-            teaching=tuple(example for example in self.teaching if example.__name__ not in names),
-            examples=tuple(example for example in self.examples if example.__name__ not in names),
+            quick_examples=tuple(e for e in self.quick_examples if e.__name__ not in names),
+            examples=tuple(e for e in self.examples if e.__name__ not in names),
         )

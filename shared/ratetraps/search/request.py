@@ -7,7 +7,7 @@ from random import Random
 from typing import ClassVar, NamedTuple, Self
 
 from ratetraps.subject.broken import Broken, OtherStatus
-from ratetraps.subject.driver import Request, ServerDriver, user_words
+from ratetraps.subject.driver import PendingRequest, ServerDriver, user_words
 from ratetraps.subject.rate import TEN_A_MINUTE, Rate
 
 NEW_USER = "each new user"  # stands for a different user in each request
@@ -21,7 +21,7 @@ class Quota(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Ask:
+class Request:
     """A call of `allow`. A promise that needs another signature makes a subclass."""
 
     user: str = "ana"
@@ -62,7 +62,7 @@ class Ask:
         """For the generator: another request by the same user, such as one with another cost."""
         return self
 
-    def resolve(self, number: int, accepted: Sequence["Ask"]) -> Self | None:
+    def resolve(self, number: int, accepted: Sequence["Request"]) -> Self | None:
         """Fill in what depends on the run so far. With None, the request is not made.
 
         `number` is new for each request. `accepted` has the earlier requests that were not
@@ -74,5 +74,5 @@ class Ask:
         """Whether an app may rightly answer so. It may reject an odd name, as with a 400."""
         return isinstance(error, OtherStatus) and not re.fullmatch(r"[a-z]{3,4}\d*", self.user)
 
-    def start(self, driver: ServerDriver) -> Request:
+    def start(self, driver: ServerDriver) -> PendingRequest:
         return driver.start(self.user, self.rate)

@@ -13,9 +13,9 @@ from ratetraps.lab import Call, Fault
 from ratetraps.lab.scheduler import Prefix
 from ratetraps.protocol import SECOND
 from ratetraps.search.history import History, Outage, Outcome, Stop
-from ratetraps.search.request import Ask
+from ratetraps.search.request import Request
 from ratetraps.subject.broken import Broken, Raised
-from ratetraps.subject.driver import Request, ServerDriver
+from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.file import Subject
 
 Choice = int | Prefix
@@ -26,14 +26,14 @@ C = TypeVar("C", int, Prefix)
 class Started(NamedTuple):
     """A request that is under way."""
 
-    ask: Ask
     request: Request
+    pending: PendingRequest
     driver: ServerDriver
     was_connected: bool
 
     @property
     def call(self) -> Call:
-        return self.request.call
+        return self.pending.call
 
 
 class EventEnd(NamedTuple):
@@ -43,12 +43,17 @@ class EventEnd(NamedTuple):
 
 class Runner:
     """With `last_call`, it stops once that call has ended, so that a timeline ends there.
-    With `borrowed`, the choices were made for another file, and are followed as far as they fit."""
+    Choices that are `from_other_file` are followed only as far as they fit this file."""
 
     def __init__(
-        self, subject: Subject, choices: Choices = (), *, last_call: int = 0, borrowed: bool = False
+        self,
+        subject: Subject,
+        choices: Choices = (),
+        *,
+        last_call: int = 0,
+        from_other_file: bool = False,
     ) -> None:
-        self.subject, self.lab, self.borrowed = subject, subject.lab, borrowed
+        self.subject, self.lab, self.from_other_file = subject, subject.lab, from_other_file
         self.history = History()
         self.choices: list[Choice] = []  # those that have been made
         self.alternatives: list[Choices] = []
@@ -59,7 +64,7 @@ class Runner:
         self.old_keys: set[bytes] = set()  # those that were there when that request began
         self.judging = True  # while it is false, requests are left out of the history
         self.done = False
-        self.accepted: list[Ask] = []  # see Ask.resolve
+        self.accepted: list[Request] = []  # see Request.resolve
         self.servers: dict[int, ServerDriver] = {}
         self._planned, self._last_call = choices, last_call
         self._numbers = count(1)
@@ -74,7 +79,8 @@ class Runner:
 
     def offer(self, *others: Choice) -> None:
         """Name other options for the latest choice."""
-        if len(self._planned) <= len(self.choices):  # or an earlier run has named them
+        # For all but the last planned choice, an earlier run has already offered the options.
+        if len(self._planned) <= len(self.choices):
             self.alternatives += [(*self.choices[:-1], other) for other in others]
 
     def server(self, number: int) -> ServerDriver:
@@ -94,21 +100,21 @@ class Runner:
         elif was_failing:
             self.lab.restore_redis()
 
-    def prepare(self, *asks: Ask) -> None:
+    def prepare(self, *requests: Request) -> None:
         """Start the servers of these requests, and note their settings in the timeline."""
-        for ask in asks:
-            self.server(ask.server)
-            if not ask.decides or not self.lab.trace.recording or self.lab.trace.is_folding:
+        for request in requests:
+            self.server(request.server)
+            if not request.decides or not self.lab.trace.recording or self.lab.trace.is_folding:
                 continue
             if not self._usual_settings:
-                self._usual_settings = ask.settings
-                self.lab.trace.note(ask.settings)
-            elif self._settings.get(ask.who, self._usual_settings) != ask.settings:
-                self._settings[ask.who] = ask.settings
-                self.lab.trace.note(f"now for {ask.who}: {ask.settings}")
+                self._usual_settings = request.settings
+                self.lab.trace.note(request.settings)
+            elif self._settings.get(request.who, self._usual_settings) != request.settings:
+                self._settings[request.who] = request.settings
+                self.lab.trace.note(f"now for {request.who}: {request.settings}")
 
-    def start(self, ask: Ask) -> Started | None:
-        if not (resolved := ask.resolve(next(self._numbers), self.accepted)):
+    def start(self, request: Request) -> Started | None:
+        if not (resolved := request.resolve(next(self._numbers), self.accepted)):
             return None
         driver = self.server(resolved.server)
         was_connected = driver.server.proxy.is_connected
@@ -118,30 +124,30 @@ class Runner:
 
     def record(self, started: Started, *, in_crowd: bool = False) -> Outcome:
         """Let a request end, and add it to the history."""
-        (ask, request, driver, was_connected), call = started, started.call
+        (request, pending, driver, was_connected), call = started, started.call
         server = driver.server
         server.finish()
-        due = ask.may_finish_late and server.background_timer
-        if due and due - server.clock.now <= ask.may_finish_late * SECOND:
+        due = request.may_finish_late and server.background_timer
+        if due and due - server.clock.now <= request.may_finish_late * SECOND:
             server.advance()
             server.finish()
         decision, error = None, None
         try:
-            decision = None if call.ended is None else request.admitted
+            decision = None if call.ended is None else pending.admitted
         except Broken as broken:
-            error = None if ask.excuses(broken) else broken
+            error = None if request.excuses(broken) else broken
         ended = self.lab.now if call.ended is None else call.ended
         profile = self.subject.profile
         steps = profile.limiter_steps(call.steps)
         answer = decision is True, decision is False, call.value, call.warnings, steps
         circumstances = self.fault, call.id, in_crowd, was_connected, profile.healthy_seconds
-        outcome = Outcome(ask, call.started, ended, *answer, *circumstances)
+        outcome = Outcome(request, call.started, ended, *answer, *circumstances)
         if self.judging:
             self.history.outcomes.append(outcome)
             if error:
                 self.stop(error, outcome)
         if outcome.admitted and server.alive:
-            self.accepted.append(ask)
+            self.accepted.append(request)
         self.done |= call.id == self._last_call
         return outcome
 
@@ -149,9 +155,9 @@ class Runner:
         by_end = sorted(crowd, key=lambda started: started.call.ended or 0)
         return [self.record(started, in_crowd=True) for started in by_end]
 
-    def stop(self, error: Exception, request: Outcome | None = None) -> None:
+    def stop(self, error: Exception, outcome: Outcome | None = None) -> None:
         """End the scenario, since a request has failed or will never be answered."""
-        stop = Stop("no answer", str(error), self.fault, request)
+        stop = Stop("no answer", str(error), self.fault, outcome)
         if isinstance(error, Broken):
             stop = stop._replace(kind="exception" if isinstance(error, Raised) else "mistake")
         self.history.stop, self.done = self.history.stop or stop, True

@@ -12,7 +12,7 @@ from ratetraps.subject.broken import Broken
 @dataclass(frozen=True)
 class Event:
     @property
-    def requests(self) -> int:
+    def request_count(self) -> int:
         """About how many requests it makes."""
         return 0
 
@@ -41,21 +41,21 @@ class Event:
 class Scenario:
     """The shrinker changes only `events`, so a rule can rely on `set_up` and `ending`.
 
-    The `twin` is other events, which run separately. A rule can compare the two histories. That is
-    exact for any algorithm, where a bound must leave room for all algorithms at once.
+    The `comparison` is a second list of events, which runs separately. A rule can compare the two
+    histories. That is exact for any algorithm, while a bound must leave room for all algorithms.
     """
 
     events: Sequence[Event]
     set_up: Sequence[Event] = ()
     ending: Sequence[Event] = ()
-    twin: Sequence[Event] = ()
+    comparison: Sequence[Event] = ()
 
     def __iter__(self) -> Iterator[Event]:
         return iter([*self.set_up, *self.events, *self.ending])
 
     @property
-    def requests(self) -> int:
-        return sum(event.requests for event in [*self, *self.twin])
+    def request_count(self) -> int:
+        return sum(event.request_count for event in [*self, *self.comparison])
 
     def run(self, runner: Runner) -> History:
         runner.lab.reset()
@@ -79,8 +79,8 @@ def on_one_healthy_server(events: Sequence[Event]) -> list[Event]:
     return [plain for event in events for plain in event.control()]
 
 
-def with_control_as_twin(*events: Event) -> Scenario:
-    return Scenario(events, twin=on_one_healthy_server(events))
+def compared_with_one_server(*events: Event) -> Scenario:
+    return Scenario(events, comparison=on_one_healthy_server(events))
 
 
 def run_all(events: Sequence[Event], runner: Runner) -> None:

@@ -1,6 +1,6 @@
 """Makes a failing scenario short enough to read, by dropping and simplifying its events."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -13,17 +13,19 @@ from ratetraps.search.scenario import Event
 MAX_EFFORT = 12_000
 _START_EFFORT = 30  # starting a server takes as long as this many turns
 
+Events = Sequence[Event]
+
 
 def shrink(explorer: Explorer, failure: Failure) -> Failure:
     """A shorter scenario that breaks the same rule, and admits as many requests too many."""
-    if failure.choices or failure.scenario.twin:
+    if failure.choices or failure.scenario.comparison:
         return failure  # they would not fit other events
     name, excess, effort = failure.finding.rule, _excess(failure.finding), 0
     rules = [rule for rule in explorer.promise.rules if rule.__name__ == name]
     one_rule = Explorer(replace(explorer.promise, rules=rules), explorer.subject)
     one_rule.ignored = explorer.ignored
 
-    def still_fails(events: Sequence[Event]) -> bool:
+    def still_fails(events: Events) -> bool:
         """If so, these events become the failure."""
         nonlocal failure, effort
         if effort >= MAX_EFFORT:
@@ -38,27 +40,35 @@ def shrink(explorer: Explorer, failure: Failure) -> Failure:
 
     needed = max(0, failure.event_count - len(failure.scenario.set_up))
     still_fails(failure.scenario.events[:needed])
-    before = None
-    while failure is not before:
-        before, size = failure, len(failure.scenario.events)
-        while size := size // 2:  # drop halves, then quarters, and at last single events
-            start = 0
-            while start < len(events := failure.scenario.events):
-                if not still_fails([*events[:start], *events[start + size :]]):
-                    start += size
-        for index in range(len(failure.scenario.events)):
-            while any(map(still_fails, _simplified(failure.scenario.events, index))):
-                pass
+    shortest(failure.scenario.events, still_fails)
     return failure
 
 
-def _simplified(events: Sequence[Event], index: int) -> Iterator[Sequence[Event]]:
+def shortest(events: Events, still_fails: Callable[[Events], bool]) -> Events:
+    """Drop and simplify events, for as long as that finds a shorter list that still fails."""
+    before = None
+    while events is not before:
+        before, size = events, len(events)
+        while size := size // 2:  # drop halves, then quarters, and at last single events
+            start = 0
+            while start < len(events):
+                if still_fails(fewer := [*events[:start], *events[start + size :]]):
+                    events = fewer
+                else:
+                    start += size
+        for index in range(len(events)):
+            while simpler := next(filter(still_fails, _simplified(events, index)), None):
+                events = simpler
+    return events
+
+
+def _simplified(events: Events, index: int) -> Iterator[Events]:
     return ([*events[:index], simpler, *events[index + 1 :]] for simpler in events[index].simpler())
 
 
 def _excess(found: Finding) -> float:
     """How many too many were admitted. More than a whole quota too many says nothing new."""
-    if not found.request or not found.allowance or found.allowance.most is None:
+    if not found.outcome or not found.allowance or found.allowance.most is None:
         return 0
     too_many = max(0, found.allowance.admitted - found.allowance.most)
-    return min(too_many, found.request.ask.rate.limit)
+    return min(too_many, found.outcome.rate.limit)

@@ -27,14 +27,15 @@ class Stream:
     promise: Promise
     subject: Subject
 
-    def examples(self, *, only_teaching: bool = False) -> Iterator[tuple[Example, Scenario]]:
-        for example in [*self.promise.teaching, *([] if only_teaching else self.promise.examples)]:
+    def examples(self, *, only_quick: bool = False) -> Iterator[tuple[Example, Scenario]]:
+        others = [] if only_quick else self.promise.examples
+        for example in [*self.promise.quick_examples, *others]:
             yield from ((example, scenario) for scenario in self._scenarios_of(example))
 
     def generated(self, seed: int, number: int) -> Scenario:
         subjects = self.subject.with_each_rate_first()
         traffic = self._traffic(f"{self.name} {seed} {number}", subjects[number % len(subjects)])
-        return generate(traffic, self.promise.workload, self.promise.nemesis, number)
+        return generate(traffic, self.promise.workload, self.promise.accidents, number)
 
     def find(self, label: str) -> tuple[Example | None, Scenario | None]:
         """The scenario, with its example if it has one."""
@@ -50,7 +51,7 @@ class Stream:
         for rate in [(limit, period), (self.subject.limit, period), (limit, self.subject.period)]:
             other = replace(self, subject=replace(self.subject, limit=rate[0], period=rate[1]))
             scenarios = other._scenarios_of(example) if example else [other.find(label)[1]]
-            yield from (s for s in scenarios if s and s.requests <= _MAX_SIMPLER_REQUESTS)
+            yield from (s for s in scenarios if s and s.request_count <= _MAX_SIMPLER_REQUESTS)
 
     def _scenarios_of(self, example: Example) -> Iterator[Scenario]:
         """An example gives the same scenarios under every seed."""

@@ -5,8 +5,8 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ratetraps.search.events import Pause, PauseUntilEdge, PauseUntilExpiry, Requests
-from ratetraps.search.request import Ask
+from ratetraps.search.events import Pause, PauseUntilEdge, PauseUntilExpiry, Send
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.subject.driver import LATENCY
 from ratetraps.subject.file import Subject
@@ -43,53 +43,55 @@ class Traffic:
 
     random: random.Random
     subject: Subject
-    template: Ask
+    template: Request
 
-    def ask(self, usual: Rate = TEN_A_MINUTE, user: str = "ana") -> Ask:
+    def request(self, usual: Rate = TEN_A_MINUTE, user: str = "ana") -> Request:
         """A request at the usual rate, unless the audit was given one."""
         rate, stacked = self.subject.rate(usual), self.subject.stacked
         return replace(self.template, user=user, rate=rate, stacked=stacked)
 
-    def asks(self, *usual: Rate) -> list[Ask]:
-        return list(dict.fromkeys(map(self.ask, usual)))
+    def requests(self, *usual: Rate) -> list[Request]:
+        return list(dict.fromkeys(map(self.request, usual)))
 
-    def some_time(self, ask: Ask) -> Pause:
+    def some_time(self, request: Request) -> Pause:
         """A part of a period, so that nothing begins on a round time."""
-        return Pause(round(self.random.uniform(0.05, 0.95) * ask.rate.period, 4))
+        return Pause(round(self.random.uniform(0.05, 0.95) * request.rate.period, 4))
 
 
-def drain(ask: Ask, gap: float = LATENCY, servers: int = 1, shown: int = 0) -> Requests:
+def drain(request: Request, gap: float = LATENCY, servers: int = 1, shown: int = 0) -> Send:
     """A burst that goes on until it is refused, or is plainly too long."""
-    return Requests(ask, 2 * ask.rate.limit + 2, gap, True, servers, shown)
+    return Send(request, 2 * request.rate.limit + 2, gap, True, servers, shown)
 
 
-def burst(ask: Ask, count: int, shown: int = 0) -> Requests:
-    return Requests(ask, count, LATENCY, shown=shown)
+def burst(request: Request, count: int, shown: int = 0) -> Send:
+    return Send(request, count, LATENCY, shown=shown)
 
 
-def leave(ask: Ask, tokens: int) -> Requests:
-    """Spend all of a whole quota but so many tokens."""
-    return Requests(ask, max(0, ask.rate.limit - tokens))
+def spend_all_but(request: Request, tokens: int) -> Send:
+    """For a user who has a whole quota. Afterwards, so many tokens are left."""
+    return Send(request, max(0, request.rate.limit - tokens))
 
 
-def pace(ask: Ask, load: float, periods: float) -> Requests:
+def pace(request: Request, load: float, periods: float) -> Send:
     """Evenly spaced requests at `load` times the rate."""
-    return Requests(ask, math.ceil(load * periods * ask.rate.limit), ask.rate.interval / load)
+    rate = request.rate
+    return Send(request, math.ceil(load * periods * rate.limit), rate.interval / load)
 
 
-def repeated_drains(ask: Ask, every: float, periods: float) -> list[Event]:
+def repeated_drains(request: Request, every: float, periods: float) -> list[Event]:
     """Drain all that has come back, `every` so many periods: overload, with few refusals."""
-    again = replace(drain(ask, 0), quota_left=every)
-    return [Pause(every * ask.rate.period), again] * round(periods / every)
+    again = replace(drain(request, 0), quota_left=every)
+    return [Pause(every * request.rate.period), again] * round(periods / every)
 
 
-def spread(ask: Ask, size: int, servers: int) -> list[Ask]:
+def round_robin(request: Request, size: int, servers: int) -> list[Request]:
     """So many requests, which go to the servers in turn."""
-    return [ask.on(number % servers) for number in range(size)]
+    return [request.on(number % servers) for number in range(size)]
 
 
-def rest(ask: Ask) -> Pause:
-    return Pause(ask.longest.full_rest)
+def long_pause(request: Request) -> Pause:
+    """After it, every sound limiter has forgotten the user's requests."""
+    return Pause(request.longest.full_rest)
 
 
 def moment(rate: Rate) -> float:

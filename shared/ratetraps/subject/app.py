@@ -10,7 +10,7 @@ from ratetraps.lab import Call, CannotJudge, Lab, Program
 from ratetraps.lab.clock import START
 from ratetraps.protocol import SECOND, App, HttpRequest, HttpResponse
 from ratetraps.subject.broken import OtherStatus, Raised
-from ratetraps.subject.driver import Request, ServerDriver, user_words
+from ratetraps.subject.driver import PendingRequest, ServerDriver, user_words
 from ratetraps.subject.file import Source, Subject
 from ratetraps.subject.headers import retry_after_header, told_by
 from ratetraps.subject.profile import Profile
@@ -41,7 +41,7 @@ class AppDriver(ServerDriver):
     route: Route
     profile: Profile
 
-    def start(self, user: str, rate: Rate | None = None) -> Request:
+    def start(self, user: str, rate: Rate | None = None) -> PendingRequest:
         return self.send(user_words(user), self.route_of(user).request(user))
 
     def route_of(self, user: str) -> Route:
@@ -56,7 +56,7 @@ class AppDriver(ServerDriver):
             self.lab.settings.add_request(route.path, route.headers, route.body)
         return route
 
-    def send(self, who: str, request: HttpRequest) -> Request:
+    def send(self, who: str, request: HttpRequest) -> PendingRequest:
         """A 5xx arrives as an error."""
 
         def admits(call: Call) -> bool:
@@ -71,7 +71,9 @@ class AppDriver(ServerDriver):
                 return f"{who} gets {call.value['status']}"
             return answer_words(who, admits(call), call.value)
 
-        return Request(self.server, self.server.start("request", request, outcome=outcome), admits)
+        return PendingRequest(
+            self.server, self.server.start("request", request, outcome=outcome), admits
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -38,7 +38,7 @@ def lose_reply(server: Server, call: Call, *, times_out: bool) -> None:
 
 
 @dataclass(frozen=True)
-class Request:
+class PendingRequest:
     """Reading any of its properties lets the server finish all that it is doing."""
 
     server: Server
@@ -81,13 +81,17 @@ class ServerDriver:
     lab: Lab
     server: Server
     rate: Rate
-    requests: list[Request] = field(default_factory=list)  # those of its latest burst or drain
+    requests: list[PendingRequest] = field(
+        default_factory=list
+    )  # those of its latest burst or drain
 
-    def start(self, user: str, rate: Rate | None = None) -> Request:
+    def start(self, user: str, rate: Rate | None = None) -> PendingRequest:
         """Begin a request, and hold it at its first command."""
         return self.request(user_words(user), "allow", user, *(rate or self.rate))
 
-    def request(self, who: str, function: str, *args: Any, admits: Admits = is_admitted) -> Request:
+    def request(
+        self, who: str, function: str, *args: Any, admits: Admits = is_admitted
+    ) -> PendingRequest:
         """The same for any function that admits or refuses. It gets the arguments it can take."""
 
         def outcome(call: Call) -> str:
@@ -103,12 +107,14 @@ class ServerDriver:
             return answer if plain else f"{answer}, with the result {shown(call.value)}"
 
         args = args[: self.server.functions[function] - 1]
-        return Request(self.server, self.server.start(function, *args, outcome=outcome), admits)
+        return PendingRequest(
+            self.server, self.server.start(function, *args, outcome=outcome), admits
+        )
 
-    def notify(self, news: str, function: str, *args: Any) -> Request:
+    def notify(self, news: str, function: str, *args: Any) -> PendingRequest:
         """Begin a call that decides nothing, such as a release."""
         call = self.server.start(function, *args, outcome=lambda _: news)
-        return Request(self.server, call, lambda _: True)
+        return PendingRequest(self.server, call, lambda _: True)
 
     def tell(self, news: str, function: str, *args: Any) -> None:
         self.notify(news, function, *args).finish()

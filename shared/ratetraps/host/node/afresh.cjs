@@ -1,4 +1,4 @@
-// An import hook. Node runs a module once for each URL, so the file is imported with ?scene=N, and
+// An import hook. Node runs a module once for each URL, so the file is imported with ?run=N, and
 // this passes the query on to the file's neighbours. Installed packages load once, and one that is
 // not installed beside the file is looked for in the node_modules that NODE_PATH names first.
 const nodeModule = require("node:module");
@@ -9,17 +9,17 @@ const packages = process.env.NODE_PATH?.split(delimiter)[0];
 const mayBePackage = (specifier) => packages && !specifier.startsWith(".");
 const besidePackages = (context) => ({ ...context, parentURL: pathToFileURL(packages).href });
 
-function inSameScene(found, parentURL) {
-  const scene = parentURL?.match(/[?&](scene=\d+)/)?.[1];
+function inSameRun(found, parentURL) {
+  const run = parentURL?.match(/[?&](run=\d+)/)?.[1];
   const own = found.url.startsWith("file:") && !found.url.includes("/node_modules/");
-  return scene && own && !found.url.includes("?") ? { ...found, url: `${found.url}?${scene}` } : found;
+  return run && own && !found.url.includes("?") ? { ...found, url: `${found.url}?${run}` } : found;
 }
 
 /** The hook for `registerHooks`. */
 function resolveSync(specifier, context, next) {
   const { parentURL } = context;
   try {
-    return inSameScene(next(specifier, context), parentURL);
+    return inSameRun(next(specifier, context), parentURL);
   } catch (error) {
     if (!mayBePackage(specifier)) throw error;
     try {
@@ -34,7 +34,7 @@ function resolveSync(specifier, context, next) {
 exports.resolve = async (specifier, context, next) => {
   const { parentURL } = context;
   try {
-    return inSameScene(await next(specifier, context), parentURL);
+    return inSameRun(await next(specifier, context), parentURL);
   } catch (error) {
     if (!mayBePackage(specifier)) throw error;
     return next(specifier, besidePackages(context)).catch(() => Promise.reject(error));

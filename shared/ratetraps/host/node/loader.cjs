@@ -8,7 +8,7 @@ const channel = require("./channel.cjs");
 const lines = require("./lines.cjs");
 const { ADDRESS } = require("./sockets.cjs");
 
-let scenes = 0;
+let runs = 0;
 let isCommonJs = false;
 
 /** The path of a package in the file's own node_modules or in NODE_PATH, or null. */
@@ -31,7 +31,7 @@ function need(name) {
 
 /** Returns the file's exports. */
 exports.importAfresh = async (file) => {
-  if (scenes++ === 0) {
+  if (runs++ === 0) {
     // This comes before the import hooks, under which it would take twice as long.
     if (find("ioredis")) lines.traceCommands(require(find("ioredis")));
     // Newer Nodes run TypeScript themselves, but only some of its syntax.
@@ -46,7 +46,7 @@ exports.importAfresh = async (file) => {
   }
   // A second `import` of `module.exports = require(...)` would give an empty object.
   if (isCommonJs) return { default: require(file) };
-  return import(`${pathToFileURL(file)}?scene=${scenes}`);
+  return import(`${pathToFileURL(file)}?run=${runs}`);
 };
 
 /** An ioredis client, or one of node-redis where only that is installed. */

@@ -103,7 +103,7 @@ exports.deliver = (message) => {
 exports.nextUse = () => new Promise((resolve) => (onUse = resolve));
 exports.awaitsLab = () => [...connected.values()].some((socket) => socket.awaitsLab);
 
-/** The last scene's client is abandoned without being told, or it would reconnect. */
+/** The last run's client is abandoned without being told, or it would reconnect. */
 exports.reset = () => connected.clear();
 
 exports.install = () => {

@@ -30,7 +30,7 @@ class CallServer(Protocol):
 
 @dataclass(eq=False)
 class Call:
-    """`started` and `ended` are seconds since the scene began."""
+    """`started` and `ended` are seconds since the run began."""
 
     server: CallServer
     id: int

@@ -1,7 +1,7 @@
 """The processes that servers run in. The code inside them is in ratetraps/host.
 
-Importing redis-py takes far longer than a scene, so one process imports it and forks the others.
-Between scenes a process runs its file afresh. It is replaced instead when state could have survived
+Importing redis-py takes far longer than a run, so one process imports it and forks the others.
+Between runs, a process loads its file afresh. It is replaced instead when state could have survived
 that: when it was stopped in mid-request, has imported more than redis-py and the standard library,
 or has a thread or an event loop left. Node cannot fork and is slow to start, so its processes are
 used again even after a server's death: a promise whose sockets and timers are gone never resumes.

@@ -177,7 +177,7 @@ class Server:
 
     def kill(self) -> None:
         self.clock.trace.accident(f"server {self.name} dies", self.name)
-        if self.program.is_node:  # its process gets no more turns, and is kept for another scene
+        if self.program.is_node:  # its process gets no more turns, and is kept for another run
             self.alive = False
             self.proxy.disconnect()
         else:
