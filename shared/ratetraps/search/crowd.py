@@ -26,7 +26,13 @@ from ratetraps.subject.broken import count
 # A real crowd does not stay in a hostile order for long. After this, each runs as soon as it can.
 HOSTILE_SECONDS = 0.5
 _SHOWN_WHOLE = 6  # the timeline sums up a larger crowd
-_WRITES = {"MULTI", "SET", "SETNX", "HSETNX", *SCRIPT_CALLS}  # steps that may meet a conflict
+_MAY_CONFLICT = {
+    "MULTI",
+    "SET",
+    "SETNX",
+    "HSETNX",
+    *SCRIPT_CALLS,
+}  # steps that commit, or take a lock
 
 Order = Literal["in lockstep", "one loses every conflict", "shuffled"]
 
@@ -190,7 +196,7 @@ def _finish_all(lab: Lab) -> None:
 
 
 def _writes_next(call: Call) -> bool:
-    return bool(call.next_step) and name_of(call.next_step[0]) in _WRITES
+    return bool(call.next_step) and name_of(call.next_step[0]) in _MAY_CONFLICT
 
 
 def _run_through_a_write(call: Call) -> None:

@@ -15,7 +15,8 @@ from ratetraps.search.history import Outcome
 from ratetraps.subject.broken import count
 
 _FEW_RELATED = 2  # a finding's related requests are unfolded if they are this few
-_WRITES = {"SET", "HSET", "HMSET", "LPOP", "RPOP", "DECR", "DECRBY", "HINCRBYFLOAT"}
+# Commands by which a refused request may have cost the user something.
+_SPENDING = {"SET", "HSET", "HMSET", "LPOP", "RPOP", "DECR", "DECRBY", "HINCRBYFLOAT"}
 _LAST_ACCIDENTS = 4  # of many, only so many are shown
 
 
@@ -78,7 +79,7 @@ def _leading_up(wrong: Outcome | None, keys: list[str], all: Sequence[Outcome]) 
     # A key's first request always differs from the others, so it does not count as rare.
     rare = _on_a_rare_path([o for o in earlier[1:] if o.request.decides and not o.refused], wrong)
     refusals = [o for o in earlier if wrong.refused and o.refused]
-    refusals = [o for o in refusals if _WRITES & set(command_names(o)) or o in other_path]
+    refusals = [o for o in refusals if _SPENDING & set(command_names(o)) or o in other_path]
     return [*killed[-1:], *rivals[-1:], *rare[-1:], *refusals[-1:]]
 
 

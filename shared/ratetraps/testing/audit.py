@@ -35,10 +35,8 @@ def assert_keeps_promises(
     if not isinstance(app, str | Path | None):
         raise TypeError('each server imports the app itself, so name it: app="module:attribute"')
     if bool(app) != bool(run):
-        redis_env, request = (
-            app_options.pop("redis_env", App.redis_env),
-            app_options.pop("request", None),
-        )
+        redis_env = app_options.pop("redis_env", App.redis_env)
+        request = app_options.pop("request", None)
         route = Route(str(path or "/"), request_file=request and Path(request), **app_options)
         target = Command(run, route, redis_env) if run else App(str(app), route, redis_env)
     elif path is None or app or app_options:
