@@ -43,17 +43,6 @@ REQUIRED_FROM = {
 }
 
 
-@dataclass(frozen=True)
-class _BreaksWhatTheFixKeeps:
-    answer: Check
-    fix: Source
-
-    def run(self, lab: Lab) -> Verdict:
-        if self.answer.fails(lab) and not replace(self.answer, source=self.fix).fails(lab):
-            return self.answer.run(lab)
-        return Verdict(self.answer.name, "kept", "it does as well as the fix")
-
-
 @dataclass
 class Trap(Exercise):
     """A trap, as a learner of one language meets it."""
@@ -184,14 +173,12 @@ class Trap(Exercise):
     def later_bug(self, lab: Lab, path: Path) -> Verdict | None:
         """A later trap's promise that the answer breaks, and this trap's own fix keeps."""
         later = [t.promise for t in all_traps() if t.number > self.number and t.promise in PROMISES]
-        names = [name for name in dict.fromkeys(later) if name not in self.required]
-        answer, fix = self.source(path), self.source(self.fixed)
-        jobs = [
-            _BreaksWhatTheFixKeeps(Check(answer, name, self._as_taught(name), quick=True), fix)
-            for name in names
-            if self.promise in PROMISES
-        ]
-        return next((v for v in run_checks(lab, jobs) if v.verdict == "broken"), None)
+        for name in dict.fromkeys(later if self.promise in PROMISES else []):
+            answer = Check(self.source(path), name, self._as_taught(name), quick=True)
+            fix = replace(answer, source=self.source(self.fixed))
+            if name not in self.required and answer.fails(lab) and not fix.fails(lab):
+                return answer.run(lab)
+        return None
 
     def run_bug(self, lab: Lab, replay: str | None = None) -> Verdict:
         """Run the bug against the promise that it is meant to break."""

@@ -66,9 +66,8 @@ def _with_own_warnings(history: History) -> Iterator[Outcome]:
 
 def no_outcome_changes(history: History) -> Iterator[Finding]:
     """The comparison is the same traffic with no dark limit."""
-    for outcome, plain in zip(
-        history.outcomes, history.comparison.outcomes if history.comparison else [], strict=False
-    ):
+    without = history.comparison.outcomes if history.comparison else []
+    for outcome, plain in zip(history.outcomes, without, strict=False):
         assert isinstance(outcome.request, Dark)
         if outcome.rate == plain.rate and outcome.admitted != plain.admitted:
             does, due = ("admitted", "refused") if outcome.admitted else ("refused", "admitted")
@@ -97,13 +96,9 @@ def warnings_follow_the_dark_limit(history: History) -> Iterator[Finding]:
     enforced = History()
     for outcome in (outcome for outcome in _with_own_warnings(history) if outcome.admitted):
         assert isinstance(outcome.request, Dark)
-        request = replace(
-            outcome.request, rate=Rate(outcome.request.dark_limit, outcome.rate.period)
-        )
-        warned = bool(outcome.warnings)
-        enforced.outcomes.append(
-            outcome._replace(request=request, admitted=not warned, refused=warned)
-        )
+        rate, warned = Rate(outcome.request.dark_limit, outcome.rate.period), bool(outcome.warnings)
+        judged = outcome._replace(request=replace(outcome.request, rate=rate))
+        enforced.outcomes.append(judged._replace(admitted=not warned, refused=warned))
     if history.comparison and history.comparison.outcomes[0].rate != history.outcomes[0].rate:
         enforced.comparison = history.comparison
     for rule in _RULES_FOR_THE_DARK_LIMIT:
@@ -154,12 +149,8 @@ def odd_names(traffic: Traffic) -> Scenarios:
 
 
 def any_dark_limit(traffic: Traffic, request: Request) -> Request:
-    return dark(
-        request.rate.limit,
-        traffic.random.randint(1, request.rate.limit + 2),
-        request.rate.period,
-        request.user,
-    )
+    limit, period = request.rate
+    return dark(limit, traffic.random.randint(1, limit + 2), period, request.user)
 
 
 PROMISE = Promise(

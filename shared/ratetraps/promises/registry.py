@@ -5,10 +5,14 @@ from importlib import import_module
 from ratetraps.search.promise import Promise
 
 
-def _load(*names: str) -> dict[str, Promise]:
+def _promise(name: str) -> Promise:
     """The promise `lost-reply` is the variable PROMISE in lost_reply.py."""
-    modules = {name: f"ratetraps.promises.{name.replace('-', '_')}" for name in names}
-    return {name: import_module(module).PROMISE for name, module in modules.items()}
+    promise: Promise = import_module(f"ratetraps.promises.{name.replace('-', '_')}").PROMISE
+    return promise
+
+
+def _load(*names: str) -> dict[str, Promise]:
+    return {name: _promise(name) for name in names}
 
 
 # For any `allow(redis, user, limit, period)`. An audit checks them in this order.
@@ -49,9 +53,8 @@ OWN_PROMISES = _load(
     "backoff",
 )
 # Traps 19 and 25 each have their own version of a promise that an audit checks too.
-OWN_PROMISES["retry-after"], OWN_PROMISES["address"] = _load(
-    "exact-retry-after", "client-address"
-).values()
+OWN_PROMISES["retry-after"] = _promise("exact-retry-after")
+OWN_PROMISES["address"] = _promise("client-address")
 
 MODEL_TITLE = "The algorithm that you chose"  # model.py is not imported here, as no trap needs it
 TITLES = {

@@ -124,9 +124,8 @@ class Check:
         shown = min(by_name, key=lambda name: name in accepted)
         explorer.ignored.remove(shown)
         explorer.max_requests = float("inf")
-        return replace(
-            explain.broken(stream, explorer, *by_name[shown]), baseline_names=tuple(by_name)
-        )
+        verdict = explain.broken(stream, explorer, *by_name[shown])
+        return replace(verdict, baseline_names=tuple(by_name))
 
     def _failures(self, stream: Stream, explorer: Explorer, not_run: list[str]) -> Iterator[Found]:
         """To get another failure, first have the explorer ignore the last one."""

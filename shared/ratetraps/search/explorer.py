@@ -51,7 +51,7 @@ def no_exception(history: History) -> Iterator[Finding]:
 class Explorer:
     def __init__(self, promise: Promise, subject: Subject) -> None:
         self.promise, self.subject, self.lab = promise, subject, subject.lab
-        self.requests_made = 0  # that have been made so far
+        self.requests_made = 0
         self.max_requests = float("inf")
         self.runs = 0  # that have been judged so far. Each variant of a scenario is one
         self.ignored: set[str] = set()  # findings, by their baseline names
@@ -108,9 +108,8 @@ class Explorer:
             rules, history = [no_exception, *rules], History(stop=history.stop)
         for rule in rules:
             findings = [replace(found, rule=rule.__name__) for found in rule(history)]
-            if not (
-                findings := [found for found in findings if found.baseline_name not in self.ignored]
-            ):
+            findings = [found for found in findings if found.baseline_name not in self.ignored]
+            if not findings:
                 continue
             if with_control and self.promise.control and not history.stop:
                 plain = Scenario(self.promise.control(list(scenario)))
