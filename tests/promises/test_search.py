@@ -1,6 +1,8 @@
 """The search: what it finds, how it shows it, and what it costs at a large limit."""
 
 import re
+from concurrent.futures import Future
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,7 +11,9 @@ from ratetraps.audit.audit import Audit
 from ratetraps.course.traps import all_traps, find_trap
 from ratetraps.promises.registry import PROMISES
 from ratetraps.report.timeline import timeline
+from ratetraps.search import explain
 from ratetraps.search.events import Pause, Send
+from ratetraps.search.finding import finding
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Scenario
 from ratetraps.search.shrink import shortest
@@ -146,3 +150,29 @@ def test_a_delayed_command_is_harmless_where_the_stored_time_only_advances(lab, 
     verdict = audit(lab, write(source), "skew")
     assert "A command was delayed" in verdict.detail
     assert audit(lab, write(mended), verdict.replay).verdict == "kept"
+
+
+@pytest.mark.slow
+def test_a_promise_that_cannot_be_sent_to_a_worker_runs_in_the_lab_itself(lab):
+    trap = find_trap("double_spend")
+    check = replace(trap.check(trap.fixed, "race"), quick=True)
+    check = replace(check, promise=replace(check.promise, control=lambda events: events))
+    with ParallelLab(lab.backend) as parallel:
+        parallel.start_workers(1)
+        parallel._jobs.put((check, result := Future()))
+        assert result.result(timeout=60) is None
+        assert [verdict.verdict for verdict in parallel.run([check])] == ["kept"]
+
+
+@pytest.mark.slow
+def test_a_failure_is_explained_although_the_search_has_used_all_its_requests(lab):
+    check = find_trap("12").check(answer("counted_rejections", "push_then_remove"), "race")
+    replay = check.run(lab).replay.partition(":")[2]
+    stream, explorer, label, failure = check.find(lab, replay)
+    explorer.max_requests = 0
+    assert explain.broken(stream, explorer, label, failure).verdict == "broken"
+
+
+@pytest.mark.parametrize(("keys", "text"), [(1, "1 key"), (2, "2 keys")])
+def test_a_template_counts_any_noun(keys, text):
+    assert str(finding("{keys:key}, in {s:g} s", keys=keys, s=0.5)) == f"{text}, in 0.5 s"

@@ -52,7 +52,8 @@ def fast_refill(traffic: Traffic) -> Scenarios:
 
 
 def coarse_steps(traffic: Traffic) -> Scenarios:
-    """Quota that comes back in steps of 1% to 5% shows only where that is over two requests."""
+    """Some limiters give quota back in blocks of 1% to 5% of the limit. That breaks the rule only
+    if a block has more than two requests, so the limit must be high."""
     ana = traffic.request(Rate(130, 60))
     start = [to_edge(ana.rate, before=True), burst(ana, ana.rate.limit)]
     later = [*repeated_drains(ana, 1 / 20, 0.9), *repeated_drains(ana, 1 / 60, 0.1)]
@@ -70,7 +71,8 @@ def random_ttls(traffic: Traffic) -> Scenarios:
 
 
 def polling(traffic: Traffic) -> Scenarios:
-    """Each poll earns a little over half of 0.1 or 0.01 tokens, which rounding would double."""
+    """Each poll earns a small part of a token. A limiter that rounds 0.051 tokens up to 0.1 refills
+    twice as fast as it should."""
     for usual, earned in [(Rate(2, 1), 0.12), (Rate(3, DAY), 0.051), (Rate(2, 60), 0.0051)]:
         ana = traffic.request(usual)
         polls = Send(ana, max(50, round(2.2 / earned)), earned * ana.rate.interval)

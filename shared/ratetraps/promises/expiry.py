@@ -67,8 +67,11 @@ def _entries(keys: list[Key]) -> int:
 
 
 def then_rest(traffic: Traffic, request: Request, events: Sequence[Event]) -> Scenario:
-    """Look at Redis before and after the events, each time when only ben has asked lately. He has
-    the same data both times, and a key that all users share gets its chance to be trimmed."""
+    """Record the keys before the events, and again five periods after them.
+
+    Ben makes one request just before each record. So his own data is the same in both. His request
+    also lets the limiter trim a key that all users share.
+    """
     ben = Send(traffic.request(request.rate, "ben"))
     ending = [Pause(request.longest.few_periods), NotShown([ben]), RecordKeys()]
     return Scenario(events, [NotShown([ben, RecordKeys()])], ending)

@@ -64,7 +64,7 @@ def in_mid_request(traffic: Traffic) -> Scenarios:
 
 
 def again_and_again(traffic: Traffic) -> Scenarios:
-    """A limiter may reconnect only once, or wait for longer each time."""
+    """Some limiters reconnect only once, or wait for longer each time."""
     others = traffic.request(SLOW, NEW_USER)
     events = [Failover(), Send(others, 4, RESUME_SECONDS / 2)]
     yield then_recover(traffic, [Repeat("Redis fails over", 9, events), Failover()])

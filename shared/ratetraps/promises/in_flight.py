@@ -51,7 +51,8 @@ def end(request: Begin, which: int = 0, count: int = 1) -> Send:
 
 
 def running(history: History) -> Iterator[tuple[Outcome, list[Request], list[Request]]]:
-    """Each request that asks for a place, with the others that surely hold one, and that may."""
+    """Gives each request that asks for a place, with two lists. The first has the other requests
+    that surely hold a place at that time. The second has all that may hold one."""
     ends = {o.request.of: o for o in history.outcomes if isinstance(o.request, End)}
     holders = [
         (o.request, o) for o in history.outcomes if isinstance(o.request, Begin) and not o.refused

@@ -20,8 +20,12 @@ _TOO_EARLY = "The limit is {rate}, but {who} was refused after only {made:reques
 
 
 def charged_at_most_once(history: History) -> Iterator[Finding]:
-    """A request that gave up on its lost reply may be refused: failing closed breaks `outage`. So
-    may one that overtakes it, since the lost reply may have been that of a lock."""
+    """A lost reply must not cause a later refusal.
+
+    Two refusals are not judged here. One is that of the request whose own reply was lost, which is
+    the concern of `outage`. The other is that of a request which starts while the first is still
+    running, since the first may hold a lock.
+    """
     lost = [o for o in history.outcomes if any(step.reply_lost for step in o.steps)]
     early = [
         finding(_TOO_EARLY, outcome, (), rules.must_be_admitted(outcome), made=made)
@@ -60,14 +64,14 @@ def a_reply_is_lost(traffic: Traffic) -> Scenarios:
 
 
 def an_idle_connection(traffic: Traffic) -> Scenarios:
-    """A limiter may take an error on an idle connection as proof that nothing was sent."""
+    """Some limiters assume that nothing was sent if an idle connection fails, and send it again."""
     ana = traffic.request(Rate(8, DAY))
     lost = During(ana, EVERY_STEP, [LoseReply()])
     yield then_count(traffic, ana, [Send(ana), Pause(0.4 * ana.rate.interval), lost])
 
 
 def overtaken_before_the_resend(traffic: Traffic) -> Scenarios:
-    """A limiter may remember only its last request, or its last 32."""
+    """Some limiters remember only their last request, or their last 32."""
     ana = traffic.request(Rate(40, DAY))
     for others, step in [(1, EVERY_STEP), (35, 0)]:
         overtaking = Send(ana.on(1), min(others, max(0, ana.rate.limit - 2)))

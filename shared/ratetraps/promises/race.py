@@ -15,16 +15,16 @@ from ratetraps.search.scenario import Scenario, compared_with_one_server, on_one
 from ratetraps.search.traffic import Scenarios, Traffic, drain, round_robin, spend_all_but
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
 
-SLOW = Rate(4, HOUR)  # or a sleep would earn the token that it overspends
+# At a fast rate, a limiter would earn a token while it sleeps on a lock, which would hide a race.
+SLOW = Rate(4, HOUR)
 
 
 def waits_are_short(history: History) -> Iterator[Finding]:
     for outcome in history.outcomes:
         if outcome.waited > rules.MAX_WAIT_SECONDS:
-            template = (
-                "A request that ran at the same time as others took {waited:duration}, although "
-                "Redis was working. It may take at most {most:duration}."
-            )
+            template = "A request" + " that ran at the same time as others" * outcome.in_crowd
+            template += " took {waited:duration}, although Redis was working. "
+            template += "It may take at most {most:duration}."
             yield finding(template, outcome, waited=outcome.waited, most=rules.MAX_WAIT_SECONDS)
 
 
@@ -88,7 +88,7 @@ def crowds(traffic: Traffic) -> Scenarios:
 
 
 def far_from_the_limit(traffic: Traffic) -> Scenarios:
-    """With over 100 tokens left a limiter may take less care, but must count each request."""
+    """With over 100 tokens left some limiters take less care, and lose counts."""
     ana = traffic.request(Rate(115, DAY))
     yield Scenario([Send(ana, 2, servers=2), Crowd(round_robin(ana, 6, 2)), drain(ana, 0)])
 
@@ -100,8 +100,8 @@ def same_count_written_back(traffic: Traffic) -> Scenarios:
 
 
 def sustained_overlap(traffic: Traffic) -> Scenarios:
-    """For over two periods, more requests are unfinished than the limit. If each counts until it
-    is refused, nobody gets in."""
+    """For over two periods, four requests are always running, at a limit of 3. Some limiters count
+    a request first, and take it back if they refuse it. They then admit nobody."""
     requests = round_robin(traffic.request(Rate(3, 1)), 90, servers=3)
     yield Scenario([SustainedOverlap(requests, gap=0.025, depth=4)])
 

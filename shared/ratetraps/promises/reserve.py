@@ -128,7 +128,7 @@ def two_at_once(traffic: Traffic) -> Scenarios:
 
 
 def what_a_server_remembers(traffic: Traffic) -> Scenarios:
-    """A server may stop checking once it has seen over 250 free places, or has shed over 500."""
+    """Some servers stop checking after they have seen 250 free places, or have shed 500."""
     listing, payment = kinds(290, 4)
     yield Scenario([Send(listing), flood(listing, 1), Send(listing, 5)])
     listing, payment = kinds(4, 1)

@@ -20,7 +20,8 @@ from ratetraps.subject.rate import DAY, HOUR, Rate
 
 @dataclass(frozen=True)
 class Unjudged(Event):
-    """Events whose requests are left out of the history, as they are the concern of `outage`."""
+    """Events whose requests are left out of the history, as they are the concern of `outage`. A
+    control run keeps them, with their faults."""
 
     events: Sequence[Event]
 
@@ -44,7 +45,8 @@ def scripts_are_forgotten(traffic: Traffic) -> Scenarios:
 
 
 def again_and_again(traffic: Traffic) -> Scenarios:
-    """A limiter may reload only so often. Redis may also restart between any two steps."""
+    """Some limiters reload their script only a few times. Redis can also restart between any two
+    steps."""
     ana = traffic.request(Rate(12, DAY))
     yield Scenario([ForgetScripts(), Send(ana)] * 14)
     yield Scenario([drain(ana, 0), During(ana, EVERY_STEP, [ForgetScripts()])])

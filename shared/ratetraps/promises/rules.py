@@ -19,14 +19,15 @@ from ratetraps.subject.rate import DAY, Rate, since_edge
 MILLISECOND = 0.001  # a limiter may round its clock to these
 _STORED_TIME_ERROR = 0.00005  # Lua writes a Unix time with 14 digits, which is up to this far off
 MAX_WAIT_SECONDS = 5  # for one request, as for a lock, while Redis is well
-_SAME_BURST = 0.05  # seconds after the first admission too many, in which a message counts on
+# Seconds. A message also counts the admissions that come this soon after the first wrong one.
+_SAME_BURST = 0.05
 
 # Admissions that break a bound: the index of the first, that of the last, and the most allowed.
 Excess = tuple[int, int, int]
 
 
 def every_request_is_answered(history: History) -> Iterator[Finding]:
-    """Where a promise lacks this rule, a request that never ends rules out a verdict."""
+    """Without this rule, a request that never ends makes the verdict `unknown`."""
     if (stop := history.stop) and stop.kind == "no answer":
         context = "While Redis {fault.value}, a request must still get an answer. " * bool(
             stop.fault
@@ -174,7 +175,7 @@ def a_whole_quota(history: History) -> Iterator[Finding]:
 
 
 def refusals_follow_admissions(history: History) -> Iterator[Finding]:
-    """At a refusal, some sound algorithm could hold about L against the user."""
+    """A refusal is right only if some sound algorithm would count about L recent admissions."""
     return _without_reason(history, lambda outcome: not outcome.refused)
 
 
@@ -231,7 +232,8 @@ def _most_held(counted: list[Outcome], refusal: Outcome, rate: Rate) -> float:
 
 
 def _is_full(held: float, rate: Rate) -> bool:
-    """One request is allowed for rounding, unless that is much of the limit."""
+    """A count of L - 1 is also taken as full, since an estimate may be rounded up. At a limit of 1
+    or 2, it is not."""
     return held > rate.limit - (2 if rate.limit >= 3 else 1)
 
 

@@ -23,7 +23,7 @@ def four_servers(traffic: Traffic) -> Scenarios:
 
 
 def batches(traffic: Traffic) -> Scenarios:
-    """A server may take 1% of the limit at a time. Over a limit of 200, that is two tokens."""
+    """Some servers take 1% of the limit at a time. Over a limit of 200, that is two tokens."""
     ana = traffic.request(Rate(210, HOUR))
     yield Scenario([Send(ana, 4, servers=4), drain(ana.on(3), 0)])
 

@@ -49,7 +49,7 @@ def days_of_skew(traffic: Traffic) -> Scenarios:
 
 
 def small_skew(traffic: Traffic) -> Scenarios:
-    """A limiter may trust a clock that is only 40 ms off. At 40 a second, that is over a token."""
+    """Some limiters trust a clock that is only 40 ms off. At 40 a second, that is over a token."""
     for seconds in (-0.04, 0.04):
         yield Scenario([StartServer(1, seconds), drain(traffic.request(Rate(40, 1)), 0, servers=2)])
 

@@ -40,7 +40,8 @@ def first_refusals_have_a_reason(history: History) -> Iterator[Finding]:
 
 
 def _per_period(rate: Rate, load: float) -> float:
-    """A whole number in each period, or a sliding counter's estimate would rightly refuse."""
+    """How many requests to make in each period. It is a whole number, or a sliding counter's
+    estimate could rightly refuse one. At a limit of 1, it is one request in about 2.2 periods."""
     return math.floor(load * rate.limit) or 0.45
 
 
@@ -69,7 +70,8 @@ def an_even_pace(traffic: Traffic) -> Scenarios:
 
 
 def small_losses(traffic: Traffic) -> Scenarios:
-    """A window that is a second too long shows at a short period. A small loss needs many."""
+    """A window that is one second too long shows only if the period is short. A small loss in each
+    period shows only after many periods."""
     cases = [(Rate(15, 10), 3), (Rate(10, HOUR), 3), (Rate(1, 10), 9), (Rate(120, 1), 2.5)]
     for usual, periods in [*cases, (Rate(3, 1), 30), (Rate(7, 2 * WEEK), 4), (Rate(2, DAY), 20)]:
         ana = traffic.request(usual)
@@ -90,7 +92,7 @@ def old_requests(traffic: Traffic) -> Scenarios:
 
 
 def several_users(traffic: Traffic) -> Scenarios:
-    """A window may be made longer for some users, to spread their resets."""
+    """Some limiters make the window longer for some users, to spread their resets."""
     yield Scenario([evenly(traffic.request(Rate(20, 60), f"user{n}"), 1.2) for n in range(10)])
 
 

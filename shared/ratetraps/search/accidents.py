@@ -20,8 +20,9 @@ EVERY_STEP = None
 
 @dataclass(frozen=True)
 class During(Event):
-    """A request takes `step` steps, or as many as it has. Then the events happen, and then the
-    request goes on. With EVERY_STEP, the scenario runs once for each step."""
+    """A request takes `step` turns, or as many as it has. A turn is one step, or the end of one
+    sleep. Then the events happen, and then the request goes on. With EVERY_STEP, the scenario runs
+    once for each turn."""
 
     request: Request
     step: int | None

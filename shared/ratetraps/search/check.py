@@ -123,7 +123,6 @@ class Check:
         accepted = (self.options.baseline or {}).get(self.name, ())
         shown = min(by_name, key=lambda name: name in accepted)
         explorer.ignored.remove(shown)
-        explorer.max_requests = float("inf")
         verdict = explain.broken(stream, explorer, *by_name[shown])
         return replace(verdict, baseline_names=tuple(by_name))
 

@@ -33,6 +33,11 @@ _MAY_CONFLICT = {
     "HSETNX",
     *SCRIPT_CALLS,
 }  # steps that commit, or take a lock
+# Also the plain commands with which a limiter counts a request.
+_WRITES = _MAY_CONFLICT | {
+    *("INCR", "INCRBY", "INCRBYFLOAT", "DECR", "DECRBY", "HINCRBY", "HINCRBYFLOAT", "BITFIELD"),
+    *("HSET", "SADD", "ZADD", "ZINCRBY", "LPUSH", "RPUSH", "LPOP", "RPOP", "XADD", "APPEND"),
+}
 
 Order = Literal["in lockstep", "one loses every conflict", "shuffled"]
 
@@ -129,7 +134,7 @@ class SustainedOverlap(Concurrent):
                     while oldest.busy:
                         (oldest if oldest.awake else soonest(_busy(lab))).advance()
                 started += _start_at_once(runner, [request])
-                _run_through_a_write(started[-1].call)
+                _run_through(started[-1].call, _WRITES)
                 running.append(started[-1].call)
             _finish_all(lab)
         runner.record_crowd(started)
@@ -140,8 +145,8 @@ class SustainedOverlap(Concurrent):
 
 @dataclass(frozen=True)
 class LosesConflicts(Event):
-    """One request. Just before each of its writes, a rival on another server writes first: it
-    commits, or takes the lock. That goes on for so many rivals or seconds, whichever ends first."""
+    """One request. Each time it is about to commit or to take a lock, a rival on another server
+    does so first. That goes on for so many rivals or seconds, whichever ends first."""
 
     request: Request
     rivals: int
@@ -154,8 +159,10 @@ class LosesConflicts(Event):
         [first], rivals, until = _start_at_once(runner, [self.request]), 0, lab.now + self.seconds
         call = first.call
         while call.busy and rivals < self.rivals and lab.now < until:
-            call.turns = call.parked_until = 0  # or the lab would take its retries for a fault
-            if not _writes_next(call):
+            # The lab causes these retries. So it must not stop the call as an endless loop, nor
+            # put it to sleep as one that polls.
+            call.turns = call.parked_until = 0
+            if not _is_next(call, _MAY_CONFLICT):
                 call.advance()
                 continue
             lab.wait(self.gap)
@@ -163,7 +170,7 @@ class LosesConflicts(Event):
             first.driver.server.monotonic += round(self.gap * SECOND)
             with lab.trace.folded():
                 [rival] = _start_at_once(runner, [other])
-                _run_through_a_write(rival.call)
+                _run_through(rival.call, _MAY_CONFLICT)
             rival.driver.sum_up(f"another of {other.who}'s requests writes first")
             call.advance()
             with lab.trace.folded():
@@ -195,16 +202,17 @@ def _finish_all(lab: Lab) -> None:
         soonest(calls).advance()
 
 
-def _writes_next(call: Call) -> bool:
-    return bool(call.next_step) and name_of(call.next_step[0]) in _MAY_CONFLICT
+def _is_next(call: Call, commands: set[str]) -> bool:
+    return bool(call.next_step) and name_of(call.next_step[0]) in commands
 
 
-def _run_through_a_write(call: Call) -> None:
-    """It stops sooner if the call has to wait. A pause before the first step is no such wait."""
+def _run_through(call: Call, commands: set[str]) -> None:
+    """Let the call run until it has sent one of these commands, or has to wait. It may still sleep
+    before its first step."""
     while call.awake or (call.busy and call.ready_at and not call.steps):
-        is_write = _writes_next(call)
+        is_last = _is_next(call, commands)
         call.advance()
-        if is_write:
+        if is_last:
             return
 
 
@@ -230,7 +238,7 @@ def _one_loses(_: Lab, calls: list[Call]) -> Iterator[Call]:
     """Whenever the first request is about to commit, another one runs ahead of it."""
     loser, rivals = calls[0], calls[1:]
     while rivals and loser.busy and loser.ready_at is not None:
-        if _writes_next(loser):
+        if _is_next(loser, _MAY_CONFLICT):
             rival = rivals.pop(0)
             while rival.awake:
                 yield rival

@@ -92,7 +92,8 @@ def _on_a_rare_path(earlier: list[Outcome], wrong: Outcome) -> list[Outcome]:
 
 
 def _setting_the_last_ttl(trace: Trace, keys: list[str], all: Sequence[Outcome]) -> list[Outcome]:
-    """The request whose TTL ran out, unless every request gives the same TTL."""
+    """The request that gave the expired key its last TTL, if that differs from the key's first
+    TTL."""
     for expiry in reversed([expiry for expiry in trace.expiries if words([expiry.key]) in keys]):
         ttls = [
             (outcome, command[2:3])

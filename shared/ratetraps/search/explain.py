@@ -1,5 +1,6 @@
 """Turns a failure into a verdict that a person can follow: a simple case, and its cause."""
 
+import math
 from contextlib import suppress
 from dataclasses import replace
 
@@ -44,6 +45,7 @@ def broken(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> 
             explorer.failure_in(scenario, choices, with_control=False, from_other_file=same_uptime)
         )
 
+    explorer.max_requests = math.inf  # that maximum is for the search, which is over
     if not fails_again():
         raise CannotJudge(
             "the same test gave a different result the second time. The file has state or "

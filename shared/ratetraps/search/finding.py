@@ -29,7 +29,7 @@ class _Words(Formatter):
     def format_field(self, value: Any, spec: str) -> str:
         if spec == "duration":
             return duration(value)
-        return count(value, spec) if len(spec) > 3 and spec.isalpha() else format(value, spec)
+        return count(value, spec) if len(spec) > 1 and spec.isalpha() else format(value, spec)
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Finding:
     def __str__(self) -> str:
         return _Words().format(self.template, **self.facts)
 
-    # The facts below also have a meaning outside the template. No other fact has.
+    # Besides filling the template, the facts below steer the explanation and the report.
 
     @property
     def fault(self) -> Fault | None:

@@ -1,7 +1,7 @@
 """Draws scenarios: a rate, then traffic, with accidents among it.
 
 A *move* gives a few events. A promise may use the moves below, and add its own. Purely random
-times would miss a fault that depends on one instant. So some pauses are aimed: they end just before
+times would miss a bug that depends on one instant. So some pauses are aimed: they end just before
 or just after a window's edge or a key's expiry.
 
 Later scenarios are larger, with higher limits. A greater budget therefore reaches further.

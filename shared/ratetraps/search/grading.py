@@ -23,7 +23,7 @@ def grade(
     """Check each promise, or only the one promise or scenario that `replay` names.
 
     With `quick_first`, the quick examples of all the promises must pass before anything else
-    runs. A learner then hears of a plain fault at once.
+    runs. A learner then hears of a simple bug at once.
     """
     name, _, scenario = (replay or "").partition(":")
     if replay and name not in promises:

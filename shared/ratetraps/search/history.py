@@ -24,7 +24,7 @@ class Outcome(NamedTuple):
     value: Any = None
     warnings: list[str] = []  # noqa: RUF012
     steps: list[Step] = []  # noqa: RUF012
-    fault: Fault | None = None  # of Redis, when the request ended
+    fault: Fault | None = None  # of Redis, when the runner recorded the request
     call: int = 0  # the lab's id for it. Ids grow in the order in which requests start
     in_crowd: bool = False  # whether other requests ran at the same time
     was_connected: bool = False  # whether its server had an open connection when it started
@@ -72,7 +72,7 @@ class Stop(NamedTuple):
 
 @dataclass
 class History:
-    outcomes: list[Outcome] = field(default_factory=list)  # in the order in which they ended
+    outcomes: list[Outcome] = field(default_factory=list)  # in the order of recording
     outages: list[Outage] = field(default_factory=list)
     killed: list[Request] = field(default_factory=list)  # the requests whose server was killed
     lost_a_key: list[int] = field(default_factory=list)  # calls whose key the lab expired

@@ -16,7 +16,7 @@ Example = Callable[[Traffic], Iterable[Scenario]]
 class Promise:
     title: str  # a few plain words, shown beside its name
     goal: str  # what the limiter must do, for a learner
-    rules: Sequence[Rule]  # the only judges. If several find something, the first one counts
+    rules: Sequence[Rule]  # they decide the verdict. If several find something, the first counts
     quick_examples: Sequence[Example]  # short ones that show the usual bug. They run first
     examples: Sequence[Example] = ()
     workload: Workload = field(default_factory=Workload)

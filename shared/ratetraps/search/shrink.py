@@ -17,9 +17,10 @@ Events = Sequence[Event]
 
 
 def shrink(explorer: Explorer, failure: Failure) -> Failure:
-    """A shorter scenario that breaks the same rule, and admits as many requests too many."""
+    """A shorter scenario that breaks the same rule. If 10 requests too many were admitted, the
+    shorter one must also show 10, and not just 1."""
     if failure.choices or failure.scenario.comparison:
-        return failure  # they would not fit other events
+        return failure  # its choices or its comparison would not fit a changed list of events
     name, excess, effort = failure.finding.rule, _excess(failure.finding), 0
     rules = [rule for rule in explorer.promise.rules if rule.__name__ == name]
     one_rule = Explorer(replace(explorer.promise, rules=rules), explorer.subject)

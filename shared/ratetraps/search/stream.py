@@ -46,7 +46,9 @@ class Stream:
         return next(islice(self.examples(), int(parts["number"]), None), (None, None))
 
     def at_simpler_rates(self, label: str) -> Iterator[Scenario]:
-        """The same example or draw at 10 a minute, and then with only that period or limit."""
+        """The same example or generated scenario, at rates that are easier to read: at 10 a minute,
+        then with a period of a minute, then with a limit of 10. A rate that an audit has fixed
+        stays."""
         example, (limit, period) = self.find(label)[0], self.subject.rate(TEN_A_MINUTE)
         for rate in [(limit, period), (self.subject.limit, period), (limit, self.subject.period)]:
             other = replace(self, subject=replace(self.subject, limit=rate[0], period=rate[1]))

@@ -65,7 +65,7 @@ class ParallelLab(Lab):
                 check, result = jobs[0]
                 while not result.done() and (other := self._take_job()):
                     other[1].set_result(self._run_here(other[0]))
-                yield result.result() or self._run_here(check)  # None if its worker has died
+                yield result.result() or self._run_here(check)  # None if no worker could run it
                 jobs.popleft()
         finally:
             while self._take_job():  # nobody wants the rest
@@ -92,7 +92,8 @@ class ParallelLab(Lab):
                 while job := self._jobs.get():
                     connection.sendall(pickle.dumps(job[0]))
                     job[1].set_result(pickle.load(answers))
-        except (OSError, ValueError, EOFError, pickle.UnpicklingError):
+        # The worker has died, or the job cannot be pickled, as when its promise holds a lambda.
+        except (OSError, ValueError, EOFError, AttributeError, pickle.PickleError):
             if job:
                 job[1].set_result(None)
 
