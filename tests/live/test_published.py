@@ -26,8 +26,10 @@ RACK = pytest.param(
     marks=pytest.mark.skipif(not shutil.which("puma"), reason="needs puma and Rack::Attack"),
     id="Rack::Attack",
 )
+# If a connection closes before phpredis starts to read, it connects again and waits for the reply
+# there. It then fails in the same way, but only after the socket timeout, which is 60 s by default.
 SYMFONY = pytest.param(
-    f"php -S 127.0.0.1:$PORT {APPS}/symfony.php",
+    f"php -d default_socket_timeout=5 -S 127.0.0.1:$PORT {APPS}/symfony.php",
     marks=pytest.mark.skipif(
         not Path("/usr/share/php/Symfony/Component/RateLimiter").is_dir(),
         reason="needs PHP and Symfony",

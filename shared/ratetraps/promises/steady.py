@@ -52,9 +52,10 @@ def even_gap(request: Request, load: float) -> float:
 
 def _gap(rate: Rate, per_period: float) -> float:
     """At exactly 9 of 10, a sliding counter's estimate can leave room for exactly one request. A
-    rounded time would then decide, so there the gap is up to 1 ms longer."""
+    rounded time would then decide, so there the gap is up to 1 ms longer. At 1 of 2, the gap is a
+    whole period, which needs no rounding."""
     gap = rate.period / per_period
-    return gap + min(rules.MILLISECOND, gap / 100) if per_period == rate.limit - 1 else gap
+    return gap + min(rules.MILLISECOND, gap / 100) if 1 < per_period == rate.limit - 1 else gap
 
 
 def evenly(request: Request, periods: float, load: float = 0.9) -> Send:
