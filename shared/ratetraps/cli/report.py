@@ -12,7 +12,6 @@ from ratetraps.course.traps import Trap, red_and_green, require_tools
 from ratetraps.lab import Backend, Lab
 from ratetraps.report import json
 from ratetraps.report.abbreviate import short_detail
-from ratetraps.search.check import QUICK_ONLY
 from ratetraps.search.verdict import Verdict, exit_status
 from ratetraps.search.workers import ParallelLab
 
@@ -82,7 +81,7 @@ def first_failure(verdicts: list[Verdict]) -> None:
         step_by_step(failure)
         say()
         verdict_row(failure)  # again, since the first may have scrolled away
-    if any(verdict.detail == QUICK_ONLY for verdict in verdicts):
+    if any(verdict.quick_only for verdict in verdicts):
         say(("  The full tests run when all the quick tests pass.", "dim"))
 
 

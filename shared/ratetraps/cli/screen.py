@@ -15,7 +15,6 @@ from ratetraps.lab.trace import Row
 from ratetraps.promises.registry import TITLES
 from ratetraps.report.abbreviate import short_detail
 from ratetraps.report.timeline import WIDTH, Style, printable, timeline
-from ratetraps.search.check import QUICK_ONLY
 from ratetraps.search.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -109,7 +108,7 @@ def verdict_row(verdict: Verdict, detail: str | None = None) -> None:
     lead = (f"  {verdict.name:<12}", (f"{badge:<9}", style))
     text, title = short_detail(detail or verdict.detail), TITLES.get(verdict.name, "")
     if verdict.verdict == "kept":
-        tests = "quick tests only" if text == QUICK_ONLY else text
+        tests = "quick tests only" if verdict.quick_only else text
         paragraph(f"{title} ({tests})", *lead, style="dim")
     else:
         say(*lead, (title, "dim" if verdict.is_excused else "bold"))

@@ -14,7 +14,6 @@ Kind = Literal[
     "command", "inner", "nested", "wait", "output", "script-output", "outcome", "summary", "note"
 ]
 INSIDE_A_STEP = ("inner", "nested", "script-output")
-IN_TOTAL = "in total, "  # opens a summary that counts requests which are also shown above it
 
 
 class Row(NamedTuple):
@@ -29,6 +28,10 @@ class Row(NamedTuple):
     origin: LogOrigin | None = None  # of an "output" row
     evidence: bool = False  # it helps to explain a failure, so it is the last to be left out
     left_out: int = 0  # in a note that stands for so many rows
+    is_total: bool = False  # of a summary that also counts requests which are shown above it
+
+    def as_total(self) -> "Row":
+        return self._replace(text=f"in total, {self.text}", is_total=True)
 
 
 class Expiry(NamedTuple):
@@ -74,6 +77,11 @@ class Trace:
     def answer(self, who: str, admitted: bool) -> None:
         """Call this just before the outcome's row is added."""
         self.answers.append(Answer(who, admitted, self._now(), len(self.all_rows)))
+
+    def sum_up(self, column: str | None, text: str, *, is_total: bool = False) -> None:
+        self.add(column, "summary", text)
+        if self.recording and is_total:
+            self.all_rows[-1] = self.all_rows[-1].as_total()
 
     def note(self, text: str) -> None:
         self.add(None, "note", text)

@@ -169,7 +169,7 @@ class Run:
         if outcomes:
             request, admitted = outcomes[0].request, sum(outcome.admitted for outcome in outcomes)
             text = f"{request.who} makes {count(len(outcomes), 'request')}: {admitted} admitted"
-            self.trace.add(self.copy_for(request).name, "summary", text)
+            self.trace.sum_up(self.copy_for(request).name, text)
 
     @contextmanager
     def unjudged(self) -> Iterator[None]:

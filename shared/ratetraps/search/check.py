@@ -31,7 +31,6 @@ from ratetraps.subject.file import Source
 DEFAULT_BUDGET = 600
 # The first scenario is the plainest form of the promise, so no control run excuses a finding in it.
 _FIRST = "0"
-QUICK_ONLY = "The quick tests passed. The full tests run when nothing else fails."
 
 Found = tuple[str, Failure]  # with the label of its scenario
 
@@ -107,7 +106,8 @@ class Check:
                 return explain.broken(stream, explorer, *first)
             return self._with_all_findings(stream, explorer, first, failures)
         if self.quick:
-            return Verdict(self.name, "kept", QUICK_ONLY)
+            detail = "The quick tests passed. The full tests run when nothing else fails."
+            return Verdict(self.name, "kept", detail, quick_only=True)
         left_out = f", and {len(not_run)} could not run" if not_run else ""
         return Verdict(self.name, "kept", f"{count(explorer.runs, 'test')} passed{left_out}")
 

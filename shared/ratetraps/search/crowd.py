@@ -102,9 +102,8 @@ class Crowd(Concurrent):
             _finish_all(lab)
         answers = [o.admitted for o in runner.record_crowd(started) if o.request.decides]
         if len(self.requests) > _SHOWN_WHOLE:
-            lab.trace.add(
-                None, "summary", f"in total, {sum(answers)} of these {len(answers)} are admitted"
-            )
+            summary = f"{sum(answers)} of these {len(answers)} are admitted"
+            lab.trace.sum_up(None, summary, is_total=True)
 
     def simpler(self) -> Iterator[Event]:
         size = len(self.requests)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ratetraps.lab.trace import IN_TOTAL, duration, words
+from ratetraps.lab.trace import duration, words
 from ratetraps.search.history import History, Outcome, Size
 from ratetraps.search.request import NEW_USER, Request
 from ratetraps.search.runner import Runner
@@ -42,7 +42,8 @@ class Send(Event):
             if runner.done or (self.until_refused and not answers[-1]):
                 break
         if len(answers) > self.shown and not runner.done:
-            runner.server(self.request.server).sum_up(self._summary(answers))
+            is_total = self.shown > 0 and self.request.decides
+            runner.server(self.request.server).sum_up(self._summary(answers), is_total=is_total)
 
     def _summary(self, answers: list[bool]) -> str:
         made = count(len(answers), "request")
@@ -57,7 +58,7 @@ class Send(Event):
             text += f", {duration(self.gap)} apart"
         if len(answers) > 1 and self.servers > 1:
             text += f", to {self.servers} servers in turn"
-        return f"{IN_TOTAL if self.shown else ''}{text}: {sum(answers)} admitted"
+        return f"{text}: {sum(answers)} admitted"
 
     def simpler(self) -> Iterator[Event]:
         if self.gap >= 0.001:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from ratetraps.lab.redis.proxy import keys_in
 from ratetraps.lab.redis.resp import Command, name_of
-from ratetraps.lab.trace import IN_TOTAL, INSIDE_A_STEP, Row, Trace, words
+from ratetraps.lab.trace import INSIDE_A_STEP, Row, Trace, words
 from ratetraps.search.finding import Finding
 from ratetraps.search.history import Outcome
 from ratetraps.subject.broken import count
@@ -152,10 +152,10 @@ def _unfold_evidence(rows: list[Row], admitted: dict[int, bool]) -> Iterator[Row
             yield row
             unfolded += row.number in admitted
         else:
-            if row.kind != "summary" or not unfolded or row.text.startswith(IN_TOTAL):
+            if row.kind != "summary" or not unfolded or row.is_total:
                 yield row
             elif unfolded + summed_up > 1:  # with one request, it would only repeat the row above
-                yield row._replace(text=IN_TOTAL + row.text)
+                yield row.as_total()
             unfolded = summed_up = 0
         hidden = []
 

@@ -62,8 +62,16 @@ def broken(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> 
     notes = [note for note in dict.fromkeys([cause.sentence if cause else "", *notes]) if note]
     detail = " ".join([str(found).removesuffix(".") + ".", *notes]) if notes else str(found)
     detail = with_hint(detail, found, rows, stream.subject.program)
-    kind = cause.kind if cause else None
-    return Verdict(stream.name, "broken", detail, rows, replay, False, found.exception, found, kind)
+    return Verdict(
+        stream.name,
+        "broken",
+        detail,
+        rows,
+        replay,
+        error=found.exception,
+        finding=found,
+        cause=cause.kind if cause else None,
+    )
 
 
 def run_with_trace(

@@ -22,6 +22,7 @@ class Verdict:
     same_as: str | None = None  # an earlier promise that the same exception broke
     baseline_names: tuple[str, ...] = ()  # of all its findings, if there is a baseline
     in_baseline: bool = False  # all that is wrong has been accepted
+    quick_only: bool = False  # it is kept, but only the quick examples have run
 
     @property
     def is_excused(self) -> bool:

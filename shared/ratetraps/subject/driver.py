@@ -6,7 +6,6 @@ from typing import Any
 
 from ratetraps.lab import Call, CannotJudge, Lab, Server
 from ratetraps.lab.servers.server import soonest
-from ratetraps.lab.trace import IN_TOTAL
 from ratetraps.subject.broken import Broken, Raised, count
 from ratetraps.subject.decision import Decision, shown
 from ratetraps.subject.lua_errors import explain
@@ -141,7 +140,7 @@ class ServerDriver:
         with self.lab.trace.folded():
             admitted += sum(self.ask(user, gap) for _ in range(folded))
         if folded:
-            self.sum_up(f"{IN_TOTAL}{user} makes {requests} requests: {admitted} admitted")
+            self.sum_up(f"{user} makes {requests} requests: {admitted} admitted", is_total=True)
         return admitted
 
     def drain(self, user: str) -> int:
@@ -153,7 +152,9 @@ class ServerDriver:
         with self.lab.trace.folded():
             while admitted < most and self.ask(user):
                 admitted += 1
-        self.sum_up(f"{IN_TOTAL}{user} makes {len(self.requests)} requests: {admitted} admitted")
+        self.sum_up(
+            f"{user} makes {len(self.requests)} requests: {admitted} admitted", is_total=True
+        )
         return admitted
 
     def advance(self, turns: int = 1) -> None:
@@ -168,5 +169,5 @@ class ServerDriver:
         if self.server.busy:
             lose_reply(self.server, soonest(self.server.calls), times_out=times_out)
 
-    def sum_up(self, text: str) -> None:
-        self.lab.trace.add(self.server.name, "summary", text)
+    def sum_up(self, text: str, *, is_total: bool = False) -> None:
+        self.lab.trace.sum_up(self.server.name, text, is_total=is_total)
