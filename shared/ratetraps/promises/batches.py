@@ -19,6 +19,8 @@ BATCH = 10  # tokens, at most
 LIFE = 1.05  # seconds in which a token must be spent or given up. It is 1, and a little for timers
 _BUSY = 0.025  # seconds. A user is busy if the requests are no further apart
 _TO_WARM_UP = 5  # commands that each server may need before its batches have grown
+# Batches that double hold 1 + 2 + 4 + 8 tokens. So this request takes the first one of full size.
+_FULL_BATCH = 16
 HUNDRED = Request(rate=Rate(100, 60))
 
 
@@ -79,7 +81,7 @@ def half_the_limit_is_safe(history: History) -> Iterator[Finding]:
 
 def old_batches(traffic: Traffic) -> Scenarios:
     """Four servers each keep a part of a batch, until the bucket is full again."""
-    for requests in (1, 16):
+    for requests in (1, _FULL_BATCH):
         first = [Send(HUNDRED.on(server), requests, shown=int(not server)) for server in range(4)]
         yield Scenario([*first, Pause(60), *(drain(HUNDRED.on(n), 0) for n in range(4))])
 
@@ -101,11 +103,11 @@ def a_busy_user(traffic: Traffic) -> Scenarios:
 def a_short_life(traffic: Traffic) -> Scenarios:
     """At 5 a second, a batch that is only a few seconds old already shows. A trickle of requests
     must not keep one alive."""
-    yield Scenario([Send(HUNDRED, 16), Send(HUNDRED, 6, 0.6)])
+    yield Scenario([Send(HUNDRED, _FULL_BATCH), Send(HUNDRED, 6, 0.6)])
     ana = Request(rate=Rate(20, 4))
     stock = [event for n in range(3) for event in (Pause(4), Send(ana.on(n), 8))]
     yield Scenario([*stock, Pause(2), *(drain(ana.on(n), 0) for n in range(3))])
-    first = [Send(HUNDRED.on(server), 16) for server in range(2)]
+    first = [Send(HUNDRED.on(server), _FULL_BATCH) for server in range(2)]
     for seconds in (1.2, 3):
         rest = [drain(HUNDRED.on(2), 0), Pause(seconds), drain(HUNDRED, 0, servers=2)]
         yield Scenario([*first, *rest])
@@ -116,6 +118,8 @@ def users_and_crowds(traffic: Traffic) -> Scenarios:
     ben = replace(HUNDRED, user="ben")
     yield Scenario([drain(HUNDRED), Send(ben, 2), drain(HUNDRED), drain(ben)])
     yield Scenario([Send(HUNDRED, 70), Crowd(round_robin(HUNDRED, 50, 2)), drain(HUNDRED, 0)])
+    # One server still has a part of a batch, and another has emptied the bucket.
+    yield Scenario([Send(HUNDRED, _FULL_BATCH), drain(HUNDRED.on(1), 0), Crowd([HUNDRED] * 50)])
 
 
 PROMISE = Promise(

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ratetraps.promises import outage, rules
 from ratetraps.promises.outage import (
+    DOUBLINGS,
     RESUME_SECONDS,
     SLOW,
     admits_under_the_limit,
@@ -20,6 +21,7 @@ from ratetraps.search.history import History, Outcome
 from ratetraps.search.request import NEW_USER, Request
 from ratetraps.search.scenario import Event
 from ratetraps.search.traffic import Scenarios, Traffic
+from ratetraps.subject.rate import HOUR
 
 # A connection is kept for too long if it has answered READONLY this often, over this many seconds.
 MAX_ERRORS, MAX_SECONDS = 20, 10
@@ -51,23 +53,26 @@ def redis_fails_over(traffic: Traffic) -> Scenarios:
 
 
 def under_load(traffic: Traffic) -> Scenarios:
-    """A pool has several old connections, and other requests are using them when one fails."""
+    """A pool has six old connections, and other requests are using them when one fails. Then 120
+    requests in 12 s are enough to show a connection that is kept for too long."""
     others = traffic.request(SLOW, NEW_USER)
     crowd = Crowd([others] * 6)
     yield then_recover(traffic, [crowd, Failover(), crowd, Send(others, 120, 0.1)])
 
 
 def in_mid_request(traffic: Traffic) -> Scenarios:
-    """In a transaction, the error arrives as EXECABORT."""
+    """A request's later commands can fail too. In a transaction, the error is EXECABORT."""
     others = traffic.request(SLOW, NEW_USER)
     yield then_recover(traffic, [Send(others), During(others, EVERY_STEP, [Failover()])])
 
 
 def again_and_again(traffic: Traffic) -> Scenarios:
-    """Some limiters reconnect only once, or wait for longer each time."""
+    """Some limiters reconnect only once, or wait for twice as long each time. With hours between
+    the failovers, a limiter meets every one of them, however long it has waited."""
     others = traffic.request(SLOW, NEW_USER)
-    events = [Failover(), Send(others, 4, RESUME_SECONDS / 2)]
-    yield then_recover(traffic, [Repeat("Redis fails over", 9, events), Failover()])
+    for gap in (RESUME_SECONDS / 2, HOUR):
+        events = [Failover(), Send(others, 4, gap)]
+        yield then_recover(traffic, [Repeat("Redis fails over", DOUBLINGS, events), Failover()])
 
 
 def a_failover(traffic: Traffic, request: Request) -> list[Event]:

@@ -22,6 +22,7 @@ RESUME_SECONDS = 60
 DEADLINE_SECONDS = 0.5
 SLOW = Rate(4, HOUR)
 MANY = 1050  # requests: more than a pool or a table of 1,024 holds
+DOUBLINGS = 24  # so many turn a pause of 1 ms into over four hours
 
 
 def admits_under_the_limit(history: History) -> Iterator[Finding]:
@@ -116,7 +117,7 @@ def growing_back_off(traffic: Traffic) -> Scenarios:
     """A pause before the next try may double with each outage, and never be reset."""
     others = traffic.request(SLOW, NEW_USER)
     again = [SetFault(None), Send(others, 2, DAY / 2), SetFault(Fault.READONLY)]
-    outages = Repeat("Redis works, and then fails", 24, [*again, Send(others, 6, 1)])
+    outages = Repeat("Redis works, and then fails", DOUBLINGS, [*again, Send(others, 6, 1)])
     yield then_recover(traffic, [outages])
 
 

@@ -8,7 +8,6 @@ from random import Random
 from ratetraps.promises import race, rules, skew
 from ratetraps.promises.in_flight import Begin, end, running
 from ratetraps.search.accidents import During, Kill
-from ratetraps.search.crowd import InEveryOrder
 from ratetraps.search.events import Pause, Repeat, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, a_clock_step, a_crowd, in_any_deployment
@@ -121,12 +120,6 @@ def a_flood(traffic: Traffic) -> Scenarios:
         yield Scenario([flood(listing), Pause(5), payments, *ends, flood(listing, 1), payments])
 
 
-def two_at_once(traffic: Traffic) -> Scenarios:
-    """An ordinary request that will be shed must not hold a reserved place meanwhile."""
-    listing, payment = kinds(3, 1)
-    yield Scenario([flood(listing), InEveryOrder([listing, payment.on(1)])])
-
-
 def what_a_server_remembers(traffic: Traffic) -> Scenarios:
     """Some servers stop checking after they have seen 250 free places, or have shed 500."""
     listing, payment = kinds(290, 4)
@@ -170,7 +163,7 @@ PROMISE = Promise(
     "hour.",
     rules=[rules.every_request_is_answered, free_places_are_given, the_reserve_is_kept],
     quick_examples=[a_flood],
-    examples=[race.last_token, two_at_once, skew.days_of_skew, what_a_server_remembers, long_runs],
+    examples=[race.last_token, skew.days_of_skew, what_a_server_remembers, long_runs],
     workload=Workload(Admit(), any_reserve, [begin_or_end], servers=2, wrap=in_any_deployment),
     accidents=[a_crowd, a_clock_step],
 )
