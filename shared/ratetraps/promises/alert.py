@@ -105,6 +105,7 @@ def from_the_start(traffic: Traffic) -> Scenarios:
 def some_requests_fail(traffic: Traffic) -> Scenarios:
     """A limiter that waits for several errors in a row never sees them."""
     others = traffic.request(user=NEW_USER)
+    # There are 14 errors, 6 s apart. That is just over NOTICE_ERRORS and NOTICE_SECONDS.
     for fault, every in [(Fault.OOM, 2), (Fault.GONE, 2), (Fault.STALLED, 5)]:
         yield with_password(traffic, others, [flapping(others, fault, 14, 6 / every, every)])
 
@@ -122,8 +123,9 @@ def only_refusals_between(traffic: Traffic) -> Scenarios:
 def hours_and_days(traffic: Traffic) -> Scenarios:
     """In a long outage the log may say ever more, or ever less. Afterwards it must fall silent."""
     others = traffic.request(user=NEW_USER)
-    hours = [SetFault(Fault.GONE), Send(others, 60, 150), SetFault(None)]
+    hours = [SetFault(Fault.GONE), Send(others, 60, 150), SetFault(None)]  # two and a half
     yield with_password(traffic, others, [*hours, *_quiet(traffic), *_outage(traffic)])
+    # Four and a half days, which is well past REPORT_SECONDS.
     yield with_password(traffic, others, [*_outage(traffic), Send(others, 18, 6 * HOUR)])
 
 

@@ -114,8 +114,9 @@ def one_route_rests(traffic: Traffic) -> Scenarios:
     """Other routes' traffic must not stop a limit's refill, or cut short what it remembers."""
     for period in (60, 2, WEEK):
         overall, search = route({"all": 12}, period), route({"all": 12, "search": 4}, period)
-        busy = Send(overall, 22, period / 9)
+        busy = Send(overall, 22, period / 9)  # under the limit, for over two periods
         yield Scenario([drain(search), busy, drain(search), Pause(period / 2), drain(search)])
+    # A request to the wide limit alone needs a TTL of only 0.6 s, and the narrow limit 60 s.
     wide, narrow = route({"all": 100}, 60), route({"all": 100, "search": 2}, 60)
     yield Scenario([drain(narrow), Send(wide), to_expiry(wide.rate, before=False)] * 4)
 
@@ -125,10 +126,12 @@ def refusals_keep_coming(traffic: Traffic) -> Scenarios:
     overall = route({"all": 10}, 60)
     for limits, pause in product(({"all": 10, "search": 1}, {"search": 1, "all": 10}), (1, 12)):
         search = route(limits, 60)
+        # The overall limit has room, so it is charged and refunded 25 times in 50 s.
         before, after = [burst(search, 1), burst(overall, 8)], [Pause(pause), drain(overall)]
         yield Scenario(
             [*before, Send(search, 25, 2), *after], comparison=[*before, Pause(50), *after]
         )
+    # For over two periods, each poll earns 0.009 of a search, which rounds down to 0.00.
     yield Scenario([Send(route({"all": 2, "search": 1}, 60), 250, 0.54)])
 
 

@@ -23,6 +23,7 @@ def new_and_rested_users(traffic: Traffic) -> Scenarios:
 
 def odd_names(traffic: Traffic) -> Scenarios:
     """Different names must have different counts, also where a key runs a name into a setting."""
+    # A user, a limit and a period. With no separator, "12" and 3600 read as "123" and 600.
     run_together = [("12", 2, 3600), ("123", 2, 600), ("1", 2, 6000), ("01", 2, 600)]
     run_together += [("4", 12, HOUR), ("41", 2, HOUR)]
     yield Scenario([drain(traffic.request(Rate(*rate), user)) for user, *rate in run_together])
@@ -32,7 +33,7 @@ def odd_names(traffic: Traffic) -> Scenarios:
 
 
 def fast_rates(traffic: Traffic) -> Scenarios:
-    """A token takes under a millisecond, which a TTL must not round down to nothing."""
+    """At 1,100 a second a token takes 0.9 ms, which a TTL must not round down to nothing."""
     yield Scenario([Pause(0.25), drain(traffic.request(Rate(1100, 1)), 0)])
 
 

@@ -103,7 +103,7 @@ def a_busy_user(traffic: Traffic) -> Scenarios:
 def a_short_life(traffic: Traffic) -> Scenarios:
     """At 5 a second, a batch that is only a few seconds old already shows. A trickle of requests
     must not keep one alive."""
-    yield Scenario([Send(HUNDRED, _FULL_BATCH), Send(HUNDRED, 6, 0.6)])
+    yield Scenario([Send(HUNDRED, _FULL_BATCH), Send(HUNDRED, 6, 0.6)])  # each gap is under 1 s
     ana = Request(rate=Rate(20, 4))
     stock = [event for n in range(3) for event in (Pause(4), Send(ana.on(n), 8))]
     yield Scenario([*stock, Pause(2), *(drain(ana.on(n), 0) for n in range(3))])

@@ -90,7 +90,7 @@ def other_paths(traffic: Traffic) -> Scenarios:
     waits for 100 users."""
     for ana in traffic.requests(Rate(5000, 60), Rate(3, 60)):
         yield Scenario([Send(ana, 2), ForgetScripts(), Send(ana, 2)])
-    yield Scenario([Send(traffic.request(Rate(3, 60)), 520)])
+    yield Scenario([Send(traffic.request(Rate(3, 60)), 520)])  # over 500 refusals
     users = [Send(traffic.request(Rate(3, 1), f"user{number}")) for number in range(110)]
     yield Scenario([*users, Pause(1)] * 3)
 

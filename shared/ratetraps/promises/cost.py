@@ -41,11 +41,11 @@ def heavy_refusals(traffic: Traffic) -> Scenarios:
     """The refill goes on while a heavy request is refused. What a refusal stores must expire."""
     light, all_of_it = Spend(), spend(TEN_A_MINUTE, 10)
     old_and_new = [*spend(light.rate, 6), Pause(45), *spend(light.rate, 4)]
-    cases = [
-        (all_of_it, 10, 9, 4.3),
-        (all_of_it, 11, 23, 4.05),
-        (old_and_new, 10, 6, 1),
-        (old_and_new, 10, 17, 1),
+    cases = [  # what is spent before, the cost that is refused, how often, and the gap in seconds
+        (all_of_it, 10, 9, 4.3),  # for 39 s, so it never fits. Each gap earns 0.7 of a token
+        (all_of_it, 11, 23, 4.05),  # over the limit, for a period and a half
+        (old_and_new, 10, 6, 1),  # until 0:51, when the old part still counts
+        (old_and_new, 10, 17, 1),  # until 1:02, so the old part ends between two refusals
     ]
     for before, cost, times, gap in cases:
         refusals, after = Send(replace(light, cost=cost), times, gap), drain(light)
@@ -53,13 +53,17 @@ def heavy_refusals(traffic: Traffic) -> Scenarios:
     yield expiry.then_rest(traffic, light, spend(light.rate, 11))
 
 
-def large_costs(traffic: Traffic) -> Scenarios:
-    """Rounding a unit's time to milliseconds adds up. Lua's unpack takes about 8,000 values. And
-    one heavy request needs all the room that hundreds of light ones have left."""
+def rounded_units(traffic: Traffic) -> Scenarios:
+    """A unit takes 7.8 ms, 0.8 ms or 0.25 ms. A large cost multiplies the error of rounding it."""
     for rate in [Rate(900, 7), Rate(1250, 1)]:
         yield Scenario(spend(rate, rate.limit + 1, rate.limit, rate.limit // 50))
     rate = Rate(4000, 1)
     yield Scenario([*spend(rate, rate.limit), Pause(rate.full_rest), *spend(rate, rate.limit)])
+
+
+def large_costs(traffic: Traffic) -> Scenarios:
+    """Lua's unpack takes about 8,000 values. And one heavy request needs all the room that hundreds
+    of light ones have left, while two later ones keep their key alive."""
     yield Scenario(spend(Rate(10_000, WEEK), 10_001, 8_500, 1_501, 1_500, 1))
     light = Spend(rate=Rate(300, 60))
     yield Scenario([burst(light, 280), Send(light, 2, 57), Pause(15), *spend(light.rate, 290)])
@@ -67,8 +71,10 @@ def large_costs(traffic: Traffic) -> Scenarios:
 
 def keeps_asking(traffic: Traffic) -> Scenarios:
     """A heavy request that keeps asking gets in at the rate: no sooner, and not never."""
+    # It needs the whole quota, and asks after every 1.78 tokens, or after every third of a token.
     yield Scenario([Send(Spend(rate=Rate(12, 60), cost=12), 130, 8.9)])
     yield Scenario([*spend(Rate(5, 2), 5), Send(Spend(rate=Rate(5, 2), cost=5), 40, 0.13)])
+    # At 5% over the rate, for ten periods, each request leaves a fraction that may be lost.
     yield Scenario([pace(Spend(rate=Rate(40, 60), cost=2), 1.05 / 2, 10)])
 
 
@@ -89,6 +95,7 @@ PROMISE = Promise(
     quick_examples=[what_fits],
     examples=[
         heavy_refusals,
+        rounded_units,
         large_costs,
         keeps_asking,
         *COMMON_EXAMPLES,

@@ -25,6 +25,7 @@ def across_the_edge(traffic: Traffic) -> Scenarios:
     ana = traffic.request()
     step, period = ana.rate.period / 60, ana.rate.period
     bursts = [Pause(period - step), drain(ana, 0, shown=1), Pause(step + JUST_AFTER)]
+    # Two more bursts follow in the next window, in case the old count is forgotten only there.
     bursts += [drain(ana, 0, shown=1), *repeated_drains(ana, 0.28, 0.56)]
     yield Scenario(bursts)
     yield Scenario([Send(ana, shown=1), *bursts])
@@ -33,6 +34,7 @@ def across_the_edge(traffic: Traffic) -> Scenarios:
 def where_a_count_may_be_lost(traffic: Traffic) -> Scenarios:
     """Bursts on both sides of an edge, an expiry, and the end of a user's first period. The first
     burst stops at the limit, since a limiter may act differently once it has refused."""
+    # The shortest period, one that does not divide a minute, a usual one, and a very long one.
     for ana in traffic.requests(Rate(3, 1), Rate(7, 13), Rate(5, HOUR), Rate(4, 2 * WEEK)):
         rate, opener = ana.rate, [traffic.some_time(ana), Send(ana)]
         whole, remainder = burst(ana, rate.limit), burst(ana, rate.limit - 1)
@@ -54,10 +56,12 @@ def fast_refill(traffic: Traffic) -> Scenarios:
 def coarse_steps(traffic: Traffic) -> Scenarios:
     """Some limiters give quota back in blocks of 1% to 5% of the limit. That breaks the rule only
     if a block has more than two requests, so the limit must be high."""
+    # Blocks of a 20th or a 60th of the period. At this limit, even a 60th has over two requests.
     ana = traffic.request(Rate(130, 60))
     start = [to_edge(ana.rate, before=True), burst(ana, ana.rate.limit)]
     later = [*repeated_drains(ana, 1 / 20, 0.9), *repeated_drains(ana, 1 / 60, 0.1)]
     yield Scenario([*start, to_edge(ana.rate, before=False), drain(ana), *later])
+    # A weight in whole percents forgets 1% at the edge, which is three requests here.
     ana = traffic.request(Rate(310, DAY))
     before = [PauseUntilEdge(ana.rate.period, -1), Send(ana, ana.rate.limit)]
     yield Scenario([*before, to_edge(ana.rate, before=False), drain(ana)])
@@ -66,13 +70,14 @@ def coarse_steps(traffic: Traffic) -> Scenarios:
 def random_ttls(traffic: Traffic) -> Scenarios:
     """A TTL with jitter is too short only now and then, so this waits for 12 of them."""
     ana = traffic.request(Rate(60, HOUR))
+    # It waits only for a key that expires at least 4% too early. That is over two tokens here.
     early_expiry = PauseUntilExpiry(JUST_AFTER, 0.96 * ana.rate.period, 1.01 * ana.rate.interval)
     yield Scenario([drain(ana), *[early_expiry, drain(ana)] * 12])
 
 
 def polling(traffic: Traffic) -> Scenarios:
     """Each poll earns a small part of a token. A limiter that rounds 0.051 tokens up to 0.1 refills
-    twice as fast as it should."""
+    twice as fast as it should. The polls go on until that has earned over two tokens too many."""
     for usual, earned in [(Rate(2, 1), 0.12), (Rate(3, DAY), 0.051), (Rate(2, 60), 0.0051)]:
         ana = traffic.request(usual)
         polls = Send(ana, max(50, round(2.2 / earned)), earned * ana.rate.interval)

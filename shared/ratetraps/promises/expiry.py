@@ -14,7 +14,7 @@ from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, burst
+from ratetraps.search.traffic import MANY, ODD_NAMES, Scenarios, Traffic, burst
 from ratetraps.subject.rate import DAY, HOUR, TEN_A_MINUTE, Rate
 
 
@@ -109,7 +109,7 @@ def other_ways_to_write(traffic: Traffic) -> Scenarios:
         crowd = Crowd([request, *[request.on(1)] * 11], order)
         yield then_rest(traffic, request, [Send(request, 2, servers=2), crowd])
     request = traffic.request(Rate(3, HOUR))
-    yield then_rest(traffic, request, [Send(request, 1050)])
+    yield then_rest(traffic, request, [Send(request, MANY)])
 
 
 def a_long_stay(traffic: Traffic) -> Scenarios:

@@ -39,8 +39,14 @@ def after_the_key_expires(traffic: Traffic) -> Scenarios:
 
 def rounded_and_capped_ttls(traffic: Traffic) -> Scenarios:
     """A TTL may round a token's time to whole seconds, lose whole days, or be capped."""
-    rates = [Rate(15, 10), Rate(9, 1), Rate(10, HOUR), Rate(40, 7), Rate(15, 22)]
-    for ana in traffic.requests(*rates, Rate(8, 36 * HOUR), Rate(12, 4 * WEEK), Rate(12, 31 * DAY)):
+    rates = [
+        *(Rate(15, 10), Rate(9, 1), Rate(40, 7)),  # a token takes under 1 s, which may become 0
+        Rate(15, 22),  # a token takes 1.47 s, which may become 1
+        Rate(10, HOUR),  # longer than a fixed TTL of a minute
+        Rate(8, 36 * HOUR),  # a day and a half
+        *(Rate(12, 4 * WEEK), Rate(12, 31 * DAY)),  # 32 bits hold only 24.8 days in milliseconds
+    ]
+    for ana in traffic.requests(*rates):
         half = [burst(ana, ana.rate.limit // 2), _until_expiry(ana, 0.3)]
         yield from_an_edge(traffic, ana, [drain(ana), _until_expiry(ana, 0.85), drain(ana)])
         yield from_an_edge(traffic, ana, [*half * 2, drain(ana)])

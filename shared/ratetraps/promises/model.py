@@ -78,9 +78,11 @@ def three_windows(traffic: Traffic) -> Scenarios:
     for ana in traffic.requests(TEN_A_MINUTE, Rate(4, 2), Rate(7, HOUR)):
         (limit, period), interval = ana.rate, ana.rate.interval
         events: list[Event] = [Pause(0.25 * period), Send(ana, limit // 2)]
+        # The bursts come at uneven places in each window, and never on its edge.
         for periods in (0.33, 0.34, 0.21, 0.24, 0.31, 0.62, 0.83):
             events += [Pause(periods * period), drain(ana, 0)]
         yield Scenario(events)
+        # Three times the rate, and then 73% of it. The odd gaps never earn a whole token exactly.
         yield Scenario([Pause(0.1 * period), drain(ana, 0), Send(ana, 9 * limit, interval / 3.07)])
         even = Send(ana, 2 * limit, 1.37 * interval)
         yield Scenario([Pause(0.4 * period), even, Pause(0.06 * period), drain(ana, 0)])
@@ -92,6 +94,7 @@ def small_errors(traffic: Traffic) -> Scenarios:
         around = [Pause(ana.rate.period - 0.1), drain(ana, 0), Pause(0.2), drain(ana, 0)]
         yield Scenario([Pause(3.5), drain(ana, 0), *around * 3])
     ana = traffic.request(Rate(60, 600))
+    # Uneven pauses, of which each earns about 20 to 40 tokens. An error of 5% is a whole token.
     steps = [(Pause(periods * 600), drain(ana, 0)) for periods in (0.71, 0.32, 0.43, 0.41, 0.57)]
     yield Scenario([Pause(55), drain(ana, 0), *(event for step in steps for event in step)])
 

@@ -15,13 +15,12 @@ from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import NEW_USER, Request
 from ratetraps.search.scenario import Event, Scenario, on_one_healthy_server
-from ratetraps.search.traffic import Scenarios, Traffic, drain, pace
+from ratetraps.search.traffic import MANY, Scenarios, Traffic, drain, pace
 from ratetraps.subject.rate import DAY, HOUR, Rate
 
 RESUME_SECONDS = 60
 DEADLINE_SECONDS = 0.5
 SLOW = Rate(4, HOUR)
-MANY = 1050  # requests: more than a pool or a table of 1,024 holds
 DOUBLINGS = 24  # so many turn a pause of 1 ms into over four hours
 
 
@@ -107,7 +106,8 @@ def in_mid_request(traffic: Traffic) -> Scenarios:
 
 
 def a_count_in_memory(traffic: Traffic) -> Scenarios:
-    """A fallback that counts in the server's memory must be a sound limiter too."""
+    """A fallback that counts in the server's memory must be a sound limiter too. A user keeps to
+    half of the limit: for 4 periods, and for 120 requests, which is over a fixed cap of 100."""
     for usual, fault, periods in [(Rate(8, 1), Fault.GONE, 4), (Rate(6, 60), Fault.OOM, 40)]:
         ana = traffic.request(usual)
         yield Scenario([Send(ana), SetFault(fault), pace(ana, 0.5, periods)])
@@ -131,6 +131,7 @@ def a_crowd_in_an_outage(traffic: Traffic) -> Scenarios:
 def many_errors(traffic: Traffic) -> Scenarios:
     """Each error may leak something, such as a connection or a place in a table."""
     others = traffic.request(SLOW, NEW_USER)
+    # redis-py's pool holds 100 connections by default.
     for fault, errors in [(Fault.GONE, 110), (Fault.OOM, MANY)]:
         events = [Send(others), SetFault(fault), Send(others, errors, 0.1)]
         yield then_recover(traffic, events, gap=0.4)

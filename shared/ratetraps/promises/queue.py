@@ -104,7 +104,7 @@ def free_turns_are_given(history: History) -> Iterator[Finding]:
 
 def a_flood(traffic: Traffic) -> Scenarios:
     """A flood, another user, a pause in which a little drains, and a rest that earns no burst."""
-    for rate, gaps in [
+    for rate, gaps in [  # max_wait ends between two turns, so that rounding decides nothing
         (TEN_A_MINUTE, 2.5),
         (Rate(4, 1), 6.5),
         (Rate(2, HOUR), 0.5),
@@ -119,7 +119,8 @@ def a_flood(traffic: Traffic) -> Scenarios:
 
 
 def long_queues(traffic: Traffic) -> Scenarios:
-    """A queue in which rounding each gap to milliseconds adds up, and one of over 2,048."""
+    """A gap of 3.33 ms, which loses 50 ms in 150 turns if it is rounded. And a queue of over 2,048
+    requests, which a list with a cap would not hold."""
     for rate, places in [(Rate(300, 1), 150), (Rate(6000, 60), 2100)]:
         ana = Enqueue(rate=rate, gaps=places + 0.5)
         later = [Pause(0.4 * ana.max_wait), Send(ana), to_expiry(rate, before=False), Send(ana)]

@@ -12,7 +12,7 @@ from ratetraps.search.generator import Workload, a_burst, a_crowd, in_any_deploy
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Scenario, compared_with_one_server, on_one_healthy_server
-from ratetraps.search.traffic import Scenarios, Traffic, drain, round_robin, spend_all_but
+from ratetraps.search.traffic import MANY, Scenarios, Traffic, drain, round_robin, spend_all_but
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
 
 # At a fast rate, a limiter would earn a token while it sleeps on a lock, which would hide a race.
@@ -37,7 +37,8 @@ def last_token(traffic: Traffic) -> Scenarios:
 
 def hot_key(traffic: Traffic) -> Scenarios:
     """One request loses 8 conflicts however long it pauses, and then every conflict for 3 s."""
-    for rivals, seconds in [(8, math.inf), (130, 3), (1050, 3)]:
+    # The 130 are over a bound of 128 tries. The limit leaves a token for the loser each time.
+    for rivals, seconds in [(8, math.inf), (130, 3), (MANY, 3)]:
         yield Scenario([LosesConflicts(traffic.request(Rate(rivals + 2, WEEK)), rivals, seconds)])
     # At a fast rate, a time that was read before the first try earns its tokens a second time.
     yield Scenario([LosesConflicts(traffic.request(Rate(140, 10)), 130, 3)])
@@ -59,7 +60,7 @@ def several_servers(traffic: Traffic) -> Scenarios:
 def one_server(traffic: Traffic) -> Scenarios:
     """Two threads or tasks share their process's variables, for one user or for two."""
     ana, cam = traffic.request(SLOW), traffic.request(SLOW, "cam")
-    cases = [
+    cases = [  # ana's tokens left, the two requests, and the steps by which the first is ahead
         (0, [ana, cam], 0),
         (1, [cam, ana], 0),
         (1, [ana, ana], 0),

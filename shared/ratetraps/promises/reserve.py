@@ -7,7 +7,7 @@ from random import Random
 
 from ratetraps.promises import race, rules, skew
 from ratetraps.promises.in_flight import Begin, end, running
-from ratetraps.search.accidents import During, Kill
+from ratetraps.search.accidents import LAST_STEP, During, Kill
 from ratetraps.search.events import Pause, Repeat, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, a_clock_step, a_crowd, in_any_deployment
@@ -136,7 +136,8 @@ def long_runs(traffic: Traffic) -> Scenarios:
         [flood(listing), Repeat("one ordinary request ends, and two more arrive", 210, replaced)]
     )
     for dead, busy in product((listing, payment), repeat=2):
-        crash = [Send(dead.on(1), 2), During(dead.on(1), 99, [Kill()])]
+        crash = [Send(dead.on(1), 2), During(dead.on(1), LAST_STEP, [Kill()])]
+        # It lasts just over an hour, which is the longest lease.
         hour = Repeat("one request starts and ends", 65, [Send(busy, 1, HOUR / 64), end(busy)])
         yield Scenario([*crash, hour, flood(busy), flood(listing), flood(payment)])
 

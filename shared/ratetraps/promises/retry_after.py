@@ -52,6 +52,7 @@ def waiting_is_enough(history: History) -> Iterator[Finding]:
 def fractions_of_a_second(traffic: Traffic) -> Scenarios:
     """A wait that is rounded the wrong way shows only at some fractions of a second."""
     for ana in traffic.requests(TEN_A_MINUTE, Rate(3, 1), Rate(1, 10), Rate(7, 60), Rate(2, HOUR)):
+        # The quota is spent `start` seconds after a whole second, and refused `pause` after that.
         for (start, pause), early in product([(0, 0.3), (0.4, 0.7), (0.1, 0.97)], (False, True)):
             refusal = [Pause(start), spend_all_but(ana, 0), Pause(pause), Send(ana, shown=1)]
             yield Scenario([*refusal, retry(ana, early=early)])
@@ -69,7 +70,7 @@ def many_refusals(traffic: Traffic) -> Scenarios:
 def two_clocks(traffic: Traffic) -> Scenarios:
     """With one server, any clock will do. But its own and Redis's must not be mixed."""
     ana = traffic.request(Rate(4, 60))
-    for skew in (3.3, -3.3):
+    for skew in (3.3, -3.3):  # seconds. It is well over the one second that a wait may be off
         yield Scenario([StartServer(0, skew), drain(ana), retry(ana, early=True), retry(ana)])
 
 

@@ -47,6 +47,7 @@ def a_change_earns_nothing(history: History) -> Iterator[Finding]:
 
 
 def _stay_active(request: Request) -> Send:
+    """Four requests in 1.6 periods: the change is then due, and no key has had time to expire."""
     return Send(request, 4, 0.41 * request.rate.period)
 
 
@@ -63,10 +64,13 @@ def busy_users(traffic: Traffic) -> Scenarios:
     for period in (60, 2, DAY):
         low, high = traffic.request(Rate(4, period)), traffic.request(Rate(24, period))
         drains = repeated_drains(low, 0.4, 2)
+        # The limit is cut for a light user, for one who is over it, and for one who has spent it.
         yield Scenario([pace(high, 0.1, 1), pace(low, 0.5, 1.2), *drains])
         yield Scenario([pace(high, 1.2, 1), pace(low, 3, 1.2), *drains])
         yield Scenario([drain(high), pace(low, 0.5, 3)])
+        # It is raised for a user who was over it.
         yield Scenario([drain(low), pace(low, 1.3, 1), pace(high, 0.2, 1.3), drain(high)])
+    # At the new rate, it would take six periods to pay back what was spent under the old one.
     yield Scenario(
         [drain(traffic.request(Rate(60, 60))), pace(traffic.request(Rate(10, 60)), 0.3, 4)]
     )

@@ -14,6 +14,7 @@ from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Scenario
 from ratetraps.search.traffic import (
+    MANY,
     Scenarios,
     Traffic,
     burst,
@@ -110,19 +111,21 @@ def floods(traffic: Traffic) -> Scenarios:
     """A flood stores no more than a quota does, and is forgiven as soon as its admissions are."""
     for ana in traffic.requests(TEN_A_MINUTE, Rate(4, 60), Rate(5, DAY)):
         flood = [drain(ana), RecordSize(), burst(ana, 7 * ana.rate.limit), RecordSize()]
+        # After 1.6 periods, every sound algorithm has forgotten most of the admissions.
         later = [Pause(1.6 * ana.rate.period), drain(ana), to_expiry(ana.rate, before=True)]
         yield Scenario([*flood, *later, drain(ana)])
 
 
 def fast_polling(traffic: Traffic) -> Scenarios:
     """Each poll may drop a sliver of the refill, if that is stored to too few digits."""
+    # A poll earns a 30th, a 12th or a 7th of a token. The polls last for over two periods.
     for usual, polls in [(Rate(1, 1), 30), (Rate(3, HOUR), 12), (Rate(4, 2), 7)]:
         ana = traffic.request(usual)
         yield Scenario([drain(ana), pace(ana, polls, 2.4)])
     # A poll earns under a thousandth, a 30,000th or a millionth of a token. The last request comes
     # 16 polls after a token is due, so it is refused if more polls than that have earned nothing.
     cases = [(Rate(4, HOUR), 1100, 60), (Rate(4, 1), 1100, 60), (Rate(4, DAY), 30_000, 60)]
-    for usual, speed, times in [*cases, (Rate(4, WEEK), 1_200_000, 60), (Rate(4, 60), 1100, 1050)]:
+    for usual, speed, times in [*cases, (Rate(4, WEEK), 1_200_000, 60), (Rate(4, 60), 1100, MANY)]:
         ana = traffic.request(usual)
         start, gap = [to_edge(ana.rate, before=False), drain(ana, 0)], ana.rate.interval / speed
         due = [Pause(ana.rate.interval + (16 - times) * gap), Send(ana)]
@@ -134,9 +137,10 @@ def fast_polling(traffic: Traffic) -> Scenarios:
 def small_losses(traffic: Traffic) -> Scenarios:
     """A loss of a few percent needs a high limit to show. At 199 a second a token takes 5.03 ms,
     which rounding up would make 6."""
+    # Just over the limit, each request finds a fraction of a token left over, which may be lost.
     for ana in traffic.requests(Rate(10, HOUR), Rate(7, 3), Rate(6, 2 * WEEK)):
         yield Scenario([traffic.some_time(ana), drain(ana), pace(ana, 1.1, 4)])
-    ana = traffic.request(Rate(260, 60))
+    ana = traffic.request(Rate(260, 60))  # a loss of 1% is over the rule's tolerance of two
     yield Scenario([drain(ana), pace(ana, 1.02, 2.4)])
     ana = traffic.request(Rate(199, 1))
     yield Scenario([drain(ana), *repeated_drains(ana, 0.05, 2.3)])

@@ -7,7 +7,7 @@ from ratetraps.lab.trace import duration
 from ratetraps.promises import basics, rules
 from ratetraps.promises.common import COMMON_WORKLOAD, RACE_EXAMPLES
 from ratetraps.promises.in_flight import Begin, End, end, running
-from ratetraps.search.accidents import EVERY_STEP, During, Kill
+from ratetraps.search.accidents import EVERY_STEP, LAST_STEP, During, Kill
 from ratetraps.search.crowd import InEveryOrder
 from ratetraps.search.events import Pause, Repeat, Send
 from ratetraps.search.finding import Finding, finding
@@ -77,7 +77,7 @@ def server_dies(traffic: Traffic) -> Scenarios:
     short = Repeat(
         "10 s pass, and ana takes a slot and releases it", 6, [Send(ana, 1, 10), end(ana, -1)]
     )
-    for step, meanwhile in [(99, short), (EVERY_STEP, short), (EVERY_STEP, Pause(60))]:
+    for step, meanwhile in [(LAST_STEP, short), (EVERY_STEP, short), (EVERY_STEP, Pause(60))]:
         yield Scenario([During(doomed, step, [Kill()]), meanwhile, Pause(1), fill(ana, shown=3)])
 
 
@@ -91,6 +91,7 @@ def servers_and_users(traffic: Traffic) -> Scenarios:
 def leases(traffic: Traffic) -> Scenarios:
     """A slot lasts its whole lease. Requests that overlap for several leases each free one slot."""
     for ana in (Acquire(rate=Rate(1, 1)), Acquire(rate=Rate(3, 2 * DAY))):
+        # The lease begins at 0.9 s, which whole seconds would cut short. It has 20 ms left.
         yield Scenario([Pause(0.9), fill(ana), Pause(ana.rate.period - 0.02), fill(ana)])
         overlap = [Send(ana, 1, 0.7 * ana.rate.interval), end(ana), Send(ana, 2)]
         yield Scenario([fill(ana), *overlap * 4 * ana.rate.limit])
@@ -106,6 +107,7 @@ def a_lease_ends_in_mid_release(traffic: Traffic) -> Scenarios:
 
 def nothing_is_released(traffic: Traffic) -> Scenarios:
     """Slots come back with no release to sweep them, and when another user always comes first."""
+    # Requests 4 s apart never need a fourth slot, since each one is free after two leases.
     yield Scenario([Send(Acquire(rate=Rate(3, 5)), 6, 4)])
     ana, ben = Acquire("ana", Rate(2, 2)), Acquire("ben", Rate(2, 2))
     both = [Send(ben, 1, 0.6), end(ben), Send(ana), end(ana, 1)]

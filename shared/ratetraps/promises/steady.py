@@ -73,20 +73,25 @@ def an_even_pace(traffic: Traffic) -> Scenarios:
 def small_losses(traffic: Traffic) -> Scenarios:
     """A window that is one second too long shows only if the period is short. A small loss in each
     period shows only after many periods."""
-    cases = [(Rate(15, 10), 3), (Rate(10, HOUR), 3), (Rate(1, 10), 9), (Rate(120, 1), 2.5)]
-    for usual, periods in [*cases, (Rate(3, 1), 30), (Rate(7, 2 * WEEK), 4), (Rate(2, DAY), 20)]:
+    short_periods = [(Rate(15, 10), 3), (Rate(120, 1), 2.5)]
+    long_periods = [(Rate(10, HOUR), 3), (Rate(7, 2 * WEEK), 4)]
+    many_periods = [(Rate(1, 10), 9), (Rate(3, 1), 30), (Rate(2, DAY), 20)]
+    for usual, periods in [*short_periods, *long_periods, *many_periods]:
         ana = traffic.request(usual)
         yield Scenario([traffic.some_time(ana), evenly(ana, periods)])
 
 
 def old_requests(traffic: Traffic) -> Scenarios:
     """Old requests must not count, though newer ones have kept their key alive."""
+    # Nearly a whole quota, and then two requests that each come just before the key would expire.
     for ana in traffic.requests(Rate(8, 60), Rate(20, DAY)):
         later = Send(ana, 2, 0.95 * ana.rate.period)
         yield Scenario([burst(ana, ana.rate.limit - 1), later], [to_edge(ana.rate, before=False)])
+    # Two halves of a quota. The first is just over 1.1 periods old, the most that a rule allows.
     ana = traffic.request(Rate(60, 60))
     half, period = burst(ana, ana.rate.limit // 2), ana.rate.period
     yield Scenario([half, Pause(0.5 * period), half, Pause(0.604 * period), Send(ana)])
+    # Single requests keep the key alive for about ten periods. Most of the quota must be left.
     for ana in traffic.requests(Rate(20, 60), Rate(10, 1)):
         period = ana.rate.period
         yield Scenario([Send(ana, 12, 0.9 * period), Pause(0.5 * period), drain(ana)])

@@ -16,6 +16,7 @@ from ratetraps.search.runner import Runner, Started
 from ratetraps.search.scenario import Event, on_one_healthy_server, run_all
 
 EVERY_STEP = None
+LAST_STEP = 99  # more turns than a plain request takes, so it has been answered
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from ratetraps.subject.rate import TEN_A_MINUTE, Rate
 
 Scenarios = Iterator[Scenario]
 JUST_AFTER = 0.002  # seconds. A key lives through the last millisecond of its TTL
+MANY = 1050  # requests: over a threshold of 1,000, and more than a pool or table of 1,024 holds
 
 # Each pair is two users, which a careless key would merge, or a careless script would choke on.
 # None starts with }, which would empty the usual hash tag, {user}.
