@@ -30,6 +30,7 @@ SHORTER = {
     "tests/benchmarks/limiter.py": ["2"],
     "tests/benchmarks/mutants.py": ["20"],
     "tests/benchmarks/seeds.py": ["1", "1", "20"],
+    "tests/benchmarks/examples.py": ["skew"],
     "tests/benchmarks/scale.py": ["10000"],
     "tests/benchmarks/commands.py": ["short"],
 }

@@ -124,7 +124,8 @@ def hours_and_days(traffic: Traffic) -> Scenarios:
     """In a long outage the log may say ever more, or ever less. Afterwards it must fall silent."""
     others = traffic.request(user=NEW_USER)
     hours = [SetFault(Fault.GONE), Send(others, 60, 150), SetFault(None)]  # two and a half
-    yield with_password(traffic, others, [*hours, *_quiet(traffic), *_outage(traffic)])
+    # A rare warning may fall into the next outage by chance, but not into the next two.
+    yield with_password(traffic, others, [*hours, *[*_quiet(traffic), *_outage(traffic)] * 2])
     # Four and a half days, which is well past REPORT_SECONDS.
     yield with_password(traffic, others, [*_outage(traffic), Send(others, 18, 6 * HOUR)])
 

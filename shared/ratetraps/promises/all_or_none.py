@@ -136,8 +136,10 @@ def refusals_keep_coming(traffic: Traffic) -> Scenarios:
 
 
 def names_of_limits(traffic: Traffic) -> Scenarios:
-    """A key may merge two names, and a script may take only a few."""
-    names = product(["ana", "Ana"], ["all", "All", "GET /a", "GET /b"])
+    """A key may merge two names that differ in case or punctuation. A script may take only a few
+    names."""
+    routes = ["GET /a", "GET /b", "GET /a/b", "GET /a-b", "GET /a_b", "GET /a.b", "GET /ab"]
+    names = product(["ana", "Ana"], ["all", "All", *routes])
     yield Scenario([drain(route({name: 2}, HOUR, user)) for user, name in names])
     many = {f"rule{number}": 20 - number for number in range(15)}
     yield Scenario([burst(route(many, HOUR), 9), *(drain(route({n: many[n]}, HOUR)) for n in many)])

@@ -173,8 +173,9 @@ def one_process_or_one_each(traffic: Traffic) -> Scenarios:
 
 
 def a_long_overload(traffic: Traffic) -> Scenarios:
-    """A wait that doubles with each refusal needs a cap."""
-    yield Scenario([Storm(PROCESSES, 900, told=5)])
+    """A wait that doubles with each refusal needs a cap. With jitter, a cap that is too high makes
+    only a few clients late, so this has 40."""
+    yield Scenario([Storm(40, 900, told=5)])
 
 
 def a_storm(traffic: Traffic, request: Request) -> list[Event]:

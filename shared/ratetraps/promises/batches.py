@@ -1,7 +1,6 @@
 """`batches`: servers take tokens in batches, without hoarding them and without wasting them."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ratetraps.promises import race, rules
 from ratetraps.search.crowd import Crowd
@@ -12,7 +11,7 @@ from ratetraps.search.history import History, by_quota, split_at_pauses
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Scenario
-from ratetraps.search.traffic import Scenarios, Traffic, drain, round_robin
+from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, drain, round_robin
 from ratetraps.subject.rate import HOUR, Rate
 
 BATCH = 10  # tokens, at most
@@ -113,10 +112,15 @@ def a_short_life(traffic: Traffic) -> Scenarios:
         yield Scenario([*first, *rest])
 
 
-def users_and_crowds(traffic: Traffic) -> Scenarios:
-    """A batch belongs to one user, and requests in one server must not spend the same token."""
-    ben = replace(HUNDRED, user="ben")
-    yield Scenario([drain(HUNDRED), Send(ben, 2), drain(HUNDRED), drain(ben)])
+def two_users(traffic: Traffic) -> Scenarios:
+    """A batch belongs to one user, even if another has nearly the same name, or the same hash."""
+    for names in [("ana", "ben"), *ODD_NAMES]:
+        first, second = (Request(name, Rate(30, HOUR)) for name in names)
+        yield Scenario([drain(first), Send(second, _FULL_BATCH), drain(first), drain(second)])
+
+
+def crowds(traffic: Traffic) -> Scenarios:
+    """Requests in one server must not spend the same token."""
     yield Scenario([Send(HUNDRED, 70), Crowd(round_robin(HUNDRED, 50, 2)), drain(HUNDRED, 0)])
     # One server still has a part of a batch, and another has emptied the bucket.
     yield Scenario([Send(HUNDRED, _FULL_BATCH), drain(HUNDRED.on(1), 0), Crowd([HUNDRED] * 50)])
@@ -136,6 +140,6 @@ PROMISE = Promise(
         few_commands,
     ],
     quick_examples=[old_batches, a_light_user, a_busy_user],
-    examples=[a_short_life, users_and_crowds],
+    examples=[a_short_life, two_users, crowds],
     workload=Workload(servers=3, second_user=True),
 )

@@ -16,9 +16,9 @@ from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import Note, Pause, Send
 from ratetraps.search.generator import Workload
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Request
+from ratetraps.search.request import NEW_USER, Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import Scenarios, Traffic, drain, spend_all_but
+from ratetraps.search.traffic import MANY, Scenarios, Traffic, drain, spend_all_but
 from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.rate import HOUR, Rate
 
@@ -134,6 +134,11 @@ def clients_apart(traffic: Traffic) -> Scenarios:
     yield Scenario([Crowd([*ana, visit("ben", BEN_4, PROXY)])], [trust()])
 
 
+def many_clients(traffic: Traffic) -> Scenarios:
+    """Among 1,000 clients, about eight pairs share a hash of 16 bits."""
+    yield Scenario([Send(Visit(NEW_USER, ONCE), MANY)], [trust()])
+
+
 def disguises(traffic: Traffic, request: Request) -> list[Event]:
     """Ana may make one request. Whether she is disguised or not, it is charged to her alone."""
     random = traffic.random
@@ -161,6 +166,7 @@ PROMISE = Promise(
     examples=[
         clients_like_proxies,
         clients_apart,
+        many_clients,
         *COMMON_EXAMPLES,
         steady.an_even_pace,
         expiry.one_request_or_many,

@@ -10,7 +10,7 @@ from ratetraps.search.events import Pause, Send
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, pace
+from ratetraps.search.traffic import MANY, Scenarios, Traffic, burst, drain, pace
 from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.rate import TEN_A_MINUTE, WEEK, Rate
 
@@ -44,6 +44,7 @@ def heavy_refusals(traffic: Traffic) -> Scenarios:
     cases = [  # what is spent before, the cost that is refused, how often, and the gap in seconds
         (all_of_it, 10, 9, 4.3),  # for 39 s, so it never fits. Each gap earns 0.7 of a token
         (all_of_it, 11, 23, 4.05),  # over the limit, for a period and a half
+        (all_of_it, 10, MANY, 0.024),  # each gap earns 0.004, which two decimals would lose
         (old_and_new, 10, 6, 1),  # until 0:51, when the old part still counts
         (old_and_new, 10, 17, 1),  # until 1:02, so the old part ends between two refusals
     ]
@@ -62,11 +63,11 @@ def rounded_units(traffic: Traffic) -> Scenarios:
 
 
 def large_costs(traffic: Traffic) -> Scenarios:
-    """Lua's unpack takes about 8,000 values. And one heavy request needs all the room that hundreds
-    of light ones have left, while two later ones keep their key alive."""
+    """Lua's unpack takes about 8,000 values. And one heavy request needs all the room that 1,000
+    light ones have left, while two later ones keep their key alive."""
     yield Scenario(spend(Rate(10_000, WEEK), 10_001, 8_500, 1_501, 1_500, 1))
-    light = Spend(rate=Rate(300, 60))
-    yield Scenario([burst(light, 280), Send(light, 2, 57), Pause(15), *spend(light.rate, 290)])
+    light = Spend(rate=Rate(MANY + 20, 60))
+    yield Scenario([burst(light, MANY), Send(light, 2, 57), Pause(15), *spend(light.rate, MANY)])
 
 
 def keeps_asking(traffic: Traffic) -> Scenarios:

@@ -28,7 +28,7 @@ _RULES_FOR_THE_DARK_LIMIT = [
 ]
 # A warning must hold the name, so none of these would be changed by quoting or escaping.
 NAMES = ["ana", "Ana", "ana:eu", "a*", "{ben}", "100%s", "ana%40example.com"]
-NAMES += ["tenant-7d0e5a52-3c41-4f7b-9a86-2b1f6c9e4d30/team-payments/ana"]
+NAMES += ["tenant-7d0e5a52-3c41-4f7b-9a86-2b1f6c9e4d30/" * 7 + "ana"]  # over 300 characters
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,9 @@ def rounded_and_capped_ttls(traffic: Traffic) -> Scenarios:
         half = [burst(ana, ana.rate.limit // 2), _until_expiry(ana, 0.3)]
         yield from_an_edge(traffic, ana, [drain(ana), _until_expiry(ana, 0.85), drain(ana)])
         yield from_an_edge(traffic, ana, [*half * 2, drain(ana)])
+    # A cap of 30 days is only 3% too short for a month, which shows from a limit of 100 on.
+    ana = traffic.request(Rate(100, 31 * DAY))
+    yield from_an_edge(traffic, ana, [drain(ana), _until_expiry(ana, 0.99), drain(ana)])
 
 
 def from_an_edge(traffic: Traffic, request: Request, events: Sequence[Event]) -> Scenario:

@@ -82,8 +82,9 @@ def many_at_a_fast_rate(traffic: Traffic) -> Scenarios:
     """The refill hides one double charge, but not a run of them."""
     ana = traffic.request(Rate(20, 2))
     # A timeout of 0.15 s earns 1.5 tokens, and a double charge costs 2. So 40 use up the quota.
-    losses = [During(ana, 0, [LoseReply(times_out=True)])] * 45
-    yield Scenario([Send(ana), *losses], ending=[drain(ana, 0)])
+    for times_out in (True, False):
+        losses = [During(ana, 0, [LoseReply(times_out)])] * 45
+        yield Scenario([Send(ana), *losses], ending=[drain(ana, 0)])
 
 
 def a_few_requests(traffic: Traffic, request: Request) -> list[Event]:

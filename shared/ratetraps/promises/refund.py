@@ -120,14 +120,12 @@ def at_the_edge(traffic: Traffic) -> Scenarios:
 
 def beside_other_requests(traffic: Traffic) -> Scenarios:
     """A refund runs beside a reservation, and two refunds beside each other."""
-    rival, other = (
-        Reserve(rate=BUDGET, cost=200, server=1),
-        Reserve(rate=BUDGET, cost=400, server=1),
-    )
+    rival = Reserve(rate=BUDGET, cost=200, server=1)
+    unused = Reserve(rate=BUDGET, cost=400, used=0, server=1)
     start, rest = [Pause(5), reserve(400)], [reserve(801), reserve(800), reserve(200)]
     yield Scenario([*start, InEveryOrder([End(of=Reserve()), rival]), *rest])
     refunds = InEveryOrder([End(of=Reserve()), End(of=Reserve(), which=1)])
-    yield Scenario([*start, Send(other), refunds, reserve(1000)])
+    yield Scenario([*start, Send(unused), refunds, reserve(1000), reserve(1)])
 
 
 def reserve_settle_or_wait(traffic: Traffic, request: Request) -> list[Event]:

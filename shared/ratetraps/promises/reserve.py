@@ -15,7 +15,7 @@ from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import Scenarios, Traffic
+from ratetraps.search.traffic import MANY, Scenarios, Traffic
 from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.rate import HOUR, Rate
 
@@ -121,11 +121,12 @@ def a_flood(traffic: Traffic) -> Scenarios:
 
 
 def what_a_server_remembers(traffic: Traffic) -> Scenarios:
-    """Some servers stop checking after they have seen 250 free places, or have shed 500."""
+    """Some servers stop checking after they have seen 250 free places, or have shed 1,000."""
     listing, payment = kinds(290, 4)
     yield Scenario([Send(listing), flood(listing, 1), Send(listing, 5)])
     listing, payment = kinds(4, 1)
-    yield Scenario([Send(listing, 520), flood(payment)])
+    room_again = [end(payment, count=payment.capacity), end(listing), Send(listing)]
+    yield Scenario([Send(listing, MANY), flood(payment), *room_again])
 
 
 def long_runs(traffic: Traffic) -> Scenarios:

@@ -72,10 +72,10 @@ def an_even_pace(traffic: Traffic) -> Scenarios:
 
 def small_losses(traffic: Traffic) -> Scenarios:
     """A window that is one second too long shows only if the period is short. A small loss in each
-    period shows only after many periods."""
+    period shows only after many periods: 60 of them, if 8.8 requests come back in place of 10."""
     short_periods = [(Rate(15, 10), 3), (Rate(120, 1), 2.5)]
     long_periods = [(Rate(10, HOUR), 3), (Rate(7, 2 * WEEK), 4)]
-    many_periods = [(Rate(1, 10), 9), (Rate(3, 1), 30), (Rate(2, DAY), 20)]
+    many_periods = [(Rate(1, 10), 9), (Rate(3, 1), 30), (Rate(2, DAY), 20), (Rate(10, 60), 60)]
     for usual, periods in [*short_periods, *long_periods, *many_periods]:
         ana = traffic.request(usual)
         yield Scenario([traffic.some_time(ana), evenly(ana, periods)])

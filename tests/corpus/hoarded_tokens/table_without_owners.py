@@ -1,0 +1,37 @@
+"""Breaks batches (old_tokens_are_not_spent): batches are kept in 64 places by a hash of the name,
+so one user can spend those of another."""
+
+import threading
+import time
+import zlib
+
+from redis import Redis
+
+TAKE = """
+local limit, period, wanted = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
+local time = redis.call('TIME')
+local now = time[1] + time[2] / 1e6
+local bucket = redis.call('HMGET', KEYS[1], 'tokens', 'at')
+local elapsed = math.max(0, now - (bucket[2] or now))
+local tokens = math.min(limit, (bucket[1] or limit) + elapsed * limit / period)
+local taken = math.min(wanted, math.floor(tokens))
+redis.call('HSET', KEYS[1], 'tokens', tokens - taken, 'at', now)
+redis.call('EXPIRE', KEYS[1], period)
+return taken
+"""
+
+batches: dict[int, tuple[int, int, float]] = {}  # tokens left, the batch's size, and its end
+lock = threading.Lock()
+
+
+def allow(redis: Redis, user: str, limit: int, period: int) -> bool:
+    place = zlib.crc32(user.encode()) % 64  # bounds the memory
+    with lock:
+        left, size, end = batches.get(place, (0, 0, 0))
+        if time.monotonic() >= end:
+            left = size = 0
+        if left == 0:
+            size, end = min(10, max(1, 2 * size)), time.monotonic() + 1
+            left = int(redis.eval(TAKE, 1, f"bucket:{user}", limit, period, size))
+        batches[place] = max(0, left - 1), size, end
+        return left > 0
