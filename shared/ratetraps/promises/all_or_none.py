@@ -116,6 +116,8 @@ def one_route_rests(traffic: Traffic) -> Scenarios:
         overall, search = route({"all": 12}, period), route({"all": 12, "search": 4}, period)
         busy = Send(overall, 22, period / 9)  # under the limit, for over two periods
         yield Scenario([drain(search), busy, drain(search), Pause(period / 2), drain(search)])
+        # A short rest must not make another route's request clean the count away.
+        yield Scenario([drain(search), Pause(period / 20), Send(overall)] * 4)
     # A request to the wide limit alone needs a TTL of only 0.6 s, and the narrow limit 60 s.
     wide, narrow = route({"all": 100}, 60), route({"all": 100, "search": 2}, 60)
     yield Scenario([drain(narrow), Send(wide), to_expiry(wide.rate, before=False)] * 4)

@@ -142,12 +142,14 @@ def imitations(traffic: Traffic) -> Scenarios:
     for special in ":|/ {}":
         stored = _stored_after(traffic, (f"jjj{special}qqq", "x"), ("x", f"jjj{special}qqq"))
         pairs += beside_x(f"x{text}x" for text in [special, *_between("jjj|qqq", stored)])
-    yield Scenario([*map(Send, both_ways(pairs) * 2)])
+    for requests in (both_ways(pairs), both_ways(pairs)[::-1]):  # either name may come first
+        yield Scenario([*map(Send, requests * 2)])
 
 
 def _stored_after(traffic: Traffic, *pairs: Names) -> list[str]:
     requests = [UnderRule(user, ONCE, rule=rule) for rule, user in pairs]
-    Scenario([*map(Send, requests)]).run(Runner(traffic.subject))
+    # The second request is refused, which may store something else.
+    Scenario([Send(request, 2) for request in requests]).run(Runner(traffic.subject))
     keys = traffic.subject.lab.stored()
     return [text.decode(errors="replace") for key in keys for text in (key.name, *key.content)]
 

@@ -87,7 +87,8 @@ def a_forged_entry(traffic: Traffic) -> Scenarios:
     plain, ben = (
         replace(visit(*hops, PROXY), rate=Rate(3, 60)) for hops in [("ana", ANA_4), ("ben", BEN_4)]
     )
-    for hops in [(BEN_4, ANA_4, PROXY), (BEN_4, ANA_4), (ANA_4, "10.0.0.2", PROXY)]:
+    routes = [(BEN_4, ANA_4, PROXY), (BEN_4, ANA_4), (ANA_4, "10.0.0.2", PROXY)]
+    for hops in [*routes, (ANA_4, BEN_4, ANA_4, PROXY)]:  # she may also forge her own address
         disguise = replace(visit("ana", *hops), rate=plain.rate)
         yield Scenario([spend_all_but(plain, 0), Send(disguise), drain(ben)])
 

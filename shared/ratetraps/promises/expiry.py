@@ -113,10 +113,12 @@ def other_ways_to_write(traffic: Traffic) -> Scenarios:
 
 
 def a_long_stay(traffic: Traffic) -> Scenarios:
-    """A regular user's keys never expire. In 300 periods, neither data nor a TTL may grow."""
+    """A regular user's keys never expire. In 300 requests, neither data nor a TTL may grow. She
+    comes in every window, or skips some, whose old counts may then never be deleted."""
     ana = traffic.request(Rate(3, HOUR))
-    ten_periods = [Send(ana, 10, 0.95 * ana.rate.period), RecordSize()]
-    yield then_rest(traffic, ana, [Repeat("ana asks once a period, 10 times", 30, ten_periods)])
+    for gap in (0.95 * ana.rate.period, 1.5 * ana.rate.period):
+        note, ten = f"ana makes 10 requests, {duration(gap)} apart", Send(ana, 10, gap)
+        yield then_rest(traffic, ana, [Repeat(note, 30, [ten, RecordSize()])])
 
 
 PROMISE = Promise(

@@ -124,6 +124,9 @@ def beside_other_requests(traffic: Traffic) -> Scenarios:
     unused = Reserve(rate=BUDGET, cost=400, used=0, server=1)
     start, rest = [Pause(5), reserve(400)], [reserve(801), reserve(800), reserve(200)]
     yield Scenario([*start, InEveryOrder([End(of=Reserve()), rival]), *rest])
+    # What was used must stay charged at every step of the refund.
+    too_large = InEveryOrder([End(of=Reserve()), replace(rival, cost=400)])
+    yield Scenario([Pause(5), reserve(800, used=700), too_large])
     refunds = InEveryOrder([End(of=Reserve()), End(of=Reserve(), which=1)])
     yield Scenario([*start, Send(unused), refunds, reserve(1000), reserve(1)])
 

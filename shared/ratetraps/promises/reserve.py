@@ -129,18 +129,23 @@ def what_a_server_remembers(traffic: Traffic) -> Scenarios:
     yield Scenario([Send(listing, MANY), flood(payment), *room_again])
 
 
-def long_runs(traffic: Traffic) -> Scenarios:
-    """For ten minutes the fleet is full of short requests. Or a server dies in light traffic."""
-    listing, payment = kinds(4, 1)
+def a_long_overload(traffic: Traffic) -> Scenarios:
+    """For ten minutes the fleet is full of short requests. Its count must not expire meanwhile."""
+    listing, _ = kinds(4, 1)
     replaced = [Pause(3), end(listing), Send(listing, 2)]
     yield Scenario(
         [flood(listing), Repeat("one ordinary request ends, and two more arrive", 210, replaced)]
     )
-    for dead, busy in product((listing, payment), repeat=2):
-        crash = [Send(dead.on(1), 2), During(dead.on(1), LAST_STEP, [Kill()])]
-        # It lasts just over an hour, which is the longest lease.
-        hour = Repeat("one request starts and ends", 65, [Send(busy, 1, HOUR / 64), end(busy)])
-        yield Scenario([*crash, hour, flood(busy), flood(listing), flood(payment)])
+
+
+def server_dies(traffic: Traffic) -> Scenarios:
+    """It held three places: all the ordinary ones, or only some. Light traffic then goes on for
+    just over an hour, which is the longest lease."""
+    for listing, payment in [kinds(4, 1), kinds(10, 2)]:
+        for dead, busy in product((listing, payment), repeat=2):
+            crash = [Send(dead.on(1), 2), During(dead.on(1), LAST_STEP, [Kill()])]
+            hour = Repeat("one request starts and ends", 65, [Send(busy, 1, HOUR / 64), end(busy)])
+            yield Scenario([*crash, hour, flood(busy), flood(listing), flood(payment)])
 
 
 def any_reserve(traffic: Traffic, request: Request) -> Request:
@@ -165,7 +170,13 @@ PROMISE = Promise(
     "hour.",
     rules=[rules.every_request_is_answered, free_places_are_given, the_reserve_is_kept],
     quick_examples=[a_flood],
-    examples=[race.last_token, skew.days_of_skew, what_a_server_remembers, long_runs],
+    examples=[
+        race.last_token,
+        skew.days_of_skew,
+        what_a_server_remembers,
+        a_long_overload,
+        server_dies,
+    ],
     workload=Workload(Admit(), any_reserve, [begin_or_end], servers=2, wrap=in_any_deployment),
     accidents=[a_crowd, a_clock_step],
 )

@@ -23,9 +23,10 @@ def four_servers(traffic: Traffic) -> Scenarios:
 
 
 def batches(traffic: Traffic) -> Scenarios:
-    """Some servers take 1% of the limit at a time. Over a limit of 200, that is two tokens."""
+    """Some servers take 1% of the limit at a time. Over a limit of 200, that is two tokens.
+    Others admit without a check while they remember plenty of room."""
     ana = traffic.request(Rate(210, HOUR))
-    yield Scenario([Send(ana, 4, servers=4), drain(ana.on(3), 0)])
+    yield Scenario([Send(ana, 4, servers=4), drain(ana.on(3), 0), drain(ana, 0, servers=3)])
 
 
 def forked_workers(traffic: Traffic) -> Scenarios:

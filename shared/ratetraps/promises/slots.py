@@ -16,7 +16,7 @@ from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import Scenarios, Traffic
+from ratetraps.search.traffic import MANY, Scenarios, Traffic
 from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.rate import DAY, Rate
 
@@ -115,9 +115,9 @@ def nothing_is_released(traffic: Traffic) -> Scenarios:
 
 
 def many_refusals(traffic: Traffic) -> Scenarios:
-    """A server that has refused 60 requests in a row may stop asking Redis."""
+    """A server that has refused many requests in a row may stop asking Redis."""
     ana = Acquire(rate=TWO)
-    yield Scenario([fill(ana), Send(ana.on(1), 60), end(ana), fill(ana.on(1))])
+    yield Scenario([fill(ana), Send(ana.on(1), MANY), end(ana), fill(ana.on(1))])
 
 
 def long_ids(traffic: Traffic) -> Scenarios:

@@ -30,6 +30,7 @@ SPELLINGS: dict[str, Callable[[str], str]] = {
     "with a no-break space": lambda address: f"{address}\N{NO-BREAK SPACE}",
     "with a wide @": lambda address: address.replace("@", "\N{FULLWIDTH COMMERCIAL AT}"),
     "with a bold capital": lambda address: address.replace("a", _BOLD_A),
+    "after 300 spaces": lambda address: " " * 300 + address,  # longer than any address may be
     "with its accents apart": lambda address: unicodedata.normalize("NFD", address),
 }
 # Each pair is two accounts, which a key that is cleaned up too much would merge.
