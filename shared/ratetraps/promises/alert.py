@@ -123,7 +123,7 @@ def only_refusals_between(traffic: Traffic) -> Scenarios:
 def hours_and_days(traffic: Traffic) -> Scenarios:
     """In a long outage the log may say ever more, or ever less. Afterwards it must fall silent."""
     others = traffic.request(user=NEW_USER)
-    hours = [SetFault(Fault.GONE), Send(others, 60, 150), SetFault(None)]  # two and a half
+    hours = [SetFault(Fault.GONE), Send(others, 60, 150), SetFault(None)]  # 2.5 hours
     # A rare warning may fall into the next outage by chance, but not into the next two.
     yield with_password(traffic, others, [*hours, *[*_quiet(traffic), *_outage(traffic)] * 2])
     # Four and a half days, which is well past REPORT_SECONDS.
