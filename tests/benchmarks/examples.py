@@ -61,10 +61,11 @@ def in_one_lab(share):
 
 
 if __name__ == "__main__":
-    chosen = [check for check in checks() if sys.argv[1:] in ([], [check.name])]
+    every_check = list(checks())
+    chosen = [check for check in every_check if sys.argv[1:] in ([], [check.name])]
     if not chosen:
         sys.exit(f"no sample breaks {sys.argv[1]}")
-    quick = {example for check in checks() for example in check.promise.quick_examples}
+    quick = {example for check in every_check for example in check.promise.quick_examples}
     samples = {e: [] for check in chosen for e in check.promise.examples if e not in quick}
     if sys.argv[1:]:
         own = {check.promise.quick_examples[0].__module__ for check in chosen}

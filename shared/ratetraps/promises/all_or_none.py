@@ -116,7 +116,7 @@ def one_route_rests(traffic: Traffic) -> Scenarios:
         overall, search = route({"all": 12}, period), route({"all": 12, "search": 4}, period)
         busy = Send(overall, 22, period / 9)  # under the limit, for over two periods
         yield Scenario([drain(search), busy, drain(search), Pause(period / 2), drain(search)])
-        # A short rest must not make another route's request clean the count away.
+        # Searches pause for a 20th of the period. Another request must not delete their count.
         yield Scenario([drain(search), Pause(period / 20), Send(overall)] * 4)
     # A request to the wide limit alone needs a TTL of only 0.6 s, and the narrow limit 60 s.
     wide, narrow = route({"all": 100}, 60), route({"all": 100, "search": 2}, 60)
@@ -133,7 +133,7 @@ def refusals_keep_coming(traffic: Traffic) -> Scenarios:
         yield Scenario(
             [*before, Send(search, 25, 2), *after], comparison=[*before, Pause(50), *after]
         )
-    # For over two periods, each poll earns 0.009 of a search, which rounds down to 0.00.
+    # For over two periods, each request earns 0.009 of a token, which two decimals would lose.
     yield Scenario([Send(route({"all": 2, "search": 1}, 60), 250, 0.54)])
 
 

@@ -142,8 +142,9 @@ def imitations(traffic: Traffic) -> Scenarios:
     for special in ":|/ {}":
         stored = _stored_after(traffic, (f"jjj{special}qqq", "x"), ("x", f"jjj{special}qqq"))
         pairs += beside_x(f"x{text}x" for text in [special, *_between("jjj|qqq", stored)])
-    for requests in (both_ways(pairs), both_ways(pairs)[::-1]):  # either name may come first
-        yield Scenario([*map(Send, requests * 2)])
+    requests = [*map(Send, both_ways(pairs))]
+    yield Scenario(requests * 2)
+    yield Scenario(requests[::-1] * 2)  # the name that imitates a key may come before that key
 
 
 def _stored_after(traffic: Traffic, *pairs: Names) -> list[str]:

@@ -174,7 +174,7 @@ def one_process_or_one_each(traffic: Traffic) -> Scenarios:
 
 def a_long_overload(traffic: Traffic) -> Scenarios:
     """A wait that doubles with each refusal needs a cap. With jitter, a cap that is too high makes
-    only a few clients late, so this has 40."""
+    only a few clients late, so there are 40 clients."""
     for told in (5, 60):  # the cap may be a multiple of Retry-After
         yield Scenario([Storm(40, 900, told)])
 

@@ -21,7 +21,7 @@ from ratetraps.subject.rate import DAY, HOUR, Rate
 RESUME_SECONDS = 60
 DEADLINE_SECONDS = 0.5
 SLOW = Rate(4, HOUR)
-DOUBLINGS = 24  # so many turn a pause of 1 ms into over four hours
+DOUBLINGS = 24  # a pause of 1 ms that doubles so often lasts for over four hours
 
 
 def admits_under_the_limit(history: History) -> Iterator[Finding]:

@@ -37,7 +37,7 @@ def last_token(traffic: Traffic) -> Scenarios:
 
 def hot_key(traffic: Traffic) -> Scenarios:
     """One request loses 8 conflicts however long it pauses, and then every conflict for 3 s."""
-    # The 130 are over a bound of 128 tries. The limit leaves a token for the loser each time.
+    # 130 conflicts show a limiter that gives up after 128 tries. There are tokens for all requests.
     for rivals, seconds in [(8, math.inf), (130, 3), (MANY, 3)]:
         yield Scenario([LosesConflicts(traffic.request(Rate(rivals + 2, WEEK)), rivals, seconds)])
     # At a fast rate, a time that was read before the first try earns its tokens a second time.

@@ -139,8 +139,8 @@ def a_long_overload(traffic: Traffic) -> Scenarios:
 
 
 def server_dies(traffic: Traffic) -> Scenarios:
-    """It held three places: all the ordinary ones, or only some. Light traffic then goes on for
-    just over an hour, which is the longest lease."""
+    """A server dies with three running requests, which fill all the ordinary places or only some.
+    Light traffic then goes on for just over an hour, which is the longest lease."""
     for listing, payment in [kinds(4, 1), kinds(10, 2)]:
         for dead, busy in product((listing, payment), repeat=2):
             crash = [Send(dead.on(1), 2), During(dead.on(1), LAST_STEP, [Kill()])]
