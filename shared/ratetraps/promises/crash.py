@@ -1,10 +1,12 @@
 """`crash`: no accident in mid-request leaves a key for ever."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from ratetraps.lab.trace import duration
 from ratetraps.promises import rules
 from ratetraps.promises.expiry import nothing_is_left, then_rest
+from ratetraps.promises.steady import even_gap
 from ratetraps.search.accidents import (
     EVERY_STEP,
     During,
@@ -13,15 +15,40 @@ from ratetraps.search.accidents import (
     Kill,
     TakeSteps,
 )
-from ratetraps.search.events import Pause, Send
+from ratetraps.search.events import Pause, Send, Unjudged
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, any_pause
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
+from ratetraps.search.runner import Runner
 from ratetraps.search.scenario import Event, Scenario, on_one_healthy_server
 from ratetraps.search.traffic import Scenarios, Traffic, drain, spend_all_but, to_edge, to_expiry
 from ratetraps.subject.rate import WEEK, Rate
+
+MAX_LEASE = 60  # seconds for which a dead server's lock may keep the user out
+_SECONDS_FOR_A_STEP = 0.25
+
+
+@dataclass(frozen=True)
+class KeepsAsking(Event):
+    """The user makes one request after another, until a dead server's lock must have run out."""
+
+    request: Request
+    gap: float
+
+    def run(self, runner: Runner) -> None:
+        lab, until = runner.lab, runner.lab.now + MAX_LEASE
+        lab.trace.note(f"{self.request.who} keeps making requests for {duration(MAX_LEASE)}")
+        with lab.trace.folded():
+            while lab.now < until and (started := runner.start(self.request)):
+                # Steps are slow here. A request that waits for the whole lease then takes few
+                # enough of them that the lab does not stop it as an endless loop.
+                while started.call.busy and lab.now < until:
+                    started.call.advance()
+                    lab.wait(_SECONDS_FOR_A_STEP)
+                runner.record(started)
+                lab.wait(self.gap)
 
 
 def no_key_outlives_a_crash(history: History) -> Iterator[Finding]:
@@ -87,10 +114,17 @@ def heavy_users(traffic: Traffic) -> Scenarios:
         yield then_rest(traffic, ana, [drain(ana), DuringExtraSteps(ana, step, [accident])])
 
 
+def the_user_does_not_pause(traffic: Traffic) -> Scenarios:
+    """A dead server's lock must run out, although the user's later requests keep asking for it."""
+    ana = traffic.request(Rate(120, 60))
+    asking = Unjudged([KeepsAsking(ana, gap=max(1, even_gap(ana, 0.5)))])
+    yield Scenario([], [During(ana, EVERY_STEP, [Kill()]), asking, Send(ana, shown=1)])
+
+
 def a_crash(traffic: Traffic, request: Request) -> list[Event]:
     """The pause after it lets a dead server's lock run out."""
     crash = During(request, traffic.random.randint(1, 3), [Kill()])
-    return [any_pause(traffic, request), crash, Pause(60)]
+    return [any_pause(traffic, request), crash, Pause(MAX_LEASE)]
 
 
 PROMISE = Promise(
@@ -99,7 +133,7 @@ PROMISE = Promise(
     "Neither may leave a key that never expires, or lock a user out.",
     rules=[rules.every_request_is_answered, no_key_outlives_a_crash, nobody_is_locked_out],
     quick_examples=[server_dies],
-    examples=[key_expires, other_paths, heavy_users],
+    examples=[key_expires, other_paths, heavy_users, the_user_does_not_pause],
     workload=Workload(wrap=then_return),
     accidents=[a_crash],
     control=on_one_healthy_server,

@@ -89,8 +89,8 @@ def crowds(traffic: Traffic) -> Scenarios:
 
 
 def far_from_the_limit(traffic: Traffic) -> Scenarios:
-    """With over 100 tokens left some limiters take less care, and lose counts."""
-    ana = traffic.request(Rate(115, DAY))
+    """With over 1,000 tokens left, some limiters take less care and lose counts."""
+    ana = traffic.request(Rate(MANY, DAY))
     yield Scenario([Send(ana, 2, servers=2), Crowd(round_robin(ana, 6, 2)), drain(ana, 0)])
 
 

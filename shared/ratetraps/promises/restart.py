@@ -1,34 +1,20 @@
 """`restart`: a script that Redis has forgotten is sent again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ratetraps.lab import Fault
 from ratetraps.promises import rules
 from ratetraps.promises.outage import RESUME_SECONDS
 from ratetraps.search.accidents import EVERY_STEP, During, ForgetScripts, SetFault
 from ratetraps.search.crowd import Crowd
-from ratetraps.search.events import Send
+from ratetraps.search.events import Send, Unjudged
 from ratetraps.search.generator import Workload, a_crowd, slowed
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import NEW_USER, Request
-from ratetraps.search.runner import Runner
-from ratetraps.search.scenario import Event, Scenario, run_all
+from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, drain, round_robin
 from ratetraps.subject.rate import DAY, HOUR, Rate
-
-
-@dataclass(frozen=True)
-class Unjudged(Event):
-    """Events whose requests are left out of the history, as they are the concern of `outage`. A
-    control run keeps them, with their faults."""
-
-    events: Sequence[Event]
-
-    def run(self, runner: Runner) -> None:
-        runner.judging = False
-        run_all(self.events, runner)
-        runner.judging = True
 
 
 def without_restarts(events: Sequence[Event]) -> list[Event]:
@@ -61,7 +47,8 @@ def before_a_crowd(traffic: Traffic) -> Scenarios:
 
 
 def the_reload_fails(traffic: Traffic) -> Scenarios:
-    """Redis fails while the script is sent. A minute after it is back, the count is exact again."""
+    """Redis fails while the script is sent. A minute after it is back, the count is exact again.
+    Until then, the answers are the concern of `outage`."""
     ana, others = traffic.request(Rate(4, DAY)), traffic.request(Rate(4, DAY), NEW_USER)
     for step in (1, 2):
         outage = [During(others, step, [SetFault(Fault.GONE)]), Send(others), SetFault(None)]

@@ -185,6 +185,19 @@ class NotShown(Event):
 
 
 @dataclass(frozen=True)
+class Unjudged(Event):
+    """Events whose requests are left out of the history, because any answer to them is right.
+    A control run keeps them, with their faults."""
+
+    events: Sequence[Event]
+
+    def run(self, runner: Runner) -> None:
+        runner.judging = False
+        run_all(self.events, runner)
+        runner.judging = True
+
+
+@dataclass(frozen=True)
 class RecordSize(Event):
     """Add to the history how many bytes Redis holds."""
 

@@ -86,11 +86,17 @@ class Call:
         self.parked_until = 0
         if not self.steps:
             return
-        command, reply = self.steps[-1][:2]
-        if (name := name_of(command)) not in ("WATCH", "UNWATCH", "EXEC"):
-            # A lock may offer a new token on each try.
-            length = 4 if name in SCRIPT_CALLS else 2 if name in ("SET", "SETNX") else None
-            poll = tuple(command[:length]), repr(reply)
-            count = self._polls[poll] = self._polls.get(poll, 0) + 1
-            if count > 2:
-                self.parked_until = self.server.clock.now + min(SECOND, int(1000 * 1.05**count))
+        step = self.steps[-1]
+        lost_a_conflict = step.queued and step.reply is None
+        if lost_a_conflict or name_of(step.command) in ("WATCH", "UNWATCH"):
+            return
+        poll = *map(_question, step.queued or [step.command]), repr(step.reply)
+        count = self._polls[poll] = self._polls.get(poll, 0) + 1
+        if count > 2:
+            self.parked_until = self.server.clock.now + min(SECOND, int(1000 * 1.05**count))
+
+
+def _question(command: Command) -> tuple[bytes, ...]:
+    """The part of a command that a poll repeats. A lock may offer a new token on each try."""
+    name = name_of(command)
+    return tuple(command[: 4 if name in SCRIPT_CALLS else 2 if name in ("SET", "SETNX") else None])
