@@ -6,6 +6,7 @@ travel as Latin-1 text.
 """
 
 import io
+import json
 import pickle
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
@@ -182,6 +183,18 @@ class Report(TypedDict):
     messages: list[ToLab]
     timer: Timer | None
     reusable: bool
+
+
+# Made once, because json.dumps and json.loads take a third longer on such short messages.
+_ENCODER, _DECODER = json.JSONEncoder(check_circular=False), json.JSONDecoder()
+
+
+def to_line(message: Turn | Report) -> bytes:
+    return _ENCODER.encode(message).encode() + b"\n"
+
+
+def from_line(line: bytes) -> Any:
+    return _DECODER.raw_decode(line.decode())[0]
 
 
 class Place(NamedTuple):

@@ -94,6 +94,8 @@ class Repeat(Event):
         return self.times * sum(event.request_count for event in self.events)
 
     def run(self, runner: Runner) -> None:
+        if first := next((event for event in self.events if isinstance(event, Send)), None):
+            runner.note_settings(first.request)
         runner.lab.trace.note(f"{count(self.times, 'time')}: {self.note}")
         with runner.lab.trace.folded():
             run_all([*self.events] * self.times, runner)

@@ -104,14 +104,18 @@ class Runner:
         """Start the servers of these requests, and note their settings in the timeline."""
         for request in requests:
             self.server(request.server)
-            if not request.decides or not self.lab.trace.recording or self.lab.trace.is_folding:
-                continue
-            if not self._usual_settings:
-                self._usual_settings = request.settings
-                self.lab.trace.note(request.settings)
-            elif self._settings.get(request.who, self._usual_settings) != request.settings:
-                self._settings[request.who] = request.settings
-                self.lab.trace.note(f"now for {request.who}: {request.settings}")
+            self.note_settings(request)
+
+    def note_settings(self, request: Request) -> None:
+        """The timeline shows the first request's settings, and later those that differ."""
+        if not request.decides or not self.lab.trace.recording or self.lab.trace.is_folding:
+            return
+        if not self._usual_settings:
+            self._usual_settings = request.settings
+            self.lab.trace.note(request.settings)
+        elif self._settings.get(request.who, self._usual_settings) != request.settings:
+            self._settings[request.who] = request.settings
+            self.lab.trace.note(f"now for {request.who}: {request.settings}")
 
     def start(self, request: Request) -> Started | None:
         if not (resolved := request.resolve(next(self._numbers), self.accepted)):

@@ -4,7 +4,6 @@ Messages for the lab collect in `outbox` while the server runs. When every threa
 threads.py calls `exchange`, which reports them and blocks until the lab gives the next turn.
 """
 
-import json
 import os
 import re
 import sys
@@ -16,7 +15,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, BinaryIO, NoReturn
 
-from ratetraps.protocol import SECOND, Report, Timer, ToLab, Turn
+from ratetraps.protocol import SECOND, Report, Timer, ToLab, Turn, from_line, to_line
 
 Frames = Iterable[tuple[FrameType, int]]  # innermost first, each with its line
 
@@ -106,7 +105,7 @@ class Channel:
         report: Report = {"messages": self.outbox, "timer": timer, "reusable": reusable}
         self.outbox = []
         try:
-            self._writer.write(json.dumps(report).encode() + b"\n")
+            self._writer.write(to_line(report))
             self._writer.flush()
         except OSError:
             os._exit(0)
@@ -117,7 +116,7 @@ class Channel:
         self.listening = False
         if not line:
             os._exit(0)
-        turn: Turn = json.loads(line.decode())
+        turn: Turn = from_line(line)
         self.wall, self.monotonic = turn["wall"], turn["monotonic"]
         for listener in self.on_turn:
             listener()

@@ -1,7 +1,6 @@
 """The process that one server runs in, and the lab's limits on its real time and its memory."""
 
 import contextlib
-import json
 import os
 import select
 import socket
@@ -9,7 +8,7 @@ import time
 from collections.abc import Callable
 
 from ratetraps.lab.errors import Runaway
-from ratetraps.protocol import Report, Turn
+from ratetraps.protocol import Report, Turn, from_line, to_line
 
 MAX_MEMORY = 1_000_000_000  # resident bytes
 _MEMORY_CHECK_SECONDS = 0.02  # a process can fill about 100 MB in this time
@@ -35,7 +34,7 @@ class Process:
 
     def exchange(self, turn: Turn) -> Report:
         try:
-            self._channel.sendall(json.dumps(turn).encode() + b"\n")
+            self._channel.sendall(to_line(turn))
             line = self._read_line()
         except TimeoutError:
             self.kill()
@@ -46,7 +45,7 @@ class Process:
             cause = self._last_error() or "an exit, a crash or an endless computation"
             self.kill()
             raise Runaway(f"the server's process died: {cause}")
-        report: Report = json.loads(line.decode())
+        report: Report = from_line(line)
         return report
 
     def kill(self) -> None:
