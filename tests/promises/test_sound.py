@@ -6,6 +6,7 @@ import pytest
 
 from ratetraps.audit.audit import Audit
 from ratetraps.promises.registry import PROMISES
+from support import CORPUS
 
 pytestmark = pytest.mark.slow
 SOUND = Path(__file__).with_name("sound")
@@ -28,3 +29,13 @@ def test_a_sound_limiter_keeps_every_promise(lab, name):
 )
 def test_it_does_so_at_a_teams_own_rate(lab, name, limit, period):
     assert_all_kept(lab, name, limit=limit, period=period)
+
+
+@pytest.mark.parametrize("limit", [40, 300])
+@pytest.mark.parametrize(
+    ("answer", "verdict"),
+    [("same_instant/capped_list.py", "kept"), ("forgotten_window/old_windows_are_kept.py", "broken")],
+)
+def test_a_log_may_grow_to_the_limit_but_no_further(lab, answer, verdict, limit):
+    [found] = Audit(CORPUS / answer, limit=limit, period=60).run(lab, replay="expiry")
+    assert found.verdict == verdict, found.detail

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from ratetraps.lab import Call
 from ratetraps.lab.trace import clock_face, duration
 from ratetraps.promises import rules
+from ratetraps.search.accidents import StartServer
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, log_uniform
 from ratetraps.search.history import History, Outcome
@@ -167,9 +168,12 @@ def a_crowd_is_refused(traffic: Traffic) -> Scenarios:
 
 
 def one_process_or_one_each(traffic: Traffic) -> Scenarios:
-    """A process may draw its jitter only once. Or all processes may have the same random seed."""
+    """A process may draw its jitter only once. Or all processes may have the same random seed,
+    because it is fixed or because they are forked from one parent."""
     yield Scenario([Storm(100, 1, told=1, processes=1)])
-    yield Scenario([Storm(PROCESSES, 1, told=1)])
+    for forked in (False, True):
+        starts = [StartServer(number, forked=forked) for number in range(PROCESSES)]
+        yield Scenario([*starts, Storm(PROCESSES, 1, told=1)])
 
 
 def a_long_overload(traffic: Traffic) -> Scenarios:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ratetraps.lab import Key
 from ratetraps.lab.trace import duration, words
+from ratetraps.promises.steady import even_gap
 from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import NotShown, Pause, RecordKeys, RecordSize, Repeat, Send
 from ratetraps.search.finding import Finding, finding
@@ -113,12 +114,24 @@ def other_ways_to_write(traffic: Traffic) -> Scenarios:
 
 
 def a_long_stay(traffic: Traffic) -> Scenarios:
-    """A regular user's keys never expire. In 300 requests, neither data nor a TTL may grow. She
-    comes in every window, or skips some, whose old counts may then never be deleted."""
+    """A regular user's keys never expire. For 300 periods, neither data nor a TTL may grow.
+
+    A log may keep `limit` entries, however old they are. So the user makes at least that many
+    requests in the first third of each scenario, with which the end is compared.
+    """
     ana = traffic.request(Rate(3, HOUR))
-    for gap in (0.95 * ana.rate.period, 1.5 * ana.rate.period):
-        note, ten = f"ana makes 10 requests, {duration(gap)} apart", Send(ana, 10, gap)
-        yield then_rest(traffic, ana, [Repeat(note, 30, [ten, RecordSize()])])
+    limit, period = ana.rate
+
+    def stay(requests: int, gap: float) -> Repeat:
+        note = f"ana makes {requests} requests, {duration(gap)} apart"
+        return Repeat(note, 30, [Send(ana, requests, gap), RecordSize()])
+
+    # She comes in every window.
+    in_a_window = math.ceil(limit / 100)
+    yield then_rest(traffic, ana, [stay(10 * in_a_window, 0.95 * period / in_a_window)])
+    # She skips some windows, whose old counts may then never be deleted.
+    fill = Send(ana, limit, even_gap(ana, 0.5))
+    yield then_rest(traffic, ana, [fill, RecordSize(), stay(10, 1.5 * period)])
 
 
 PROMISE = Promise(

@@ -48,7 +48,7 @@ def rounded_and_capped_ttls(traffic: Traffic) -> Scenarios:
     ]
     for ana in traffic.requests(*rates):
         half = [burst(ana, ana.rate.limit // 2), _until_expiry(ana, 0.3)]
-        yield from_an_edge(traffic, ana, [drain(ana), _until_expiry(ana, 0.85), drain(ana)])
+        yield from_an_edge(traffic, ana, [drain(ana), _until_expiry(ana, 0.95), drain(ana)])
         yield from_an_edge(traffic, ana, [*half * 2, drain(ana)])
     # A cap of 30 days is only 3% too short for a month, which shows from a limit of 100 on.
     ana = traffic.request(Rate(100, 31 * DAY))

@@ -20,7 +20,7 @@ from ratetraps.search.traffic import Scenarios, Traffic, burst, to_expiry
 from ratetraps.subject.broken import Broken
 from ratetraps.subject.decision import shown
 from ratetraps.subject.driver import PendingRequest, ServerDriver
-from ratetraps.subject.rate import HOUR, TEN_A_MINUTE, Rate
+from ratetraps.subject.rate import DAY, HOUR, TEN_A_MINUTE, Rate
 
 SLACK = 0.002  # seconds, for answers that count in milliseconds
 
@@ -119,9 +119,12 @@ def a_flood(traffic: Traffic) -> Scenarios:
 
 
 def long_queues(traffic: Traffic) -> Scenarios:
-    """A gap of 3.33 ms, which loses 50 ms in 150 turns if it is rounded. And a queue of over 2,048
-    requests, which a list with a cap would not hold."""
-    for rate, places in [(Rate(300, 1), 150), (Rate(6000, 60), 2100)]:
+    """A rounded gap adds up, a list with a cap overflows, and a TTL ends before the queue does."""
+    for rate, places in [
+        (Rate(300, 1), 150),  # a gap of 3.33 ms loses 50 ms in 150 turns if it is rounded
+        (Rate(6000, 60), 2100),  # over 2,048 requests
+        (Rate(2, DAY), 40),  # the queue lasts for 20 periods
+    ]:
         ana = Enqueue(rate=rate, gaps=places + 0.5)
         later = [Pause(0.4 * ana.max_wait), Send(ana), to_expiry(rate, before=False), Send(ana)]
         yield Scenario([Send(ana, places + 10), *later])

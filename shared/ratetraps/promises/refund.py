@@ -10,7 +10,7 @@ from ratetraps.promises.common import COMMON_WORKLOAD, RACE_EXAMPLES
 from ratetraps.promises.in_flight import Begin, End, end
 from ratetraps.search.accidents import EVERY_STEP, During
 from ratetraps.search.crowd import InEveryOrder
-from ratetraps.search.events import Pause, Send
+from ratetraps.search.events import Pause, PauseUntilEdge, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import a_crowd, any_pause
 from ratetraps.search.history import History, Outcome, by_quota
@@ -118,6 +118,15 @@ def at_the_edge(traffic: Traffic) -> Scenarios:
             yield expiry.then_rest(traffic, Reserve(rate=rate), events)
 
 
+def just_before_the_edge(traffic: Traffic) -> Scenarios:
+    """A reservation is made in a window's last moment, or the window ends between two of its
+    commands. Its refund comes in the first moment of the next window."""
+    edge, last_moment = to_edge(BUDGET, before=False), PauseUntilEdge(BUDGET.period, -0.01)
+    call, later = reserve(800), [reserve(1000, used=1000), settled(), reserve(700)]
+    yield Scenario([last_moment, call, edge, *later])
+    yield Scenario([last_moment, During(call.request, EVERY_STEP, [edge]), *later])
+
+
 def beside_other_requests(traffic: Traffic) -> Scenarios:
     """A refund runs beside a reservation, and two refunds beside each other."""
     rival = Reserve(rate=BUDGET, cost=200, server=1)
@@ -150,7 +159,13 @@ PROMISE = Promise(
         expiry.nothing_is_left,
     ],
     quick_examples=[a_refund],
-    examples=[at_the_edge, beside_other_requests, *RACE_EXAMPLES, basics.odd_names],
+    examples=[
+        at_the_edge,
+        just_before_the_edge,
+        beside_other_requests,
+        *RACE_EXAMPLES,
+        basics.odd_names,
+    ],
     workload=replace(COMMON_WORKLOAD, request=Reserve(), moves=[reserve_settle_or_wait]),
     accidents=[a_crowd],
 )

@@ -87,6 +87,12 @@ def old_requests(traffic: Traffic) -> Scenarios:
     for ana in traffic.requests(Rate(8, 60), Rate(20, DAY)):
         later = Send(ana, 2, 0.95 * ana.rate.period)
         yield Scenario([burst(ana, ana.rate.limit - 1), later], [to_edge(ana.rate, before=False)])
+    # A whole quota in mid-window, and a request just after the next window, which was empty.
+    ana = traffic.request()
+    edge = to_edge(ana.rate, before=False)
+    yield Scenario(
+        [Pause(0.5 * ana.rate.period), burst(ana, ana.rate.limit), edge, edge, Send(ana)]
+    )
     # Two halves of a quota. The first is just over 1.1 periods old, the most that a rule allows.
     ana = traffic.request(Rate(60, 60))
     half, period = burst(ana, ana.rate.limit // 2), ana.rate.period
