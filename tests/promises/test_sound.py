@@ -31,10 +31,21 @@ def test_it_does_so_at_a_teams_own_rate(lab, name, limit, period):
     assert_all_kept(lab, name, limit=limit, period=period)
 
 
+@pytest.mark.parametrize(("limit", "period"), [(9, 60), (20, 60), (6, 1)])
+@pytest.mark.parametrize("promise", ["basics", "race", "shared", "skew", "restart"])
+def test_a_time_that_is_stored_to_14_digits_costs_no_token(lab, promise, limit, period):
+    answer = CORPUS / "double_spend/time_in_fourteen_digits.py"
+    [found] = Audit(answer, limit=limit, period=period).run(lab, replay=promise)
+    assert found.verdict == "kept", found.detail
+
+
 @pytest.mark.parametrize("limit", [40, 300])
 @pytest.mark.parametrize(
     ("answer", "verdict"),
-    [("same_instant/capped_list.py", "kept"), ("forgotten_window/old_windows_are_kept.py", "broken")],
+    [
+        ("same_instant/capped_list.py", "kept"),
+        ("forgotten_window/old_windows_are_kept.py", "broken"),
+    ],
 )
 def test_a_log_may_grow_to_the_limit_but_no_further(lab, answer, verdict, limit):
     [found] = Audit(CORPUS / answer, limit=limit, period=60).run(lab, replay="expiry")

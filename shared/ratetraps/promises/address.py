@@ -113,13 +113,13 @@ def clients_have_their_own_counts(history: History) -> Iterator[Finding]:
 
 def _attempt(plain: Visit, changed: Visit) -> list[Event]:
     tries = Send(changed, TRIES, until_refused=True, shown=1)
-    return [tries, NotShown([replace(drain(plain, 0), quota_left=0)])]
+    return [tries, NotShown([replace(drain(plain), quota_left=0)])]
 
 
 def two_clients(traffic: Traffic) -> Scenarios:
     """Behind a proxy, all requests come from one address."""
     ana = _visit(traffic.request())
-    yield Scenario([drain(ana, 0), Send(replace(ana, user="ben", address="198.51.100.9"))])
+    yield Scenario([drain(ana), Send(replace(ana, user="ben", address="198.51.100.9"))])
 
 
 def in_disguise(traffic: Traffic) -> Scenarios:
@@ -127,7 +127,7 @@ def in_disguise(traffic: Traffic) -> Scenarios:
     plain = _visit(traffic.request())
     attempts = [e for each in disguises() for e in _attempt(plain, replace(plain, disguise=each))]
     unrelated = NotShown(_attempt(plain, replace(plain, disguise=UNRELATED_PATH)))
-    yield Scenario(attempts, set_up=[drain(plain, 0), unrelated])
+    yield Scenario(attempts, set_up=[drain(plain), unrelated])
 
 
 def moving(traffic: Traffic) -> Scenarios:
@@ -135,7 +135,7 @@ def moving(traffic: Traffic) -> Scenarios:
     plain = replace(_visit(traffic.request()), address="2001:db8:0:1::1")
     for host in (":2", "ffff:1:2:3"):
         moved = replace(plain, address=f"2001:db8:0:1:{host}", moved=True)
-        yield Scenario(_attempt(plain, moved), set_up=[drain(plain, 0)])
+        yield Scenario(_attempt(plain, moved), set_up=[drain(plain)])
 
 
 def a_forgery(traffic: Traffic, request: Request) -> list[Event]:
@@ -144,7 +144,7 @@ def a_forgery(traffic: Traffic, request: Request) -> list[Event]:
 
 
 def after_a_drain(traffic: Traffic, request: Request, events: Sequence[Event]) -> Scenario:
-    return Scenario(events, set_up=[drain(request, 0)])
+    return Scenario(events, set_up=[drain(request)])
 
 
 PROMISE = Promise(

@@ -115,9 +115,7 @@ def only_refusals_between(traffic: Traffic) -> Scenarios:
     drained = [traffic.request(Rate(1, WEEK), name) for name in ("cam", "dev", "eve", "fay")]
     refusals = [Send(request, gap=QUIET_SECONDS / 3) for request in drained]
     events = [*_outage(traffic), *refusals, *_outage(traffic)]
-    yield with_password(
-        traffic, traffic.request(), [*(drain(a.on(1), 0) for a in drained), *events]
-    )
+    yield with_password(traffic, traffic.request(), [*(drain(a.on(1)) for a in drained), *events])
 
 
 def hours_and_days(traffic: Traffic) -> Scenarios:

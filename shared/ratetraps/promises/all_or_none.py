@@ -21,7 +21,7 @@ from ratetraps.search.history import History, by_quota
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Quota, Request
 from ratetraps.search.scenario import Scenario
-from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, spend_all_but, to_expiry
+from ratetraps.search.traffic import Scenarios, Traffic, drain, spend_all_but, to_expiry
 from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
 
@@ -129,7 +129,7 @@ def refusals_keep_coming(traffic: Traffic) -> Scenarios:
     for limits, pause in product(({"all": 10, "search": 1}, {"search": 1, "all": 10}), (1, 12)):
         search = route(limits, 60)
         # The overall limit has room, so it is charged and refunded 25 times in 50 s.
-        before, after = [burst(search, 1), burst(overall, 8)], [Pause(pause), drain(overall)]
+        before, after = [Send(search, 1), Send(overall, 8)], [Pause(pause), drain(overall)]
         yield Scenario(
             [*before, Send(search, 25, 2), *after], comparison=[*before, Pause(50), *after]
         )
@@ -144,13 +144,13 @@ def names_of_limits(traffic: Traffic) -> Scenarios:
     names = product(["ana", "Ana"], ["all", "All", *routes])
     yield Scenario([drain(route({name: 2}, HOUR, user)) for user, name in names])
     many = {f"rule{number}": 20 - number for number in range(15)}
-    yield Scenario([burst(route(many, HOUR), 9), *(drain(route({n: many[n]}, HOUR)) for n in many)])
+    yield Scenario([Send(route(many, HOUR), 9), *(drain(route({n: many[n]}, HOUR)) for n in many)])
 
 
 def server_dies(traffic: Traffic) -> Scenarios:
     """The server dies after each step. The pause lets its lock run out."""
     both = route({"all": 3, "search": 3}, DAY)
-    counts = [drain(route({name: 3}, DAY, server=1), 0) for name in both.limits]
+    counts = [drain(route({name: 3}, DAY, server=1)) for name in both.limits]
     yield Scenario([Send(both), During(both, EVERY_STEP, [Kill()]), Pause(60), *counts])
 
 

@@ -7,14 +7,14 @@ from ratetraps.search.events import Pause, Send
 from ratetraps.search.generator import Workload, in_any_deployment
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Scenario
-from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, burst, drain, long_pause
+from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, drain, long_pause
 from ratetraps.subject.rate import DAY, HOUR, TEN_A_MINUTE, Rate
 
 
 def new_and_rested_users(traffic: Traffic) -> Scenarios:
     """Two users each get a whole quota, and a rest restores it."""
     for request in traffic.requests(TEN_A_MINUTE, Rate(1, 10), Rate(3, 1), Rate(6, 4)):
-        ana = burst(request, request.rate.limit + 2, shown=2)
+        ana = Send(request, request.rate.limit + 2, shown=2)
         ben = replace(ana, request=replace(request, user="ben"))
         # The 0.7 s shows up a time that is rounded to whole seconds.
         yield Scenario([ana, long_pause(request), Pause(0.7), ana])
@@ -34,7 +34,7 @@ def odd_names(traffic: Traffic) -> Scenarios:
 
 def fast_rates(traffic: Traffic) -> Scenarios:
     """At 1,100 a second a token takes 0.9 ms, which a TTL must not round down to nothing."""
-    yield Scenario([Pause(0.25), drain(traffic.request(Rate(1100, 1)), 0)])
+    yield Scenario([Pause(0.25), drain(traffic.request(Rate(1100, 1)))])
 
 
 def large_limit(traffic: Traffic) -> Scenarios:

@@ -82,7 +82,7 @@ def old_batches(traffic: Traffic) -> Scenarios:
     """Four servers each keep a part of a batch, until the bucket is full again."""
     for requests in (1, _FULL_BATCH):
         first = [Send(HUNDRED.on(server), requests, shown=int(not server)) for server in range(4)]
-        yield Scenario([*first, Pause(60), *(drain(HUNDRED.on(n), 0) for n in range(4))])
+        yield Scenario([*first, Pause(59), *(drain(HUNDRED.on(n)) for n in range(4))])
 
 
 def a_light_user(traffic: Traffic) -> Scenarios:
@@ -105,10 +105,10 @@ def a_short_life(traffic: Traffic) -> Scenarios:
     yield Scenario([Send(HUNDRED, _FULL_BATCH), Send(HUNDRED, 6, 0.6)])  # each gap is under 1 s
     ana = Request(rate=Rate(20, 4))
     stock = [event for n in range(3) for event in (Pause(4), Send(ana.on(n), 8))]
-    yield Scenario([*stock, Pause(2), *(drain(ana.on(n), 0) for n in range(3))])
+    yield Scenario([*stock, Pause(2), *(drain(ana.on(n)) for n in range(3))])
     first = [Send(HUNDRED.on(server), _FULL_BATCH) for server in range(2)]
     for seconds in (1.2, 3):
-        rest = [drain(HUNDRED.on(2), 0), Pause(seconds), drain(HUNDRED, 0, servers=2)]
+        rest = [drain(HUNDRED.on(2)), Pause(seconds), drain(HUNDRED, servers=2)]
         yield Scenario([*first, *rest])
 
 
@@ -121,9 +121,9 @@ def two_users(traffic: Traffic) -> Scenarios:
 
 def crowds(traffic: Traffic) -> Scenarios:
     """Requests in one server must not spend the same token."""
-    yield Scenario([Send(HUNDRED, 70), Crowd(round_robin(HUNDRED, 50, 2)), drain(HUNDRED, 0)])
+    yield Scenario([Send(HUNDRED, 70), Crowd(round_robin(HUNDRED, 50, 2)), drain(HUNDRED)])
     # One server still has a part of a batch, and another has emptied the bucket.
-    yield Scenario([Send(HUNDRED, _FULL_BATCH), drain(HUNDRED.on(1), 0), Crowd([HUNDRED] * 50)])
+    yield Scenario([Send(HUNDRED, _FULL_BATCH), drain(HUNDRED.on(1)), Crowd([HUNDRED] * 50)])
 
 
 PROMISE = Promise(

@@ -10,7 +10,7 @@ from ratetraps.search.events import Pause, Send
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import MANY, Scenarios, Traffic, burst, drain, pace
+from ratetraps.search.traffic import MANY, Scenarios, Traffic, drain, pace
 from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.rate import TEN_A_MINUTE, WEEK, Rate
 
@@ -28,7 +28,7 @@ class Spend(Request):
 
 
 def spend(rate: Rate, *costs: int, user: str = "ana") -> list[Event]:
-    return [burst(Spend(user, rate, cost=cost), 1, shown=1) for cost in costs]
+    return [Send(Spend(user, rate, cost=cost), 1, shown=1) for cost in costs]
 
 
 def what_fits(traffic: Traffic) -> Scenarios:
@@ -67,7 +67,7 @@ def large_costs(traffic: Traffic) -> Scenarios:
     light ones have left, while two later ones keep their key alive."""
     yield Scenario(spend(Rate(10_000, WEEK), 10_001, 8_500, 1_501, 1_500, 1))
     light = Spend(rate=Rate(MANY + 20, 60))
-    yield Scenario([burst(light, MANY), Send(light, 2, 57), Pause(15), *spend(light.rate, MANY)])
+    yield Scenario([Send(light, MANY), Send(light, 2, 57), Pause(15), *spend(light.rate, MANY)])
 
 
 def keeps_asking(traffic: Traffic) -> Scenarios:

@@ -10,7 +10,6 @@ from ratetraps.search.traffic import (
     JUST_AFTER,
     Scenarios,
     Traffic,
-    burst,
     drain,
     moment,
     repeated_drains,
@@ -24,9 +23,9 @@ def across_the_edge(traffic: Traffic) -> Scenarios:
     """A burst just before a window ends, and one just after. One request may open the window."""
     ana = traffic.request()
     step, period = ana.rate.period / 60, ana.rate.period
-    bursts = [Pause(period - step), drain(ana, 0, shown=1), Pause(step + JUST_AFTER)]
+    bursts = [Pause(period - step), drain(ana, shown=1), Pause(step + JUST_AFTER)]
     # Two more bursts follow in the next window, in case the old count is forgotten only there.
-    bursts += [drain(ana, 0, shown=1), *repeated_drains(ana, 0.28, 0.56)]
+    bursts += [drain(ana, shown=1), *repeated_drains(ana, 0.28, 0.56)]
     yield Scenario(bursts)
     yield Scenario([Send(ana, shown=1), *bursts])
 
@@ -37,7 +36,7 @@ def where_a_count_may_be_lost(traffic: Traffic) -> Scenarios:
     # The shortest period, one that does not divide a minute, a usual one, and a very long one.
     for ana in traffic.requests(Rate(3, 1), Rate(7, 13), Rate(5, HOUR), Rate(4, 2 * WEEK)):
         rate, opener = ana.rate, [traffic.some_time(ana), Send(ana)]
-        whole, remainder = burst(ana, rate.limit), burst(ana, rate.limit - 1)
+        whole, remainder = Send(ana, rate.limit), Send(ana, rate.limit - 1)
         after_expiry = [to_expiry(rate, before=False), drain(ana)]
         late = [Pause(rate.period - moment(rate)), remainder, Pause(moment(rate) + JUST_AFTER)]
         yield Scenario([to_edge(rate, before=True), whole, to_edge(rate, before=False), drain(ana)])
@@ -58,7 +57,7 @@ def coarse_steps(traffic: Traffic) -> Scenarios:
     if a block has more than two requests, so the limit must be high."""
     # Blocks of a 20th or a 60th of the period. At this limit, even a 60th has over two requests.
     ana = traffic.request(Rate(130, 60))
-    start = [to_edge(ana.rate, before=True), burst(ana, ana.rate.limit)]
+    start = [to_edge(ana.rate, before=True), Send(ana, ana.rate.limit)]
     later = [*repeated_drains(ana, 1 / 20, 0.9), *repeated_drains(ana, 1 / 60, 0.1)]
     yield Scenario([*start, to_edge(ana.rate, before=False), drain(ana), *later])
     # A weight in whole percents forgets 1% at the edge, which is three requests here.

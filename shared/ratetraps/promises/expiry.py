@@ -15,7 +15,7 @@ from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import MANY, ODD_NAMES, Scenarios, Traffic, burst
+from ratetraps.search.traffic import MANY, ODD_NAMES, Scenarios, Traffic
 from ratetraps.subject.rate import DAY, HOUR, TEN_A_MINUTE, Rate
 
 
@@ -87,7 +87,7 @@ def one_request_or_many(traffic: Traffic) -> Scenarios:
             Send(replace(ana, user="ben"), visits, ana.longest.few_periods / visits),
             RecordKeys(),
         ]
-        again = [Pause(period), burst(ana, 2), Pause(period), burst(ana, 1)]
+        again = [Pause(period), Send(ana, 2), Pause(period), Send(ana, 1)]
         yield Scenario([Send(ana, shown=1), *ben], comparison=ben)
         yield Scenario([Send(ana, limit + 2), *ben], comparison=ben)
         yield Scenario([Send(ana, limit + 2), *again, *ben], comparison=ben)
@@ -96,7 +96,7 @@ def one_request_or_many(traffic: Traffic) -> Scenarios:
 def high_limits(traffic: Traffic) -> Scenarios:
     """A TTL that follows the limit, or counts a whole second for each token, is too long."""
     for ana in traffic.requests(Rate(5000, 60), Rate(900, 1), Rate(4000, DAY)):
-        yield then_rest(traffic, ana, [burst(ana, 2)])
+        yield then_rest(traffic, ana, [Send(ana, 2)])
     ana = traffic.request(Rate(80, 1))
     yield then_rest(traffic, ana, [Send(ana, ana.rate.limit)])
 

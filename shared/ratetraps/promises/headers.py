@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
 
-from ratetraps.search.events import Pause, Retry
+from ratetraps.search.events import Pause, Retry, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, a_burst, any_pause
 from ratetraps.search.history import History, Outcome, by_quota
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import JUST_AFTER, Scenarios, Traffic, burst, drain
+from ratetraps.search.traffic import JUST_AFTER, Scenarios, Traffic, drain
 from ratetraps.subject.headers import Told, told_by
 
 ROUNDING = 1  # second. Many apps round Reset down
@@ -105,7 +105,7 @@ def a_whole_quota_and_a_wait(traffic: Traffic) -> Scenarios:
     ana = traffic.request()
     rest = [drain(ana), retry_at_reset(ana), drain(ana)]
     yield Scenario(rest)
-    half = burst(ana, ana.rate.limit // 2)
+    half = Send(ana, ana.rate.limit // 2)
     yield Scenario([traffic.some_time(ana), half, Pause(0.3 * ana.rate.period), *rest])
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from ratetraps.promises import rules
-from ratetraps.search.events import PauseUntilExpiry
+from ratetraps.search.events import PauseUntilExpiry, Send
 from ratetraps.search.finding import Finding
 from ratetraps.search.generator import Workload
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import JUST_AFTER, Scenarios, Traffic, burst, drain, to_edge
+from ratetraps.search.traffic import JUST_AFTER, Scenarios, Traffic, drain, to_edge
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate, since_edge
 
 
@@ -32,7 +32,7 @@ def _until_expiry(request: Request, periods: float) -> PauseUntilExpiry:
 def after_the_key_expires(traffic: Traffic) -> Scenarios:
     """A user spends her quota, and comes back just after each of her keys has expired."""
     ana = traffic.request()
-    all_left = drain(ana, 0, shown=1)
+    all_left = drain(ana, shown=1)
     yield Scenario([all_left, *[_until_expiry(ana, 0.33), all_left] * 3])
     yield Scenario([all_left, _until_expiry(ana, 0.99), all_left])
 
@@ -47,7 +47,7 @@ def rounded_and_capped_ttls(traffic: Traffic) -> Scenarios:
         *(Rate(12, 4 * WEEK), Rate(12, 31 * DAY)),  # 32 bits hold only 24.8 days in milliseconds
     ]
     for ana in traffic.requests(*rates):
-        half = [burst(ana, ana.rate.limit // 2), _until_expiry(ana, 0.3)]
+        half = [Send(ana, ana.rate.limit // 2), _until_expiry(ana, 0.3)]
         yield from_an_edge(traffic, ana, [drain(ana), _until_expiry(ana, 0.95), drain(ana)])
         yield from_an_edge(traffic, ana, [*half * 2, drain(ana)])
     # A cap of 30 days is only 3% too short for a month, which shows from a limit of 100 on.
@@ -60,7 +60,7 @@ def from_an_edge(traffic: Traffic, request: Request, events: Sequence[Event]) ->
 
 
 def a_burst_and_a_pause(traffic: Traffic, request: Request) -> list[Event]:
-    whole, half = drain(request), burst(request, request.rate.limit // 2)
+    whole, half = drain(request), Send(request, request.rate.limit // 2)
     spending = traffic.random.choice([whole, whole, half])
     return [spending, _until_expiry(request, traffic.random.uniform(0.05, 0.45))]
 

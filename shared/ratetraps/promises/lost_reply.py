@@ -51,7 +51,7 @@ def lease_pause(request: Request) -> Pause:
 def then_count(traffic: Traffic, request: Request, events: Sequence[Event]) -> Scenario:
     """Another server counts what is left, since this one may leave Redis alone for a while. After a
     rest, the user must be admitted again."""
-    counting = [lease_pause(request), drain(request.on(1), 0, shown=1)]
+    counting = [lease_pause(request), drain(request.on(1), shown=1)]
     return Scenario(events, ending=[*counting, long_pause(request), Send(request.on(1))])
 
 
@@ -84,7 +84,7 @@ def many_at_a_fast_rate(traffic: Traffic) -> Scenarios:
     # A timeout of 0.15 s earns 1.5 tokens, and a double charge costs 2. So 40 use up the quota.
     for times_out in (True, False):
         losses = [During(ana, 0, [LoseReply(times_out)])] * 45
-        yield Scenario([Send(ana), *losses], ending=[drain(ana, 0)])
+        yield Scenario([Send(ana), *losses], ending=[drain(ana)])
 
 
 def a_few_requests(traffic: Traffic, request: Request) -> list[Event]:

@@ -17,7 +17,7 @@ from ratetraps.search.history import History, Outcome, by_quota
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import Scenarios, Traffic, drain
+from ratetraps.search.traffic import Scenarios, Traffic, instant_drain
 from ratetraps.subject.rate import HOUR, TEN_A_MINUTE, Rate
 
 _ONE_MOMENT = 0.0005  # seconds. Requests that start within this of the first come at one moment
@@ -70,7 +70,9 @@ def _first_misfit(variant: State, outcomes: Sequence[Outcome]) -> tuple[Outcome,
 def two_users(traffic: Traffic) -> Scenarios:
     """The plainest case. No burst falls exactly on a boundary, which would split it."""
     ana, ben = traffic.request(), traffic.request(user="ben")
-    yield Scenario([Pause(5), drain(ana, 0), drain(ben, 0), Pause(200), drain(ana, 0)])
+    yield Scenario(
+        [Pause(5), instant_drain(ana), instant_drain(ben), Pause(200), instant_drain(ana)]
+    )
 
 
 def three_windows(traffic: Traffic) -> Scenarios:
@@ -80,23 +82,27 @@ def three_windows(traffic: Traffic) -> Scenarios:
         events: list[Event] = [Pause(0.25 * period), Send(ana, limit // 2)]
         # The bursts come at uneven places in each window, and never on its edge.
         for periods in (0.33, 0.34, 0.21, 0.24, 0.31, 0.62, 0.83):
-            events += [Pause(periods * period), drain(ana, 0)]
+            events += [Pause(periods * period), instant_drain(ana)]
         yield Scenario(events)
         # Three times the rate, and then 73% of it. The odd gaps never earn a whole token exactly.
-        yield Scenario([Pause(0.1 * period), drain(ana, 0), Send(ana, 9 * limit, interval / 3.07)])
+        yield Scenario(
+            [Pause(0.1 * period), instant_drain(ana), Send(ana, 9 * limit, interval / 3.07)]
+        )
         even = Send(ana, 2 * limit, 1.37 * interval)
-        yield Scenario([Pause(0.4 * period), even, Pause(0.06 * period), drain(ana, 0)])
+        yield Scenario([Pause(0.4 * period), even, Pause(0.06 * period), instant_drain(ana)])
 
 
 def small_errors(traffic: Traffic) -> Scenarios:
     """A wrong period shows around its end. A refill that is a little off needs a high limit."""
     for ana in traffic.requests(Rate(2, 60), Rate(1, 10)):
-        around = [Pause(ana.rate.period - 0.1), drain(ana, 0), Pause(0.2), drain(ana, 0)]
-        yield Scenario([Pause(3.5), drain(ana, 0), *around * 3])
+        around = [Pause(ana.rate.period - 0.1), instant_drain(ana), Pause(0.2), instant_drain(ana)]
+        yield Scenario([Pause(3.5), instant_drain(ana), *around * 3])
     ana = traffic.request(Rate(60, 600))
     # Uneven pauses, of which each earns about 20 to 40 tokens. An error of 5% is a whole token.
-    steps = [(Pause(periods * 600), drain(ana, 0)) for periods in (0.71, 0.32, 0.43, 0.41, 0.57)]
-    yield Scenario([Pause(55), drain(ana, 0), *(event for step in steps for event in step)])
+    steps = [
+        (Pause(periods * 600), instant_drain(ana)) for periods in (0.71, 0.32, 0.43, 0.41, 0.57)
+    ]
+    yield Scenario([Pause(55), instant_drain(ana), *(event for step in steps for event in step)])
 
 
 def some_traffic(traffic: Traffic, request: Request) -> list[Event]:
@@ -110,8 +116,8 @@ def some_traffic(traffic: Traffic, request: Request) -> list[Event]:
         PauseUntilExpiry(random.uniform(0.02, 0.06) * period, 2.1 * period, 0.77 * period),
     ]
     requests = [
-        drain(request, 0),
-        drain(request, 0),
+        instant_drain(request),
+        instant_drain(request),
         Send(request, random.randint(1, limit)),
         Send(request, limit + 2, random.uniform(0.2, 1.2) * request.rate.interval),
     ]

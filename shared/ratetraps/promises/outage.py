@@ -62,7 +62,7 @@ def then_recover(traffic: Traffic, events: Sequence[Event], gap: float = 5) -> S
     tries another, which shows up a count that has stayed in the first one's memory."""
     others, zoe = traffic.request(SLOW, NEW_USER), traffic.request(SLOW, "zoe")
     minute = Send(others, round(RESUME_SECONDS / gap) + 1, gap)
-    return Scenario(events, ending=[SetFault(None), minute, drain(zoe, 0), drain(zoe.on(1), 0)])
+    return Scenario(events, ending=[SetFault(None), minute, drain(zoe), drain(zoe.on(1))])
 
 
 def onsets(traffic: Traffic, fault: Fault) -> Scenarios:

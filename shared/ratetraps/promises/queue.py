@@ -16,7 +16,7 @@ from ratetraps.search.history import History, Outcome, by_quota
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import Scenarios, Traffic, burst, to_expiry
+from ratetraps.search.traffic import Scenarios, Traffic, to_expiry
 from ratetraps.subject.broken import Broken
 from ratetraps.subject.decision import shown
 from ratetraps.subject.driver import PendingRequest, ServerDriver
@@ -127,13 +127,13 @@ def long_queues(traffic: Traffic) -> Scenarios:
     ]:
         ana = Enqueue(rate=rate, gaps=places + 0.5)
         later = [Pause(0.4 * ana.max_wait), Send(ana), to_expiry(rate, before=False), Send(ana)]
-        yield Scenario([Send(ana, places + 10), *later])
+        yield Scenario([Send(ana, places + 10, gap=0), *later])  # no turn passes meanwhile
 
 
 def two_clocks(traffic: Traffic) -> Scenarios:
     """With one server, any clock will do. But its own and Redis's must not be mixed."""
     for skew in (20, -20):
-        yield Scenario([StartServer(0, skew), burst(Enqueue(rate=Rate(4, 60), gaps=1.5), 4)])
+        yield Scenario([StartServer(0, skew), Send(Enqueue(rate=Rate(4, 60), gaps=1.5), 4)])
 
 
 def any_longest_wait(traffic: Traffic, request: Request) -> Request:

@@ -32,7 +32,7 @@ def last_token(traffic: Traffic) -> Scenarios:
     """Two servers ask for the last token. The second starts 2 ms later, and may overtake."""
     ana = traffic.request(SLOW)
     two = InEveryOrder([ana, ana.on(1)], apart=0.002)
-    yield Scenario([spend_all_but(ana, 1), two, drain(ana, 0)])
+    yield Scenario([spend_all_but(ana, 1), two, drain(ana)])
 
 
 def hot_key(traffic: Traffic) -> Scenarios:
@@ -48,13 +48,13 @@ def several_servers(traffic: Traffic) -> Scenarios:
     """Every order for a new user, with tokens to spare, on three servers, and during a refill."""
     ana = traffic.request(SLOW)
     two, warm = InEveryOrder([ana, ana.on(1)]), Send(replace(ana, user="ben"))
-    yield Scenario([warm, two, drain(ana, 0)])
-    yield Scenario([spend_all_but(ana, 3), two, drain(ana, 0)])
+    yield Scenario([warm, two, drain(ana)])
+    yield Scenario([spend_all_but(ana, 3), two, drain(ana)])
     three = InEveryOrder([ana, ana.on(1), ana.on(2)], preemptions=1)
-    yield Scenario([spend_all_but(ana, 2), three, drain(ana, 0)])
+    yield Scenario([spend_all_but(ana, 2), three, drain(ana)])
     for periods in (0, 1):  # what a pause earns depends on the algorithm, so the comparison says it
         pause = Pause(periods * ana.rate.period + 1.5 * ana.rate.interval)
-        yield compared_with_one_server(spend_all_but(ana, 0), pause, two, drain(ana, 0))
+        yield compared_with_one_server(spend_all_but(ana, 0), pause, two, drain(ana))
 
 
 def one_server(traffic: Traffic) -> Scenarios:
@@ -69,7 +69,7 @@ def one_server(traffic: Traffic) -> Scenarios:
     cases += [(1, [ana, other], lead) for lead in (1, 2) for other in (ana, cam)]
     for left, requests, lead in cases:
         before = [Send(replace(ana, user="ben")), spend_all_but(ana, left)]
-        drains = [drain(request, 0) for request in dict.fromkeys(requests)]
+        drains = [drain(request) for request in dict.fromkeys(requests)]
         yield Scenario([*before, InEveryOrder(requests, preemptions=1, lead=lead), *drains])
 
 
@@ -78,20 +78,20 @@ def crowds(traffic: Traffic) -> Scenarios:
     # More requests than tokens, and behind them another user's.
     ana = traffic.request(Rate(12, DAY))
     both = Crowd(round_robin(ana, 30, 3) + round_robin(replace(ana, user="cam"), 3, 3))
-    yield Scenario([spend_all_but(ana, 12), both, drain(ana, 0)])
+    yield Scenario([spend_all_but(ana, 12), both, drain(ana)])
     # Tokens for all, so each must get one. The loser has a server to itself.
     ana = traffic.request(Rate(54, DAY))
     loser = Crowd([ana, *(ana.on(1 + n % 2) for n in range(49))], "one loses every conflict")
-    yield Scenario([Send(ana, 3, servers=3), loser, drain(ana, 0)])
+    yield Scenario([Send(ana, 3, servers=3), loser, drain(ana)])
     # One process, with users who have different limits.
     users = [traffic.request(Rate(limit, DAY), f"user{limit}") for limit in (1, 3, 12, 20)]
-    yield Scenario([Crowd(users * 12), *(drain(user, 0) for user in users)])
+    yield Scenario([Crowd(users * 12), *(drain(user) for user in users)])
 
 
 def far_from_the_limit(traffic: Traffic) -> Scenarios:
     """With over 1,000 tokens left, some limiters take less care and lose counts."""
     ana = traffic.request(Rate(MANY, DAY))
-    yield Scenario([Send(ana, 2, servers=2), Crowd(round_robin(ana, 6, 2)), drain(ana, 0)])
+    yield Scenario([Send(ana, 2, servers=2), Crowd(round_robin(ana, 6, 2)), drain(ana)])
 
 
 def same_count_written_back(traffic: Traffic) -> Scenarios:

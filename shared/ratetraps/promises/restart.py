@@ -35,15 +35,15 @@ def again_and_again(traffic: Traffic) -> Scenarios:
     steps."""
     ana = traffic.request(Rate(12, DAY))
     yield Scenario([ForgetScripts(), Send(ana)] * 14)
-    yield Scenario([drain(ana, 0), During(ana, EVERY_STEP, [ForgetScripts()])])
+    yield Scenario([drain(ana), During(ana, EVERY_STEP, [ForgetScripts()])])
 
 
 def before_a_crowd(traffic: Traffic) -> Scenarios:
     """Some requests may try again while another is still sending the script."""
     ana = traffic.request(Rate(12, DAY))
     crowd = Crowd(round_robin(ana, 16, 2))
-    yield Scenario([Send(ana, 2, servers=2), ForgetScripts(), crowd, drain(ana, 0)])
-    yield Scenario([drain(ana, 0), ForgetScripts(), Crowd([ana] * 12, "shuffled")])
+    yield Scenario([Send(ana, 2, servers=2), ForgetScripts(), crowd, drain(ana)])
+    yield Scenario([drain(ana), ForgetScripts(), Crowd([ana] * 12, "shuffled")])
 
 
 def the_reload_fails(traffic: Traffic) -> Scenarios:
@@ -53,13 +53,13 @@ def the_reload_fails(traffic: Traffic) -> Scenarios:
     for step in (1, 2):
         outage = [During(others, step, [SetFault(Fault.GONE)]), Send(others), SetFault(None)]
         recovery = Unjudged([*outage, Send(others, 13, RESUME_SECONDS / 12)])
-        yield Scenario([], [Send(others), ForgetScripts(), recovery, drain(ana, 0)])
+        yield Scenario([], [Send(others), ForgetScripts(), recovery, drain(ana)])
 
 
 def a_second_script(traffic: Traffic) -> Scenarios:
     """Limits of over 500 may have a script of their own."""
     ana = traffic.request(Rate(520, DAY))
-    yield Scenario([Send(ana), ForgetScripts(), drain(ana, 0)])
+    yield Scenario([Send(ana), ForgetScripts(), drain(ana)])
 
 
 def a_restart(traffic: Traffic, request: Request) -> list[Event]:

@@ -14,7 +14,7 @@ from ratetraps.search.history import History, Outcome, by_quota
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, spend_all_but
+from ratetraps.search.traffic import Scenarios, Traffic, drain, spend_all_but
 from ratetraps.subject.decision import retry_after
 from ratetraps.subject.rate import HOUR, TEN_A_MINUTE, Rate
 
@@ -63,7 +63,7 @@ def many_refusals(traffic: Traffic) -> Scenarios:
     for usual, requests in [(Rate(7, 13), 17), (Rate(4, 60), 320)]:
         ana = traffic.request(usual)
         yield Scenario(
-            [burst(ana, requests), Pause(0.37), drain(ana), retry(ana, early=True), retry(ana)]
+            [Send(ana, requests), Pause(0.37), drain(ana), retry(ana, early=True), retry(ana)]
         )
 
 

@@ -12,7 +12,7 @@ from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, pace, repeated_drains
+from ratetraps.search.traffic import Scenarios, Traffic, drain, instant_drain, pace, repeated_drains
 from ratetraps.subject.rate import DAY, HOUR, Rate
 
 
@@ -56,7 +56,7 @@ def lowered_and_raised(traffic: Traffic) -> Scenarios:
     low, high = traffic.request(Rate(3, 60)), traffic.request(Rate(10, 60))
     for old, new in [(high, low), (low, high)]:
         later = [Send(new, 2, 0.6 * new.rate.period), Pause(0.6 * new.rate.period)]
-        yield Scenario([Send(old), *later, Send(new, high.rate.limit, shown=1)])
+        yield Scenario([Send(old), *later, Send(new, high.rate.limit, gap=0, shown=1)])
 
 
 def busy_users(traffic: Traffic) -> Scenarios:
@@ -80,16 +80,16 @@ def small_and_large_changes(traffic: Traffic) -> Scenarios:
     """A change of 1% must take effect. So must a second change, and one between 1 and 5,000."""
     for limits in [(40, 50), (40, 33), (40, 50, 40), (40, 33, 45), (200, 198), (5000, 1)]:
         requests = [traffic.request(Rate(limit, HOUR)) for limit in limits]
-        yield Scenario([*map(_stay_active, requests), drain(requests[-1], 0)])
+        yield Scenario([*map(_stay_active, requests), instant_drain(requests[-1])])
     one, many = traffic.request(Rate(1, 60)), traffic.request(Rate(5000, 60))
-    yield Scenario([drain(one), _stay_active(many), burst(many, 30)])
+    yield Scenario([drain(one), _stay_active(many), Send(many, 30)])
 
 
 def a_rolling_deploy(traffic: Traffic) -> Scenarios:
     """Two servers disagree about the limit, and a user's requests go to both in turn."""
     old, new = traffic.request(Rate(4, 60)), traffic.request(Rate(6, 60)).on(1)
     yield Scenario(
-        [Repeat("one request to each server", 25, [burst(old, 1), burst(new, 1)])],
+        [Repeat("one request to each server", 25, [Send(old, 1), Send(new, 1)])],
         [Send(old), Send(new)],
     )
 

@@ -17,7 +17,6 @@ from ratetraps.search.traffic import (
     MANY,
     Scenarios,
     Traffic,
-    burst,
     drain,
     pace,
     repeated_drains,
@@ -91,7 +90,7 @@ def refusals_store_little(history: History) -> Iterator[Finding]:
 def _overloaded(request: Request, load: float) -> Scenario:
     requests = math.ceil(round(load * request.rate.limit, 6))
     period = Send(request, requests, request.rate.period / requests)
-    start = [drain(request, 0, shown=1), Pause(period.gap / 2), replace(period, shown=2)]
+    start = [drain(request, shown=1), Pause(period.gap / 2), replace(period, shown=2)]
     return Scenario([*start, *[period] * PERIODS])
 
 
@@ -110,7 +109,7 @@ def short_periods(traffic: Traffic) -> Scenarios:
 def floods(traffic: Traffic) -> Scenarios:
     """A flood stores no more than a quota does, and is forgiven as soon as its admissions are."""
     for ana in traffic.requests(TEN_A_MINUTE, Rate(4, 60), Rate(5, DAY)):
-        flood = [drain(ana), RecordSize(), burst(ana, 7 * ana.rate.limit), RecordSize()]
+        flood = [drain(ana), RecordSize(), Send(ana, 7 * ana.rate.limit), RecordSize()]
         # After 1.6 periods, every sound algorithm has forgotten most of the admissions.
         later = [Pause(1.6 * ana.rate.period), drain(ana), to_expiry(ana.rate, before=True)]
         yield Scenario([*flood, *later, drain(ana)])
@@ -127,7 +126,7 @@ def fast_polling(traffic: Traffic) -> Scenarios:
     cases = [(Rate(4, HOUR), 1100, 60), (Rate(4, 1), 1100, 60), (Rate(4, DAY), 30_000, 60)]
     for usual, speed, times in [*cases, (Rate(4, WEEK), 1_200_000, 60), (Rate(4, 60), 1100, MANY)]:
         ana = traffic.request(usual)
-        start, gap = [to_edge(ana.rate, before=False), drain(ana, 0)], ana.rate.interval / speed
+        start, gap = [to_edge(ana.rate, before=False), drain(ana)], ana.rate.interval / speed
         due = [Pause(ana.rate.interval + (16 - times) * gap), Send(ana)]
         yield Scenario(
             [*start, Send(ana, times, gap), *due], comparison=[*start, Pause(times * gap), *due]

@@ -18,7 +18,7 @@ def four_servers(traffic: Traffic) -> Scenarios:
         limit, period = ana.rate
         older = [StartServer(3), Pause(age * period)] if age else []
         joins = [Send(ana.on(number), limit, shown=1) for number in range(4)]
-        later = [Pause(period + 2.5 * ana.rate.interval), drain(ana, 0, servers=4)]
+        later = [Pause(period + 2.5 * ana.rate.interval), drain(ana, servers=4)]
         yield compared_with_one_server(*older, *joins, *later)
 
 
@@ -26,19 +26,19 @@ def batches(traffic: Traffic) -> Scenarios:
     """Some servers take 1% of the limit at a time. Over a limit of 200, that is two tokens.
     Others admit without a check while they remember plenty of room."""
     ana = traffic.request(Rate(210, HOUR))
-    yield Scenario([Send(ana, 4, servers=4), drain(ana.on(3), 0), drain(ana, 0, servers=3)])
+    yield Scenario([Send(ana, 4, servers=4), drain(ana.on(3)), drain(ana, servers=3)])
 
 
 def forked_workers(traffic: Traffic) -> Scenarios:
     """Workers of one parent begin with the same random state, and may pick the same ids."""
     forks = [StartServer(number, forked=True) for number in range(3)]
-    yield Scenario([*forks, drain(traffic.request(Rate(6, HOUR)), 0, servers=3)])
+    yield Scenario([*forks, drain(traffic.request(Rate(6, HOUR)), servers=3)])
 
 
 def odd_names(traffic: Traffic) -> Scenarios:
     """Each process may hash a long or unusual name in its own way."""
     yield Scenario(
-        [drain(traffic.request(Rate(1, HOUR), name), 0, servers=2) for _, name in ODD_NAMES]
+        [drain(traffic.request(Rate(1, HOUR), name), servers=2) for _, name in ODD_NAMES]
     )
 
 

@@ -27,7 +27,7 @@ def within_one_of_a_true_clock(history: History) -> Iterator[Finding]:
 
 def _turns(first: Request, second: Request) -> list[Event]:
     """Each server drains the quota: now, within the period, and in the next period."""
-    period, one, other = first.rate.period, drain(first, 0, shown=1), drain(second, 0, shown=1)
+    period, one, other = first.rate.period, drain(first, shown=1), drain(second, shown=1)
     return [one, other, Pause(0.55 * period), other, one, Pause(0.7 * period), one, other]
 
 
@@ -45,20 +45,20 @@ def days_of_skew(traffic: Traffic) -> Scenarios:
     """A clock that is two days off outruns even a generous TTL or lease."""
     ana = traffic.request(Rate(4, 1))
     for offset in (-2 * DAY, 2 * DAY):
-        yield Scenario([StartServer(0, offset), drain(ana, 0), drain(ana.on(1), 0)])
+        yield Scenario([StartServer(0, offset), drain(ana), drain(ana.on(1))])
 
 
 def small_skew(traffic: Traffic) -> Scenarios:
     """Some limiters trust a clock that is only 40 ms off. At 40 a second, that is over a token."""
     for seconds in (-0.04, 0.04):
-        yield Scenario([StartServer(1, seconds), drain(traffic.request(Rate(40, 1)), 0, servers=2)])
+        yield Scenario([StartServer(1, seconds), drain(traffic.request(Rate(40, 1)), servers=2)])
 
 
 def delayed_command(traffic: Traffic) -> Scenarios:
     """A time that was read before a delay is as old as a slow clock's, even if Redis told it."""
     ana = traffic.request(Rate(20, 1))
     late = During(ana.on(1), 0, [Delay(0.5), Send(ana)])
-    yield Scenario([drain(ana, 0), late, drain(ana, 0)])
+    yield Scenario([drain(ana), late, drain(ana)])
 
 
 PROMISE = Promise(

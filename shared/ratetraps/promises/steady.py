@@ -12,7 +12,7 @@ from ratetraps.search.history import History, by_quota
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import Scenarios, Traffic, burst, drain, to_edge
+from ratetraps.search.traffic import Scenarios, Traffic, drain, to_edge
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
 
 
@@ -86,16 +86,14 @@ def old_requests(traffic: Traffic) -> Scenarios:
     # Nearly a whole quota, and then two requests that each come just before the key would expire.
     for ana in traffic.requests(Rate(8, 60), Rate(20, DAY)):
         later = Send(ana, 2, 0.95 * ana.rate.period)
-        yield Scenario([burst(ana, ana.rate.limit - 1), later], [to_edge(ana.rate, before=False)])
+        yield Scenario([Send(ana, ana.rate.limit - 1), later], [to_edge(ana.rate, before=False)])
     # A whole quota in mid-window, and a request just after the next window, which was empty.
     ana = traffic.request()
     edge = to_edge(ana.rate, before=False)
-    yield Scenario(
-        [Pause(0.5 * ana.rate.period), burst(ana, ana.rate.limit), edge, edge, Send(ana)]
-    )
+    yield Scenario([Pause(0.5 * ana.rate.period), Send(ana, ana.rate.limit), edge, edge, Send(ana)])
     # Two halves of a quota. The first is just over 1.1 periods old, the most that a rule allows.
     ana = traffic.request(Rate(60, 60))
-    half, period = burst(ana, ana.rate.limit // 2), ana.rate.period
+    half, period = Send(ana, ana.rate.limit // 2), ana.rate.period
     yield Scenario([half, Pause(0.5 * period), half, Pause(0.604 * period), Send(ana)])
     # Single requests keep the key alive for about ten periods. Most of the quota must be left.
     for ana in traffic.requests(Rate(20, 60), Rate(10, 1)):
@@ -115,7 +113,7 @@ def just_over_a_millisecond(traffic: Traffic) -> Scenarios:
 
 def light_traffic(traffic: Traffic, request: Request) -> list[Event]:
     """Uneven, but never near the limit: up to a third of it, and then a long pause."""
-    some = burst(request, traffic.random.randint(1, max(1, request.rate.limit // 3)))
+    some = Send(request, traffic.random.randint(1, max(1, request.rate.limit // 3)))
     return [some, Pause(traffic.random.uniform(0.4, 0.99) * request.rate.period)]
 
 

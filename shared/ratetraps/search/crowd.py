@@ -51,7 +51,8 @@ class Concurrent(Event):
         return len(self.requests)
 
     def control(self) -> Sequence[Event]:
-        return [Send(request.on(0)) for request in self.requests]
+        """No more time passes than in the crowd itself."""
+        return [Send(request.on(0), gap=0) for request in self.requests]
 
 
 @dataclass(frozen=True)

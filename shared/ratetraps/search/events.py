@@ -9,16 +9,17 @@ from ratetraps.search.request import NEW_USER, Request
 from ratetraps.search.runner import Runner
 from ratetraps.search.scenario import Event, on_one_healthy_server, run_all
 from ratetraps.subject.broken import count
+from ratetraps.subject.driver import LATENCY
 from ratetraps.subject.rate import since_edge
 
 
 @dataclass(frozen=True)
 class Send(Event):
-    """Requests one after another, each `gap` seconds after the last."""
+    """Requests one after another, each `gap` seconds after the last. By default, a burst."""
 
     request: Request
     count: int = 1
-    gap: float = 0
+    gap: float = LATENCY
     until_refused: bool = False
     servers: int = 1  # they go to this many in turn
     shown: int = 0  # the timeline shows this many in full, and sums up the others

@@ -17,7 +17,7 @@ from ratetraps.search.crowd import ORDERS, Crowd
 from ratetraps.search.events import Pause, PauseUntilEdge, Send
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import Traffic, burst, drain, moment, to_edge, to_expiry
+from ratetraps.search.traffic import Traffic, drain, moment, to_edge, to_expiry
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
 
 FIRST_SIZE, GROWTH = 20, 4  # requests in the first scenario, and how many more in each next one
@@ -54,7 +54,7 @@ def any_pause(traffic: Traffic, request: Request) -> Event:
 def a_burst(traffic: Traffic, request: Request) -> list[Event]:
     random, limit = traffic.random, request.rate.limit
     size = random.choice([1, limit, random.randint(1, limit + 3)])
-    return [any_pause(traffic, request), random.choice([burst(request, size), drain(request)])]
+    return [any_pause(traffic, request), random.choice([Send(request, size), drain(request)])]
 
 
 def lasting_traffic(traffic: Traffic, request: Request) -> list[Event]:
@@ -69,7 +69,7 @@ def straddle(traffic: Traffic, request: Request) -> list[Event]:
     """A burst just before an edge or an expiry, and a drain just after it."""
     until = traffic.random.choice([to_edge, to_expiry])
     rate = request.rate
-    first = burst(request, max(1, rate.limit - traffic.random.randrange(2)))
+    first = Send(request, max(1, rate.limit - traffic.random.randrange(2)))
     return [until(rate, before=True), first, until(rate, before=False), drain(request)]
 
 

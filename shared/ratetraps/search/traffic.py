@@ -59,13 +59,17 @@ class Traffic:
         return Pause(round(self.random.uniform(0.05, 0.95) * request.rate.period, 4))
 
 
-def drain(request: Request, gap: float = LATENCY, servers: int = 1, shown: int = 0) -> Send:
+def drain(request: Request, *, servers: int = 1, shown: int = 0) -> Send:
     """A burst that goes on until it is refused, or is plainly too long."""
-    return Send(request, 2 * request.rate.limit + 2, gap, True, servers, shown)
+    return Send(
+        request, 2 * request.rate.limit + 2, until_refused=True, servers=servers, shown=shown
+    )
 
 
-def burst(request: Request, count: int, shown: int = 0) -> Send:
-    return Send(request, count, LATENCY, shown=shown)
+def instant_drain(request: Request) -> Send:
+    """For a rule that counts the admissions of one instant. No real client is this fast, so the
+    rule must not insist on the very last token. See LATENCY."""
+    return replace(drain(request), gap=0)
 
 
 def spend_all_but(request: Request, tokens: int) -> Send:
@@ -81,7 +85,7 @@ def pace(request: Request, load: float, periods: float) -> Send:
 
 def repeated_drains(request: Request, every: float, periods: float) -> list[Event]:
     """Drain all that has come back, `every` so many periods: overload, with few refusals."""
-    again = replace(drain(request, 0), quota_left=every)
+    again = replace(drain(request), quota_left=every)
     return [Pause(every * request.rate.period), again] * round(periods / every)
 
 
