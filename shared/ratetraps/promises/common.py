@@ -10,10 +10,13 @@ from ratetraps.promises import basics, race, rules, shared
 from ratetraps.search.generator import PLAIN_MOVES, a_crowd
 
 COMMON_RULES = [*race.RACE_RULES, *rules.WINDOW_RULES]
-RACE_EXAMPLES = [race.last_token, race.crowds, race.far_from_the_limit, shared.forked_workers]
+# These use only low limits. For a login or a cap on running requests, a sound answer may keep one
+# key for each token, and try them all.
+RACE_EXAMPLES = [race.last_token, race.crowds, race.a_hundred_tokens_left, shared.forked_workers]
 COMMON_EXAMPLES = [
     basics.new_and_rested_users,
     *RACE_EXAMPLES,
+    race.a_thousand_tokens_left,
     race.same_count_written_back,
     basics.fast_rates,
     basics.large_limit,

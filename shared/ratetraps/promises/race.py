@@ -11,6 +11,7 @@ from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, a_burst, a_crowd, in_any_deployment, slowed
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
+from ratetraps.search.request import Request
 from ratetraps.search.scenario import Scenario, compared_with_one_server, on_one_healthy_server
 from ratetraps.search.traffic import MANY, Scenarios, Traffic, drain, round_robin, spend_all_but
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
@@ -88,10 +89,18 @@ def crowds(traffic: Traffic) -> Scenarios:
     yield Scenario([Crowd(users * 12), *(drain(user) for user in users)])
 
 
-def far_from_the_limit(traffic: Traffic) -> Scenarios:
-    """With over 1,000 tokens left, some limiters take less care and lose counts."""
-    ana = traffic.request(Rate(MANY, DAY))
-    yield Scenario([Send(ana, 2, servers=2), Crowd(round_robin(ana, 6, 2)), drain(ana)])
+def _early_crowd(ana: Request) -> Scenario:
+    return Scenario([Send(ana, 2, servers=2), Crowd(round_robin(ana, 6, 2)), drain(ana)])
+
+
+def a_hundred_tokens_left(traffic: Traffic) -> Scenarios:
+    """Far from the limit, some limiters take less care and lose counts."""
+    yield _early_crowd(traffic.request(Rate(115, DAY)))
+
+
+def a_thousand_tokens_left(traffic: Traffic) -> Scenarios:
+    """Others take less care only with over 1,000 tokens left."""
+    yield _early_crowd(traffic.request(Rate(MANY, DAY)))
 
 
 def same_count_written_back(traffic: Traffic) -> Scenarios:
@@ -119,7 +128,8 @@ PROMISE = Promise(
         several_servers,
         one_server,
         crowds,
-        far_from_the_limit,
+        a_hundred_tokens_left,
+        a_thousand_tokens_left,
         same_count_written_back,
         sustained_overlap,
     ],
