@@ -128,3 +128,12 @@ def test_a_command_between_two_loops_is_not_cut():
     loop = [Row(0, "A", "inner", f"LPOP log -> {number}") for number in range(20)]
     rows = [Row(0, "A", "command", "EVAL"), *loop, Row(0, "A", "inner", "PTTL log -> 0"), *loop]
     assert "PTTL log -> 0" in [line.strip() for _, line in timeline(rows)]
+
+
+def test_a_long_time_widens_its_column_in_every_row():
+    rows = [Row(0, "A", "command", "GET"), Row(33.5 * 3600, "A", "command", "SET")]
+    assert [line for _, line in timeline(rows)] == [
+        "  time     server A",
+        "  0:00     GET",
+        "  33:30:00 SET",
+    ]

@@ -171,3 +171,10 @@ def test_a_fault_in_a_keys_last_millisecond_shows_that_step_and_says_how_rare_it
     [verdict] = Audit(write(renews_at_zero), 5, 60).run(lab, "steady")
     assert "PTTL ana -> 0" in small_screen(verdict)
     assert "needs exact timing" in verdict.detail
+
+
+def test_data_that_grows_is_shown_with_a_request_that_adds_to_it(lab):
+    verdict = audit(lab, CORPUS / "missing_expiry/deletes_only_one_old_window.py", "expiry")
+    screen = small_screen(verdict)
+    assert "HINCRBY" in screen
+    assert f"Redis now holds {verdict.finding.facts['after']} bytes" in screen

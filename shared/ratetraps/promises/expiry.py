@@ -55,7 +55,9 @@ def storage_stays_flat(history: History) -> Iterator[Finding]:
                 "One user's data in Redis grew from {before} to {after} bytes. It must stop "
                 "growing, and may be at most {most} bytes here."
             )
-            yield finding(template, before=before, after=after, most=most)
+            last = history.outcomes[history.sizes[-1].requests - 1]
+            found = finding(template, last, before=before, after=after, most=most)
+            yield replace(found, remark=f"Redis now holds {after} bytes")
 
 
 def _suspicion(key: Key) -> tuple[bool, bool]:

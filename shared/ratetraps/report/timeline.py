@@ -14,7 +14,7 @@ from ratetraps.report.abbreviate import MAX_ROWS, abbreviate, short_text
 Style = Kind | Literal["marked"]
 
 WIDTH = 80
-_MARGIN = 10  # for the time
+_MIN_TIME_WIDTH = 10  # of the first column
 _MAX_COLUMNS = 4  # with more, each row is labelled instead
 _MAX_LINES = 3  # for one row
 _INDENTS = {"inner": "  ", "nested": "    ", "script-output": "  "}
@@ -44,8 +44,9 @@ def timeline(
         return []
     rows = abbreviate(rows, max_rows)
     columns = columns_of(rows)
+    time_width = max(_MIN_TIME_WIDTH, *(len(_time_of(row)) for row in rows))
     if len(columns) <= (1 if compact else _MAX_COLUMNS):
-        width = min(28, (WIDTH - _MARGIN - 10) // max(1, len(columns)))
+        width = min(28, (WIDTH - time_width - 10) // max(1, len(columns)))
         heading = "".join(column_title(column, columns).ljust(width) for column in columns)
         margins = {column: " " * width * index for index, column in enumerate(columns)}
     else:
@@ -54,12 +55,12 @@ def timeline(
         heading = heading if example else "server"
         margins = {column: column.ljust(5) for column in columns}
 
-    lines: list[tuple[Style, str]] = [("wait", f"{'  time':<{_MARGIN}}{heading}".rstrip())]
+    lines: list[tuple[Style, str]] = [("wait", f"{'  time':<{time_width}}{heading}".rstrip())]
     for before, row in pairwise([rows[0], *rows]):
         style: Style = "marked" if row.marked else row.kind
         sign = ">" if row.marked else "+" if compact and before.left_out else " "
         if not (compact and row.left_out):
-            first, *rest = _lines(row, margins.get(row.column or "", "")) or [""]
+            first, *rest = _lines(row, time_width, margins.get(row.column or "", "")) or [""]
             lines += [(style, line) for line in [sign + first[1:], *rest]]
     if compact and any(row.left_out for row in rows):
         return [
@@ -115,10 +116,14 @@ def column_title(column: str, columns: list[str]) -> str:
     return f"server {server}" if alone else f"{server}, request {number}"
 
 
-def _lines(row: Row, margin: str) -> list[str]:
+def _time_of(row: Row) -> str:
+    return f"  {clock_face(row.time)} "
+
+
+def _lines(row: Row, time_width: int, margin: str) -> list[str]:
     text = printable(short_text(text_of(row)))
-    indent = " " * (_MARGIN + len(margin)) + _INDENTS.get(row.kind, "")
-    first = f"  {clock_face(row.time)} ".ljust(_MARGIN) + margin
+    indent = " " * (time_width + len(margin)) + _INDENTS.get(row.kind, "")
+    first = _time_of(row).ljust(time_width) + margin
     if row.kind in _INDENTS:
         first = indent
     return textwrap.wrap(
