@@ -178,3 +178,16 @@ def test_data_that_grows_is_shown_with_a_request_that_adds_to_it(lab):
     screen = small_screen(verdict)
     assert "HINCRBY" in screen
     assert f"Redis now holds {verdict.finding.facts['after']} bytes" in screen
+
+
+def test_an_outage_that_comes_and_goes_is_described_so(lab):
+    verdict = audit(lab, CORPUS / "silent_failure/three_in_a_row.py", "alert")
+    assert "In between it works for 13 requests, but this is one outage." in verdict.detail
+
+
+def test_a_slot_that_stays_taken_is_shown_with_the_release_that_should_have_freed_it(lab):
+    trap = find_trap("leaked_slot")
+    [verdict] = trap.grade(lab, CORPUS / "leaked_slot/generation_release.py", replay="slots")
+    assert "ana should have had 1 slot free" in verdict.detail
+    assert "SREM" in small_screen(verdict)
+    assert "1 request ends" not in [row.text for row in verdict.trace]  # it would say it twice

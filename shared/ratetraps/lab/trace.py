@@ -108,14 +108,15 @@ class Trace:
         return [row for row in self.all_rows if not row.folded]
 
 
-def clock_face(seconds: float) -> str:
+def clock_face(seconds: float, decimals: int = 1) -> str:
     """0:59, 0:59.9, 1:00:00, or 13 days."""
-    minutes, tenths = divmod(int(seconds * 10 + 1e-6), 600)
+    whole, fraction = divmod(int(seconds * 10**decimals + 1e-6), 10**decimals)
+    minutes, second = divmod(whole, 60)
     if minutes >= 48 * 60:
         return duration(seconds)
     if minutes >= 60:
-        return f"{minutes // 60}:{minutes % 60:02}:{tenths // 10:02}"
-    return f"{minutes}:{tenths // 10:02}.{tenths % 10}".removesuffix(".0")
+        return f"{minutes // 60}:{minutes % 60:02}:{second:02}"
+    return f"{minutes}:{second:02}" + f".{fraction:0{decimals}}".rstrip(".0")
 
 
 def duration(seconds: float) -> str:

@@ -36,17 +36,19 @@ def each_outage_is_reported(history: History) -> Iterator[Finding]:
             continue  # no request saw Redis work, so to the limiter it is still the same outage
         during = [o for o in history.outcomes if first.call <= o.call <= later[-1].call]
         if not any(outcome.warnings for outcome in during):
-            template = "Redis {fault.value}" + " again" * bool(number) + " from {since} to {time}. "
-            template += (
-                "{errors} of {requests} requests met that fault, and no warning was logged. "
-            )
-            template += "Each outage must leave a warning."
+            errors = len(later) + 1
+            template = "Redis {fault.value}" + " again" * bool(number) + " for {errors} requests, "
+            template += "from {since} to {time}. "
+            if len(during) > errors:
+                template += "In between it works for {others:request}, but this is one outage. "
+            template += "No warning was logged. Each outage must leave a warning."
             warned = [o for o in history.outcomes if o.warnings and o.call < first.call][-1:]
             if warned:
                 template += " Only an earlier outage did."
             elif history.output:
-                template += " Hint: only a warning counts, as from logging.warning or console.warn."
-            facts = {"errors": len(later) + 1, "requests": len(during), "fault": first.fault}
+                template += " Hint: use logging.warning or console.warn. A muted logger, a lower "
+                template += "level and print do not count."
+            facts = {"errors": errors, "others": len(during) - errors, "fault": first.fault}
             began = clock_face(first.started)
             yield finding(template, later[-1], [*warned, first], None, since=began, **facts)
 

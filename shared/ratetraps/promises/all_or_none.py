@@ -10,7 +10,6 @@ from itertools import product
 from random import Random
 from typing import Self
 
-from ratetraps.lab.trace import duration
 from ratetraps.promises import basics, rules
 from ratetraps.promises.common import COMMON_EXAMPLES, COMMON_RULES, COMMON_WORKLOAD
 from ratetraps.search.accidents import EVERY_STEP, During, Kill
@@ -41,8 +40,10 @@ class Route(Request):
 
     @property
     def settings(self) -> str:
-        limits = " and ".join(f"{name!r} ({limit})" for name, limit in self.limits.items())
-        return f"requests count against {limits}, per {duration(self.rate.period)}"
+        return ", and ".join(
+            f"the limit {name!r} is {Rate(limit, self.rate.period)}"
+            for name, limit in self.limits.items()
+        )
 
     @property
     def quotas(self) -> list[Quota]:

@@ -35,7 +35,7 @@ def the_wait_is_not_too_long(history: History) -> Iterator[Finding]:
         if retry.admitted and (waited := retry.ended - refusal.started) < told - 1 - ROUND_TRIP:
             template = (
                 "Retry-After told {who} to wait for {told:.0f} s, but a request was already "
-                "admitted after {after:.6g} s. Retry-After may be at most one second too long."
+                "admitted after {after:.6g} s. It must not be more than 1 s too long."
             )
             yield finding(template, retry, [refusal], told=told, after=waited)
 

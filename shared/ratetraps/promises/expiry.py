@@ -125,7 +125,7 @@ def a_long_stay(traffic: Traffic) -> Scenarios:
     limit, period = ana.rate
 
     def stay(requests: int, gap: float) -> Repeat:
-        note = f"ana makes {requests} requests, {duration(gap)} apart"
+        note = f"ana makes {requests} requests, one every {duration(gap)}"
         return Repeat(note, 30, [Send(ana, requests, gap), RecordSize()])
 
     # She comes in every window.

@@ -273,8 +273,8 @@ def refusals_cost_nothing(history: History) -> Iterator[Finding]:
         got, due = spent(history.outcomes), spent(history.comparison.outcomes)
         if got < due - 1:
             template = (
-                "In total, {who} could use {got} of the limit. The same traffic without the "
-                "refused requests can use {due}. A refused request must not cost anything."
+                "In this whole test, {who} got {got:token}. Without the refused requests, the "
+                "same test gives {due}. A refused request must not cost anything."
             )
             yield finding(template, history.outcomes[-1], got=got, due=due)
 

@@ -59,12 +59,14 @@ def free_slots_are_given(history: History) -> Iterator[Finding]:
         held = sum(other.user == outcome.request.user for other in maybe)
         if outcome.refused and held < outcome.rate.limit:
             template = (
-                "A request was refused at {time}, but {who} held at most {held} of {cap:slot}. "
-                "A slot must be free again when it is released, and at the latest after two "
-                "leases."
+                "A request was refused at {time}, but {who} should have had {free:slot} free. The "
+                "cap is {cap}. A slot must be free again when it is released, and at the latest "
+                "after two leases."
             )
-            allowance = rules.must_be_admitted(outcome)
-            yield finding(template, outcome, (), allowance, held=held, cap=outcome.rate.limit)
+            releases = [o for o in history.outcomes if not o.request.decides]
+            last_release = [o for o in releases if o.call < outcome.call][-1:]
+            allowance, cap = rules.must_be_admitted(outcome), outcome.rate.limit
+            yield finding(template, outcome, last_release, allowance, free=cap - held, cap=cap)
 
 
 def fill(request: Request, shown: int = 0) -> Send:

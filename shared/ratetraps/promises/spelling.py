@@ -8,7 +8,7 @@ from typing import Self
 
 from ratetraps.promises import basics
 from ratetraps.promises.common import COMMON_RULES, COMMON_WORKLOAD, RACE_EXAMPLES
-from ratetraps.search.events import Send
+from ratetraps.search.events import Note, Send
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Scenario
@@ -21,7 +21,7 @@ _BOLD_A = "\N{MATHEMATICAL BOLD CAPITAL A}"  # it has no lower case, so NFKC mus
 
 # The login of the lesson takes each of these for the same address.
 SPELLINGS: dict[str, Callable[[str], str]] = {
-    "as it is stored": lambda address: address,
+    "in its usual form": lambda address: address,
     "with a capital": str.capitalize,
     "with spaces around it": lambda address: f" {address}  ",
     "in capitals": str.upper,
@@ -47,7 +47,7 @@ OTHER_ACCOUNTS = [
 
 @dataclass(frozen=True)
 class Login(Request):
-    spelling: str = "as it is stored"
+    spelling: str = "in its usual form"
 
     @property
     def typed(self) -> str:
@@ -56,7 +56,7 @@ class Login(Request):
 
     @property
     def settings(self) -> str:
-        return f"{self.rate}, with the address typed {self.spelling}"
+        return f"{super().settings}, and the e-mail address is typed {self.spelling}"
 
     def varied(self, random: Random) -> Self:
         return replace(self, spelling=random.choice([*SPELLINGS]))
@@ -76,7 +76,9 @@ def another_spelling(traffic: Traffic) -> Scenarios:
 def another_account(traffic: Traffic) -> Scenarios:
     """One account's guesses must not lock out another."""
     for pair in OTHER_ACCOUNTS:
-        yield Scenario([drain(Login(user, FIVE_GUESSES)) for user in pair])
+        first, second = (Login(user, FIVE_GUESSES) for user in pair)
+        note = Note(f"{first.who} and {second.who} are different accounts")
+        yield Scenario([note, drain(first), drain(second)])
 
 
 PROMISE = Promise(

@@ -95,8 +95,8 @@ def tidy(text: str) -> str:
 def _cut(number: re.Match[str]) -> str:
     value = float(number[0])
     for per_second, unit in [(1, ""), (1000, "ms")]:
-        if abs(seconds := value / per_second - START / SECOND) < 1e8:
-            return f"<{'-' * (seconds < 0)}{clock_face(abs(seconds))}>{unit}"
+        if abs(seconds := round(value / per_second - START / SECOND, 6)) < 1e8:
+            return f"<{'-' * (seconds < 0)}{clock_face(abs(seconds), decimals=2)}>{unit}"
     if not re.fullmatch(_LONG_FRACTION, number[0]):
         return number[0]
     return f"~{int(value * 1000) / 1000:.15g}"

@@ -171,9 +171,10 @@ class RecordKeys(Event):
         known = {key.name for snapshot in runner.history.snapshots for key in snapshot}
         runner.history.snapshots.append(keys := runner.subject.stored())
         new = [key for key in keys if key.name not in known] or keys
-        names = [words([key.name]) + ("" if key.deadline else " with no TTL") for key in new]
+        names = [words([key.name]) + ("" if key.deadline else " (no TTL)") for key in new]
         more = f", and {len(names) - 3} more" if names[3:] else ""
-        runner.lab.trace.note(f"Redis holds {', '.join(names[:3]) or 'no key'}{more}")
+        what = f"the key{'s' if names[1:] else ''} {', '.join(names[:3])}" if names else "no key"
+        runner.lab.trace.note(f"Redis holds {what}{more}")
 
 
 @dataclass(frozen=True)

@@ -146,11 +146,11 @@ def _unfold_evidence(rows: list[Row], admitted: dict[int, bool]) -> Iterator[Row
         if row.folded and not row.evidence:
             hidden.append(row)
             continue
-        summed_up += sum(other.number in admitted for other in hidden)
+        summed_up += sum(other.kind == "outcome" for other in hidden)
         if row.folded:
             yield from _sum_up(hidden, admitted)
             yield row
-            unfolded += row.number in admitted
+            unfolded += row.kind == "outcome"
         else:
             if row.kind != "summary" or not unfolded or row.is_total:
                 yield row
