@@ -123,8 +123,9 @@ def many_refusals(traffic: Traffic) -> Scenarios:
 
 
 def long_ids(traffic: Traffic) -> Scenarios:
-    """Ids may differ only at the end, as the spans of one trace do."""
-    yield Scenario([fill(Acquire(rate=TWO, id="4bf92f3577b34da6a3ce929d0e0e4736" * 3 + ":"))])
+    """Ids may differ only at the end, as the spans of one trace do. Each has its own slot."""
+    ana = Acquire(rate=TWO, id="4bf92f3577b34da6a3ce929d0e0e4736" * 3 + ":")
+    yield Scenario([fill(ana), end(ana), fill(ana)])
 
 
 def begin_end_or_wait(traffic: Traffic, request: Request) -> list[Event]:
