@@ -9,6 +9,9 @@ from ratetraps.search.history import History, Outcome
 from ratetraps.search.request import Request
 from ratetraps.subject.driver import PendingRequest, ServerDriver
 
+# The start of ids that differ only at the end, as the spans of one trace do.
+LONG_ID = "4bf92f3577b34da6a3ce929d0e0e4736" * 3 + ":"
+
 
 @dataclass(frozen=True)
 class Begin(Request):

@@ -7,7 +7,7 @@ from typing import Self
 
 from ratetraps.promises import basics, expiry, rules
 from ratetraps.promises.common import COMMON_WORKLOAD, RACE_EXAMPLES
-from ratetraps.promises.in_flight import Begin, End, end
+from ratetraps.promises.in_flight import LONG_ID, Begin, End, end
 from ratetraps.search.accidents import EVERY_STEP, During
 from ratetraps.search.crowd import InEveryOrder
 from ratetraps.search.events import Pause, PauseUntilEdge, Send
@@ -140,6 +140,12 @@ def beside_other_requests(traffic: Traffic) -> Scenarios:
     yield Scenario([*start, Send(unused), refunds, reserve(1000), reserve(1)])
 
 
+def long_ids(traffic: Traffic) -> Scenarios:
+    """Ids may differ only at the end. Each gets a refund of its own."""
+    two = Send(Reserve(rate=BUDGET, cost=400, used=0, id=LONG_ID), 2)
+    yield Scenario([Pause(5), two, settled(), reserve(601), settled(), reserve(1000)])
+
+
 def reserve_settle_or_wait(traffic: Traffic, request: Request) -> list[Event]:
     assert isinstance(request, Reserve)
     some = [Send(request.varied(traffic.random)) for _ in range(3)]
@@ -163,6 +169,7 @@ PROMISE = Promise(
         at_the_edge,
         just_before_the_edge,
         beside_other_requests,
+        long_ids,
         *RACE_EXAMPLES,
         basics.odd_names,
     ],

@@ -6,7 +6,7 @@ from itertools import product
 from random import Random
 
 from ratetraps.promises import race, rules, skew
-from ratetraps.promises.in_flight import Begin, end, running
+from ratetraps.promises.in_flight import LONG_ID, Begin, end, running
 from ratetraps.search.accidents import LAST_STEP, During, Kill
 from ratetraps.search.events import Pause, Repeat, Send
 from ratetraps.search.finding import Finding, finding
@@ -148,6 +148,12 @@ def server_dies(traffic: Traffic) -> Scenarios:
             yield Scenario([*crash, hour, flood(busy), flood(listing), flood(payment)])
 
 
+def long_ids(traffic: Traffic) -> Scenarios:
+    """Ids may differ only at the end. Each takes and frees a place of its own."""
+    listing = replace(kinds(4, 1)[0], id=LONG_ID)
+    yield Scenario([flood(listing), end(listing), flood(listing)])
+
+
 def any_reserve(traffic: Traffic, request: Request) -> Request:
     """It may be none of the fleet, or all of it."""
     return kinds(request.rate.limit, traffic.random.randint(0, request.rate.limit))[0]
@@ -176,6 +182,7 @@ PROMISE = Promise(
         what_a_server_remembers,
         a_long_overload,
         server_dies,
+        long_ids,
     ],
     workload=Workload(Admit(), any_reserve, [begin_or_end], servers=2, wrap=in_any_deployment),
     accidents=[a_crowd, a_clock_step],

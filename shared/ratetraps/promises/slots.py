@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ratetraps.lab.trace import duration
 from ratetraps.promises import basics, rules
 from ratetraps.promises.common import COMMON_WORKLOAD, RACE_EXAMPLES
-from ratetraps.promises.in_flight import Begin, End, end, running
+from ratetraps.promises.in_flight import LONG_ID, Begin, End, end, running
 from ratetraps.search.accidents import EVERY_STEP, LAST_STEP, During, Kill
 from ratetraps.search.crowd import InEveryOrder
 from ratetraps.search.events import Pause, Repeat, Send
@@ -123,8 +123,8 @@ def many_refusals(traffic: Traffic) -> Scenarios:
 
 
 def long_ids(traffic: Traffic) -> Scenarios:
-    """Ids may differ only at the end, as the spans of one trace do. Each has its own slot."""
-    ana = Acquire(rate=TWO, id="4bf92f3577b34da6a3ce929d0e0e4736" * 3 + ":")
+    """Ids may differ only at the end. Each takes and frees a slot of its own."""
+    ana = Acquire(rate=TWO, id=LONG_ID)
     yield Scenario([fill(ana), end(ana), fill(ana)])
 
 
