@@ -46,8 +46,8 @@ def each_outage_is_reported(history: History) -> Iterator[Finding]:
             if warned:
                 template += " Only an earlier outage did."
             elif history.output:
-                template += " Hint: use logging.warning or console.warn. A muted logger, a lower "
-                template += "level and print do not count."
+                template += " Hint: use logging.warning or console.warn. These do not count: "
+                template += "print, a lower level, and a logger that is switched off."
             facts = {"errors": errors, "others": len(during) - errors, "fault": first.fault}
             began = clock_face(first.started)
             yield finding(template, later[-1], [*warned, first], None, since=began, **facts)

@@ -28,7 +28,7 @@ class Spend(Request):
 
 
 def spend(rate: Rate, *costs: int, user: str = "ana") -> list[Event]:
-    return [Send(Spend(user, rate, cost=cost), 1, shown=1) for cost in costs]
+    return [Send(Spend(user, rate, cost=cost), shown=1) for cost in costs]
 
 
 def what_fits(traffic: Traffic) -> Scenarios:

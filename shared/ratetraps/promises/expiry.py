@@ -89,7 +89,7 @@ def one_request_or_many(traffic: Traffic) -> Scenarios:
             Send(replace(ana, user="ben"), visits, ana.longest.few_periods / visits),
             RecordKeys(),
         ]
-        again = [Pause(period), Send(ana, 2), Pause(period), Send(ana, 1)]
+        again = [Pause(period), Send(ana, 2), Pause(period), Send(ana)]
         yield Scenario([Send(ana, shown=1), *ben], comparison=ben)
         yield Scenario([Send(ana, limit + 2), *ben], comparison=ben)
         yield Scenario([Send(ana, limit + 2), *again, *ben], comparison=ben)

@@ -9,7 +9,7 @@ from ratetraps.search.history import History, Outcome
 from ratetraps.search.request import Request
 from ratetraps.subject.driver import PendingRequest, ServerDriver
 
-# The start of ids that differ only at the end, as the spans of one trace do.
+# A common start for ids, which then differ only after their first 97 characters.
 LONG_ID = "4bf92f3577b34da6a3ce929d0e0e4736" * 3 + ":"
 
 

@@ -99,7 +99,7 @@ def a_hundred_tokens_left(traffic: Traffic) -> Scenarios:
 
 
 def a_thousand_tokens_left(traffic: Traffic) -> Scenarios:
-    """Others take less care only with over 1,000 tokens left."""
+    """Some limiters begin to lose counts only when over 1,000 tokens are left."""
     yield _early_crowd(traffic.request(Rate(MANY, DAY)))
 
 

@@ -63,8 +63,8 @@ def free_slots_are_given(history: History) -> Iterator[Finding]:
                 "cap is {cap}. A slot must be free again when it is released, and at the latest "
                 "after two leases."
             )
-            releases = [o for o in history.outcomes if not o.request.decides]
-            last_release = [o for o in releases if o.call < outcome.call][-1:]
+            earlier = (o for o in history.outcomes if o.call < outcome.call)
+            last_release = [o for o in earlier if isinstance(o.request, End)][-1:]
             allowance, cap = rules.must_be_admitted(outcome), outcome.rate.limit
             yield finding(template, outcome, last_release, allowance, free=cap - held, cap=cap)
 
