@@ -30,3 +30,13 @@ def test_each_lab_gets_a_core_of_its_own_while_one_is_free(allowed):
     for core in cores:
         core.release()
     assert seen == [{9000}, {9001}, FAR]
+
+
+def test_a_server_runs_on_the_same_cores_as_its_lab(lab, program):
+    with lab.core.pinned():
+        expected = sorted(os.sched_getaffinity(0))
+    source = "import os\ndef cores(redis): return sorted(os.sched_getaffinity(0))"
+    server = lab.server(program(source))
+    call = server.start("cores")
+    server.finish()
+    assert call.value == expected

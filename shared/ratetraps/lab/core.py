@@ -1,10 +1,7 @@
-"""Keeps a lab and its Redis on one processor core, where the system allows that.
+"""Keeps a lab, its servers and its Redis on one processor core, where the system allows that.
 
 Only one of them runs at a time, and each request passes between them. On a busy virtual machine,
 waking a process on another core can take as long as the work itself.
-
-Python servers are usually not kept there, since the process that forks them starts earlier. That is
-the faster way: on a free core of their own they keep their caches, and need about 40% less time.
 """
 
 import os
@@ -47,3 +44,9 @@ class Core:
                 undo.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
                 os.sched_setaffinity(0, {self._number})
             yield
+
+
+def move_to_this_core(pid: int) -> None:
+    """Keep a process that started earlier wherever this thread is kept."""
+    if sys.platform == "linux":
+        os.sched_setaffinity(pid, os.sched_getaffinity(0))

@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from importlib.util import decode_source
 from pathlib import Path
 
+from ratetraps.lab.core import move_to_this_core
 from ratetraps.lab.errors import CannotJudge
 from ratetraps.lab.redis.backends import PYTHON
 from ratetraps.lab.servers.node import node_command, packages_folder
@@ -84,6 +85,7 @@ class ForkServer:
         # open until the answer shows that the child has it.
         with theirs, self._process.socket.makefile("rb") as answers:
             try:
+                move_to_this_core(self._process.pid)
                 socket.send_fds(self._process.socket, [b"f"], [theirs.fileno()])
                 pid = int(answers.readline())
             except (OSError, ValueError):
