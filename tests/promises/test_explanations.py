@@ -191,3 +191,31 @@ def test_a_slot_that_stays_taken_is_shown_with_the_release_that_should_have_free
     assert "ana should have had 1 slot free" in verdict.detail
     assert "SREM" in small_screen(verdict)
     assert "1 request ends" not in [row.text for row in verdict.trace]  # it would say it twice
+
+
+def first_failure(lab, sample, promise):
+    [verdict] = find_trap(sample.partition("/")[0]).grade(lab, CORPUS / sample, promise)
+    return verdict
+
+
+def test_an_admission_after_the_last_try_is_named(lab):
+    verdict = first_failure(lab, "hot_key/admits_at_the_cap.py", "race")
+    assert "gave up after 5 aborted transactions, and was admitted" in verdict.detail
+
+
+@pytest.mark.slow
+def test_a_sleep_that_stops_the_event_loop_is_named(lab):
+    verdict = first_failure(lab, "blocked_loop/sleeps_while_loading.py", "outage")
+    assert "time.sleep stops all requests" in verdict.detail
+    assert lessons(verdict) == ["blocked_loop"]
+
+
+@pytest.mark.slow
+def test_clients_that_share_a_key_are_named_by_their_addresses(lab):
+    verdict = first_failure(lab, "spoofed_client/sixteen_bit_hash.py", "address")
+    assert re.search(r'Both "100[.\d]+" and "100[.\d]+" use the key', verdict.detail)
+
+
+def test_a_wait_that_grows_is_shown_with_the_two_before_it(lab):
+    screen = small_screen(first_failure(lab, "retry_storm/uncapped_jitter.py", "backoff"))
+    assert re.findall(r"on attempt (\d+)", " ".join(screen.split())) == ["8", "9", "10"]

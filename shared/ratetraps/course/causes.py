@@ -20,7 +20,6 @@ _BY_CAUSE = {
 }
 # Where several traps teach a promise, the broken rule decides between them.
 _BY_RULE = {
-    ("outage", "answers_in_time"): "slow_redis",
     ("outage", "every_request_is_answered"): "slow_redis",
     ("race", "a_whole_quota"): "hot_key",
     ("race", "refusals_follow_admissions"): "hot_key",
@@ -52,6 +51,6 @@ def _best_match(verdict: Verdict) -> str | None:
         return "demoted_primary"
     if verdict.cause in _BY_CAUSE:
         return _BY_CAUSE[verdict.cause]
-    if verdict.name == "stall":
+    if verdict.name == "stall" or (verdict.name == "outage" and found.is_about_a_wait):
         return "blocked_loop" if found.outcome and found.outcome.in_crowd else "slow_redis"
     return _BY_RULE.get((verdict.name, found.rule), "double_spend" * (verdict.name == "race"))

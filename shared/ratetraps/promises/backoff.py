@@ -51,9 +51,9 @@ class Storm(Event):
 
     def run(self, runner: Runner) -> None:
         lab, began, taken = runner.lab, runner.lab.now, Counter[int]()
-        lab.trace.note(
-            f"the API refuses {self.clients} clients, and is full for {duration(self.closed)}"
-        )
+        full = f"the API refuses {self.clients} clients, and is full for {duration(self.closed)}"
+        lab.trace.note(full)
+        lab.trace.note("only a few of the clients are shown")
         due = [(0.0, client, 1) for client in range(self.clients)]  # a heap
         while due and not runner.done:
             at, client, attempt = heapq.heappop(due)
@@ -92,7 +92,8 @@ class Refusal(Request):
     def start(self, driver: ServerDriver) -> PendingRequest:
         def outcome(call: Call) -> str:
             wait = duration(call.value) if type(call.value) in (int, float) else shown(call.value)
-            return f"{self.who} gets Retry-After {self.retry_after}, and waits {wait}"
+            attempt = f" on attempt {self.attempt}" * (self.attempt > 1)
+            return f"{self.who} gets Retry-After {self.retry_after}{attempt}, and waits {wait}"
 
         arguments = self.user, self.attempt, self.retry_after
         call = driver.server.start("backoff", *arguments, outcome=outcome)
@@ -148,13 +149,18 @@ def all_get_through(history: History) -> Iterator[Finding]:
     for outcome, request in _refusals(history):
         if request.at + _wait(outcome) > request.storm.deadline:
             template = (
-                "After {attempt:refusal}, {who} waited for {wait:duration}. The API had room "
-                "again from {opened}, and all clients must be through by {deadline}."
+                "After {attempt:refusal}, {who} waited for {wait:duration}, until {until}. The API "
+                "had room again from {opened}, and all clients must be through by {deadline}."
             )
+            earlier = [
+                o for o in history.outcomes if o.who == request.who and o.call < outcome.call
+            ]
             yield finding(
                 template,
                 outcome,
+                earlier[-2:],  # they show how the wait grows
                 attempt=request.attempt,
+                until=clock_face(request.began + request.at + _wait(outcome)),
                 wait=_wait(outcome),
                 opened=clock_face(request.began + request.storm.closed),
                 deadline=clock_face(request.began + request.storm.deadline),

@@ -8,6 +8,7 @@ a refusal with no reason.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from ipaddress import IPv4Address, IPv6Address, ip_address
+from typing import Self
 from zlib import crc32
 
 from ratetraps.promises import expiry, steady
@@ -54,9 +55,18 @@ class Visit(Request):
 
     @property
     def settings(self) -> str:
+        if self.user == NEW_USER:
+            return f"each client connects through {self.peer}, which names it in X-Forwarded-For"
         header = self.forwarded_for
         header = header if len(header) < 90 else f"{header[:20]} ... {header[-50:]}"
         return f"the connection is from {self.peer}, with X-Forwarded-For: {header!r}"
+
+    def resolve(self, number: int, accepted: Sequence[Request]) -> Self | None:
+        """A new client is called by its address."""
+        visit = super().resolve(number, accepted)
+        if visit and self.user == NEW_USER:
+            return replace(visit, user=visit.forwarded_for, header=visit.forwarded_for)
+        return visit
 
     def start(self, driver: ServerDriver) -> PendingRequest:
         arguments = self.peer, self.forwarded_for, list(self.trusted), *self.rate

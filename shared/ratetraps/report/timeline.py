@@ -18,7 +18,11 @@ _MIN_TIME_WIDTH = 10  # of the first column
 _MAX_COLUMNS = 4  # with more, each row is labelled instead
 _MAX_LINES = 3  # for one row
 _INDENTS = {"inner": "  ", "nested": "    ", "script-output": "  "}
-_ABBREVIATIONS = ["~1 means about 1", "<0:00> is a stored timestamp"]
+_LEGEND = {  # by the sign that `tidy` writes
+    "~": "~1 means about 1",
+    "<": "<0:00> is a stored timestamp",
+    ">ms": "With ms, it is stored in milliseconds",
+}
 _LONG_FRACTION = r"-?\d+\.\d{4,}|-?\d(\.\d+)?e-\d+"
 _UNIX_TIME = r"\d{10}(\.\d+)?|\d{13}(\.\d+)?"  # in seconds, or in milliseconds as from Date.now()
 _NUMBER = re.compile(rf"(?<!\S)(?<!TIME -> )({_LONG_FRACTION}|{_UNIX_TIME})(?![^\s;])")
@@ -62,17 +66,20 @@ def timeline(
         if not (compact and row.left_out):
             first, *rest = _lines(row, time_width, margins.get(row.column or "", "")) or [""]
             lines += [(style, line) for line in [sign + first[1:], *rest]]
-    if compact and any(row.left_out for row in rows):
-        return [
-            *lines,
-            ("wait", "  (> is where it went wrong. + means that rows are missing above it.)"),
-        ]
-    legend = []
+    return lines + [("wait", line) for line in _legend(rows, compact=compact)]
+
+
+def _legend(rows: Sequence[Row], *, compact: bool) -> list[str]:
+    """It explains only the signs that these rows have."""
+    meanings = []
     if any(row.marked for row in rows):
-        legend.append("> is where it went wrong")
+        meanings.append("> is where it went wrong")
+    if compact and any(row.left_out for row in rows):
+        meanings.append("+ means that rows are missing above it")
     tidied = "".join(text_of(row) for row in rows if text_of(row) != row.text)
-    legend += [meaning for meaning in _ABBREVIATIONS if meaning[0] in tidied]
-    return [*lines, ("wait", f"  ({'. '.join(legend)}.)")] if legend else lines
+    meanings += [meaning for sign, meaning in _LEGEND.items() if sign in tidied]
+    text = f"({'. '.join(meanings)}.)" if meanings else ""
+    return textwrap.wrap(text, WIDTH, initial_indent="  ", subsequent_indent="  ")
 
 
 def printable(text: str) -> str:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ratetraps.lab import Key
 from ratetraps.lab.redis.hash_slots import keys_of
+from ratetraps.lab.redis.proxy import Step
 from ratetraps.lab.redis.resp import name_of
 from ratetraps.lab.redis.rewrite import SCRIPT_CALLS
 from ratetraps.lab.trace import Trace, clock_face, duration, words
@@ -43,7 +44,7 @@ def cause_of(
     ]
     if allowance.most is not None and allowance.admitted > allowance.most:
         counted = [o for o in earlier if o.admitted and o.who == wrong.who]
-        counted = [o for o in counted if o.started >= allowance.since]
+        counted = [o for o in counted if o.ended >= allowance.since]
         return next(chain(_of_too_many(wrong, counted, trace), _shared(wrong, earlier)), None)
     return next(_of_too_few(wrong, earlier, trace, stored), None)
 
@@ -64,16 +65,20 @@ def _of_too_many(wrong: Outcome, counted: list[Outcome], trace: Trace) -> Iterat
                 error = str(step.reply).partition(" ")[0]
                 kind = "lost script" if error == "NOSCRIPT" else "error ignored"
                 yield Cause(kind, f"Redis answered {error}, and the request was admitted anyway.")
+        steps = [step for step in outcome.steps if name_of(step.command) != "UNWATCH"]
+        if steps and _is_aborted(steps[-1]):
+            aborted = count(sum(map(_is_aborted, steps)), "aborted transaction")
+            yield Cause("gave up", f"One request gave up after {aborted}, and was admitted.")
     if not wrong.steps and not wrong.fault:
         yield Cause("decided in memory", "The server decided without sending anything to Redis.")
 
-    old_keys = [key for outcome in counted for key in keys_used(outcome)]
     for expiry in trace.expiries:
         key = words([expiry.key])
         was_used = any(key in keys_used(o) for o in counted if o.started <= expiry.time)
         if was_used and expiry.time <= wrong.ended:
             yield _expired(key, expiry.time, counted, wrong.rate.period)
-    if old_keys and (keys := keys_used(wrong)) and not set(keys) & set(keys_used(counted[0])):
+    old_keys, keys = next(filter(None, map(keys_used, counted)), []), keys_used(wrong)
+    if old_keys and keys and not set(keys) & set(old_keys):
         yield Cause(
             "other key", f"They were counted in different keys: {old_keys[0]} and {keys[0]}."
         )
@@ -86,6 +91,10 @@ def _of_too_many(wrong: Outcome, counted: list[Outcome], trace: Trace) -> Iterat
     members = [member for of_one_request in added for member in of_one_request]
     if len(set(members)) < len(members):
         yield Cause("same member", "Two requests gave ZADD the same member, so it kept only one.")
+
+
+def _is_aborted(step: Step) -> bool:
+    return name_of(step.command) == "EXEC" and step.reply is None
 
 
 def _is_zadd(command: list[bytes]) -> bool:
@@ -113,7 +122,7 @@ def _of_too_few(
         if isinstance(step.reply, Exception):
             error = str(step.reply).partition(" ")[0]
             yield Cause("failed closed", f"Redis answered {error}, and the limiter then refused.")
-    if aborted := sum(name_of(s.command) == "EXEC" and s.reply is None for s in wrong.steps):
+    if aborted := sum(map(_is_aborted, wrong.steps)):
         yield Cause("gave up", f"It gave up after {count(aborted, 'aborted transaction')}.")
     if (tries := sum(s.command[:1] == [b"SET"] and s.reply is None for s in wrong.steps)) > 2:
         yield Cause("gave up", f"It tried {tries} times to take a lock, and then gave up.")

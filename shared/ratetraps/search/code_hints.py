@@ -25,9 +25,12 @@ def _hints(found: Finding, rows: Sequence[Row], program: Program) -> Iterator[st
     source, error = "\n".join(program.lines()), found.error or ""
     if re.search(r"'Redis' object has no attribute '(\w+Error|exceptions)'", error):
         yield "here `redis` is the client, not the package. Write `from redis import RedisError`"
-    if not program.is_node:
-        return
     outcome = found.outcome
+    if not program.is_node:
+        waited_in_a_crowd = found.is_about_a_wait and outcome and outcome.in_crowd
+        if waited_in_a_crowd and "async def" in source and "time.sleep(" in source:
+            yield "in an `async def`, time.sleep stops all requests. Use `await asyncio.sleep`"
+        return
     redis_failed = found.fault or (outcome and outcome.fault)
     reply_was_lost = outcome and any(step.reply_lost for step in outcome.steps)
     if not redis_failed and not reply_was_lost:

@@ -28,7 +28,7 @@ rtv.rowsPanel = (columns) => {
     : [html("span.lane", {}, columns.length ? "server (B2 is the second request in server B)" : "")];
   const title = [html("span.time", {}, "time"), html("span.lanes", {}, ...headings)];
   const element = rtv.panel("timeline", title, list, "Timeline");
-  const legend = html("div.legend", {}, "~1 means about 1. <0:00> is a stored timestamp.");
+  const legend = html("div.legend", {}, "~1 means about 1. <0:00> is a stored timestamp. With ms, it is stored in milliseconds.");
   element.dataset.lanes = lanes.length;
   element.append(legend);
 
