@@ -19,13 +19,21 @@ from ratetraps.course.exercise import Language
 from ratetraps.course.lessons import lesson_text
 from ratetraps.course.traps import Trap, all_traps, find_trap
 from ratetraps.lab import Lab, choose_backend
+from ratetraps.promises.registry import PROMISES
 from ratetraps.report.timeline import WIDTH, timeline
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("traps/*/README.md")])
-BLOCK = re.compile(
-    r"(?s)(<!-- (timeline|diff|table|links|answers) (\w+)(?: (ts))? -->\n).*?(<!-- end -->)"
-)
+
+
+def required(_: Lab, name: str, language: Language) -> list[str]:
+    *others, last = (f"`{promise}`" for promise in find_trap(name, language).required)
+    page = "../../docs/promises.md"
+    if find_trap(name, language).promise not in PROMISES:
+        return [
+            f"Your answer must keep only this trap's [own promise]({page}#other-promises), {last}."
+        ]
+    return [f"Your answer must keep these [promises]({page}): {', '.join(others)} and {last}."]
 
 
 def bug_timeline(lab: Lab, name: str, language: Language) -> list[str]:
@@ -83,12 +91,14 @@ def links(_: Lab, name: str, language: Language) -> list[str]:
 
 
 KINDS: dict[str, Callable[[Lab, str, Language], list[str]]] = {
+    "required": required,
     "timeline": bug_timeline,
     "diff": diff,
     "table": table,
     "links": links,
     "answers": interview_answers,
 }
+BLOCK = re.compile(rf"(?s)(<!-- ({'|'.join(KINDS)}) (\w+)(?: (ts))? -->\n).*?(<!-- end -->)")
 
 
 def refreshed(lab: Lab, text: str, *, with_node: bool = True) -> str:
@@ -115,7 +125,7 @@ def about_its_own_trap(page: Path, text: str) -> str:
     if (old := re.match(r"# Trap (\d+):.*", text)) and old[1] != trap.label:
         text = re.sub(rf"(ratetraps \w+ |-k trap){old[1]}\b", rf"\g<1>{trap.number}", text)
         text = text.replace(old[0], f"# Trap {trap.number}: {trap.title}", 1)
-    return re.sub(r"(<!-- (?:timeline|diff|links) )\d+", rf"\g<1>{trap.number}", text)
+    return re.sub(r"(<!-- (?:required|timeline|diff|links) )\d+", rf"\g<1>{trap.number}", text)
 
 
 if __name__ == "__main__":

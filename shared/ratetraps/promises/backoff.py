@@ -25,7 +25,6 @@ from ratetraps.search.traffic import Scenarios, Traffic
 from ratetraps.subject.decision import shown
 from ratetraps.subject.driver import PendingRequest, ServerDriver
 
-ROOM = 10  # requests that the API takes in each second
 PROCESSES = 5
 MOMENT = 0.1  # seconds, in which at most half of a crowd may come back
 _SHOWN = 2  # clients, in the timeline
@@ -40,6 +39,8 @@ class Storm(Event):
     closed: float
     told: int
     processes: int = PROCESSES  # among which the clients are spread
+    first_attempt: int = 1  # over 1 if they have been refused before
+    room: int = 10  # requests that the API takes in each second
 
     @property
     def request_count(self) -> int:
@@ -54,10 +55,10 @@ class Storm(Event):
         full = f"the API refuses {self.clients} clients, and is full for {duration(self.closed)}"
         lab.trace.note(full)
         lab.trace.note("only a few of the clients are shown")
-        due = [(0.0, client, 1) for client in range(self.clients)]  # a heap
+        due = [(0.0, client, self.first_attempt) for client in range(self.clients)]  # a heap
         while due and not runner.done:
             at, client, attempt = heapq.heappop(due)
-            if at >= self.closed and taken[int(at)] < ROOM:
+            if at >= self.closed and taken[int(at)] < self.room:
                 taken[int(at)] += 1
                 continue
             told = min(self.told, max(1, math.ceil(self.closed - at)))
@@ -71,7 +72,7 @@ class Storm(Event):
                 retry_after=told,
             )
             lab.wait_until(began + at)
-            with lab.trace.folded(attempt > 1 or client >= _SHOWN):
+            with lab.trace.folded(attempt > self.first_attempt or client >= _SHOWN):
                 started = runner.start(request)
                 assert started
                 wait = _wait(runner.record(started))
@@ -189,6 +190,12 @@ def a_long_overload(traffic: Traffic) -> Scenarios:
         yield Scenario([Storm(40, 900, told)])
 
 
+def a_late_attempt(traffic: Traffic) -> Scenarios:
+    """By the 12th attempt, a wait that doubles is far over any cap. A cap that is applied after the
+    jitter then gives all clients the same wait. The API has room for all at their next attempt."""
+    yield Scenario([Storm(100, 1, told=1, first_attempt=12, room=100)])
+
+
 def a_storm(traffic: Traffic, request: Request) -> list[Event]:
     closed = round(log_uniform(traffic.random, 1, 30))
     return [Storm(traffic.random.randint(PROCESSES, 40), closed, traffic.random.randint(1, closed))]
@@ -201,6 +208,6 @@ PROMISE = Promise(
     "must get through within two minutes plus twice the Retry-After.",
     rules=[rules.every_request_is_answered, never_early, spread_out, all_get_through],
     quick_examples=[a_crowd_is_refused],
-    examples=[one_process_or_one_each, a_long_overload],
+    examples=[one_process_or_one_each, a_long_overload, a_late_attempt],
     workload=Workload(moves=[a_storm]),
 )

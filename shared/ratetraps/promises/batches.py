@@ -1,6 +1,7 @@
 """`batches`: servers take tokens in batches, without hoarding them and without wasting them."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from ratetraps.promises import race, rules
 from ratetraps.search.crowd import Crowd
@@ -11,7 +12,7 @@ from ratetraps.search.history import History, by_quota, split_at_pauses
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Scenario
-from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, drain, round_robin
+from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, drain, long_pause, round_robin
 from ratetraps.subject.rate import HOUR, Rate
 
 BATCH = 10  # tokens, at most
@@ -93,6 +94,14 @@ def a_light_user(traffic: Traffic) -> Scenarios:
     yield Scenario([Send(Request(rate=Rate(40, HOUR)), 16, 2, servers=8)])
 
 
+def busy_long_ago(traffic: Traffic) -> Scenarios:
+    """On each of eight servers, a burst uses up its batches exactly. Hours later the user is a
+    light one, and the batches must be small again."""
+    ana = Request(rate=Rate(40, HOUR))
+    bursts = [(Send(ana.on(server), _FULL_BATCH - 1), long_pause(ana)) for server in range(8)]
+    yield Scenario([*chain(*bursts), Send(ana, 16, 2, servers=8)])
+
+
 def a_busy_user(traffic: Traffic) -> Scenarios:
     """In one burst, and at 50 requests a second."""
     yield Scenario([drain(HUNDRED)])
@@ -140,6 +149,6 @@ PROMISE = Promise(
         few_commands,
     ],
     quick_examples=[old_batches, a_light_user, a_busy_user],
-    examples=[a_short_life, two_users, crowds],
+    examples=[busy_long_ago, a_short_life, two_users, crowds],
     workload=Workload(servers=3, second_user=True),
 )

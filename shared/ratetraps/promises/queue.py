@@ -109,6 +109,7 @@ def a_flood(traffic: Traffic) -> Scenarios:
         (Rate(4, 1), 6.5),
         (Rate(2, HOUR), 0.5),
         (Rate(7, 13), 0),
+        (Rate(2, 60), 3.5),  # the last turn's gap ends after both the period and max_wait
     ]:
         ana, places = Enqueue(rate=rate, gaps=gaps), math.floor(gaps) + 1
         events: list[Event] = [Send(ana, places + 9, shown=4), Send(replace(ana, user="ben"))]
