@@ -35,8 +35,8 @@ def test_each_lab_gets_a_core_of_its_own_while_one_is_free(allowed):
 def test_a_server_runs_on_the_same_cores_as_its_lab(lab, program):
     with lab.core.pinned():
         expected = sorted(os.sched_getaffinity(0))
-    source = "import os\ndef cores(redis): return sorted(os.sched_getaffinity(0))"
-    server = lab.server(program(source))
+    source = "import posix\ndef cores(redis): return sorted(posix.sched_getaffinity(0))"
+    server = lab.server(program(source))  # os.sched_getaffinity would give the simulated cores
     call = server.start("cores")
     server.finish()
     assert call.value == expected

@@ -1,6 +1,8 @@
 """The conformance suite for docs/protocol.md. Every test runs against each host, with no lab."""
 
+import os
 import re
+import sys
 import typing
 
 import pytest
@@ -20,6 +22,8 @@ def fail(client): raise ValueError("no")
 def nap(client, seconds): time.sleep(seconds); return seconds
 def clocks(client): return [time.time(), time.monotonic()]
 def identity(client): return [os.getpid(), socket.gethostname(), random.random()]
+def cores(client):
+    return len(os.sched_getaffinity(0))
 def speak(client):
     print("a", 1)
     print("b", file=sys.stderr)
@@ -57,6 +61,7 @@ export function fail(client) { throw new Error("no") }
 export const nap = (client, time) => new Promise((end) => setTimeout(end, time * 1e3, time));
 export const clocks = (client) => [Date.now() / 1000, performance.now() / 1000];
 export const identity = (client) => [process.pid, os.hostname(), Math.random()];
+export const cores = (client) => os.availableParallelism();
 export function speak(client) {
   console.log("a", 1); console.error("b"); fs.writeSync(2, "c"); fs.writeSync(1, "d");
 }
@@ -249,6 +254,17 @@ def test_a_name_fixes_the_identity_and_workers_share_a_host_name(start):
     assert all(ours != theirs for ours, theirs in zip(a, identity("B"), strict=True))
     pairs = zip(identity("A", "Parent"), identity("B", "Parent"), strict=True)
     assert [ours == theirs for ours, theirs in pairs] == [False, True, False]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can pin a thread")
+def test_a_server_sees_two_cores_while_it_is_kept_on_one(start):
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        (host := start()).load("A")
+    finally:
+        os.sched_setaffinity(0, allowed)
+    assert host.value("cores") == 2
 
 
 APPS = {

@@ -17,5 +17,6 @@ exports.install = () => {
   crypto.randomBytes = (size, callback) => (callback ? process.nextTick(callback, null, draw(size)) : draw(size));
   crypto.randomUUID = crypto.webcrypto.randomUUID = () =>
     draw(16).toString("hex").replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
+  os.availableParallelism = () => 2; // a pool's size may follow from it, and a verdict must not
   os.hostname = () => `server-${machine.toLowerCase()}`;
 };

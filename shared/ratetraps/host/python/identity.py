@@ -22,6 +22,7 @@ def install() -> None:
     random.seed = random._inst.seed
     # The size of a default thread pool follows from these, and a verdict must not.
     os.cpu_count = os.process_cpu_count = lambda: 2  # type: ignore[attr-defined,unused-ignore]
+    os.sched_getaffinity = lambda _: {0, 1}  # type: ignore[attr-defined,unused-ignore]
     socket.gethostname = lambda: f"server-{_machine.lower()}"
 
 
