@@ -68,7 +68,7 @@ def route(limits: Limits, period: int, user: str = "ana", server: int = 0) -> Ro
 
 def a_crash_charges_all_or_none(history: History) -> Iterator[Finding]:
     """After a crash, the scenario drains each of that request's limits. They are equal."""
-    for killed in history.killed:
+    for killed, _ in history.deaths:
         admitted = by_quota(outcome for outcome in history.outcomes if outcome.admitted)
         first, second = (len(admitted[quota]) for quota in killed.quotas)
         if first != second:

@@ -67,6 +67,7 @@ def running(history: History) -> Iterator[tuple[Outcome, list[Request], list[Req
             for request, began in holders[:earlier]
             if began.admitted and now.ended - began.started < request.lease[0]
             if request not in ends or ends[request].started > now.ended
+            if not _has_died(began, now, history)
         ]
         maybe: list[Request] = [
             request
@@ -76,3 +77,11 @@ def running(history: History) -> Iterator[tuple[Outcome, list[Request], list[Req
         ]
         yield now, surely, maybe
         earlier += not now.refused
+
+
+def _has_died(began: Outcome, now: Outcome, history: History) -> bool:
+    """A dead request's place may be free at once, as with a short lease that was being renewed."""
+    return any(
+        request.server == began.request.server and began.started <= time <= now.ended
+        for request, time in history.deaths
+    )

@@ -10,7 +10,7 @@ from ratetraps.lab import DoesNotLoad, Fault
 from ratetraps.lab.lab import offset_words
 from ratetraps.lab.trace import duration
 from ratetraps.search.events import Pause, Send
-from ratetraps.search.history import Outage
+from ratetraps.search.history import Death, Outage
 from ratetraps.search.request import Request
 from ratetraps.search.runner import Runner, Started
 from ratetraps.search.scenario import Event, on_one_healthy_server, run_all
@@ -190,7 +190,7 @@ class Kill(Accident):
     def run(self, runner: Runner) -> None:
         request, _, driver, _ = _interrupted(runner)
         driver.server.kill()
-        runner.history.killed.append(request)
+        runner.history.deaths.append(Death(request, runner.lab.now))
         runner.accepted = [other for other in runner.accepted if other.server != request.server]
 
 

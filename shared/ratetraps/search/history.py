@@ -54,6 +54,11 @@ class Outage(NamedTuple):
     ended: float
 
 
+class Death(NamedTuple):
+    request: Request  # during which its server was killed
+    time: float
+
+
 class Size(NamedTuple):
     """How much Redis held at one moment."""
 
@@ -74,7 +79,7 @@ class Stop(NamedTuple):
 class History:
     outcomes: list[Outcome] = field(default_factory=list)  # in the order of recording
     outages: list[Outage] = field(default_factory=list)
-    killed: list[Request] = field(default_factory=list)  # the requests whose server was killed
+    deaths: list[Death] = field(default_factory=list)
     lost_a_key: list[int] = field(default_factory=list)  # calls whose key the lab expired
     snapshots: list[list[Key]] = field(default_factory=list)  # one for each RecordKeys
     sizes: list[Size] = field(default_factory=list)  # one for each RecordSize
