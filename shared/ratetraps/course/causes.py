@@ -51,6 +51,6 @@ def _best_match(verdict: Verdict) -> str | None:
         return "demoted_primary"
     if verdict.cause in _BY_CAUSE:
         return _BY_CAUSE[verdict.cause]
-    if verdict.name == "stall" or (verdict.name == "outage" and found.is_about_a_wait):
+    if verdict.name == "stall" or found.rule == "answers_in_time":
         return "blocked_loop" if found.outcome and found.outcome.in_crowd else "slow_redis"
     return _BY_RULE.get((verdict.name, found.rule), "double_spend" * (verdict.name == "race"))

@@ -7,7 +7,14 @@ from ratetraps.search.events import Pause, Send
 from ratetraps.search.generator import Workload, in_any_deployment
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Scenario
-from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, drain, long_pause
+from ratetraps.search.traffic import (
+    ODD_NAMES,
+    Scenarios,
+    Traffic,
+    drain,
+    long_pause,
+    repeated_drains,
+)
 from ratetraps.subject.rate import DAY, HOUR, TEN_A_MINUTE, Rate
 
 
@@ -37,6 +44,13 @@ def fast_rates(traffic: Traffic) -> Scenarios:
     yield Scenario([Pause(0.25), drain(traffic.request(Rate(1100, 1)))])
 
 
+def a_period_of_one_second(traffic: Traffic) -> Scenarios:
+    """TTL is rounded to whole seconds, so it reads 0 for a key's last half second. A limiter that
+    takes this for the end of the window admits twice the limit here."""
+    ana = traffic.request(Rate(3, 1))
+    yield Scenario([drain(ana), *repeated_drains(ana, 0.27, 3)])
+
+
 def large_limit(traffic: Traffic) -> Scenarios:
     """Only a whole burst shows a log that is capped at up to 2,048 entries, or ids that repeat."""
     yield Scenario([drain(traffic.request(Rate(2100, DAY)))])
@@ -49,6 +63,6 @@ PROMISE = Promise(
     "limit again.",
     rules=rules.QUOTA_RULES,
     quick_examples=[new_and_rested_users],
-    examples=[odd_names, fast_rates, large_limit],
+    examples=[odd_names, fast_rates, a_period_of_one_second, large_limit],
     workload=Workload(second_user=True, wrap=in_any_deployment),
 )

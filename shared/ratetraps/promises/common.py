@@ -19,6 +19,7 @@ COMMON_EXAMPLES = [
     race.a_thousand_tokens_left,
     race.same_count_written_back,
     basics.fast_rates,
+    basics.a_period_of_one_second,
     basics.large_limit,
 ]
 COMMON_WORKLOAD = replace(basics.PROMISE.workload, moves=[*PLAIN_MOVES, a_crowd], servers=2)

@@ -298,6 +298,8 @@ def differences_from_the_comparison(history: History, tolerance: int) -> Iterato
                 "By {time}, {who} was admitted {got:time}. When the same requests go one at a "
                 "time to one healthy server, {due} are admitted."
             )
+            if got > due and any(outcome.refused and not outcome.steps for outcome in plain):
+                template += " That server then refuses from its memory, without asking Redis."
             allowance = Allowance(own[0].who, 0, own[-1].ended, got, due - slack, due + slack)
             yield finding(template, wrong[-1], own, allowance, got=got, due=due)
             return

@@ -29,6 +29,13 @@ def batches(traffic: Traffic) -> Scenarios:
     yield Scenario([Send(ana, 4, servers=4), drain(ana.on(3)), drain(ana, servers=3)])
 
 
+def a_remembered_refusal(traffic: Traffic) -> Scenarios:
+    """A server that remembers a refusal for too long admits less than one that has just joined."""
+    ana = traffic.request()
+    later = [Pause(0.55 * ana.rate.period), drain(ana.on(1), shown=1)]
+    yield compared_with_one_server(drain(ana), *later)
+
+
 def forked_workers(traffic: Traffic) -> Scenarios:
     """Workers of one parent begin with the same random state, and may pick the same ids."""
     forks = [StartServer(number, forked=True) for number in range(3)]
@@ -48,7 +55,7 @@ PROMISE = Promise(
     "requests in total, and not 10 each.",
     rules=[*rules.COUNTING_RULES, rules.same_count_as_the_comparison],
     quick_examples=[four_servers],
-    examples=[batches, forked_workers, odd_names],
+    examples=[batches, a_remembered_refusal, forked_workers, odd_names],
     workload=Workload(servers=3, wrap=in_any_deployment),
     control=on_one_healthy_server,
 )

@@ -69,7 +69,7 @@ class Scenario:
         except DoesNotLoad as error:
             if not runner.fault:
                 raise
-            runner.stop(Broken(f"a new server cannot start: {error}"))
+            runner.stop(Broken(f"A new server cannot start: {error}"))
         runner.history.output = [text for server in runner.lab.servers for text in server.output]
         return runner.history
 
