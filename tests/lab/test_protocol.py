@@ -168,6 +168,12 @@ def test_calls_overlap_and_the_earliest_timer_is_reported(host):
     assert host.report["timer"] is None
 
 
+@pytest.mark.parametrize("years", [1, 30])
+def test_a_timer_fires_when_it_is_due_in_a_server_that_is_years_old(host, years):
+    assert host.turn(call(2, "nap", 5), after=years * 365 * 86_400 * 1_000_000) == []
+    assert [message["value"] for message in host.turn(after=5_000_000)] == [5]
+
+
 def test_the_clocks_are_those_of_the_turn(host):
     host.turn(after=2_500_000)
     assert host.value("clocks") == [2_000_000_002.5, 7.5]

@@ -10,6 +10,9 @@ from ratetraps.host.python.channel import Frames, current_call
 
 Ready = list[tuple[selectors.SelectorKey, int]]
 _END_SLEEP = asyncio.futures._set_result_unless_cancelled  # type: ignore[attr-defined]
+# A loop fires the timers that are due before now plus this many seconds. Its default of 1e-9 is lost
+# in rounding after some months. A timer that is due exactly now would then never fire.
+_CLOCK_RESOLUTION = 5e-7
 _started_by: dict[asyncio.Task[Any], int] = {}
 
 
@@ -42,7 +45,12 @@ class Selector(selectors.SelectSelector):
 def install() -> None:
     loop_class: Any = asyncio.selector_events.BaseSelectorEventLoop
     real_init = loop_class.__init__
-    loop_class.__init__ = lambda self, selector=None: real_init(self, Selector())
+
+    def init(self: Any, selector: object = None) -> None:
+        real_init(self, Selector())
+        self._clock_resolution = _CLOCK_RESOLUTION
+
+    loop_class.__init__ = init
     # Another thread would wake the loop through a real socket. Selector sees the callback itself.
     loop_class._write_to_self = lambda self: None
 
