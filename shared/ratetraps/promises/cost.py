@@ -55,8 +55,8 @@ def heavy_refusals(traffic: Traffic) -> Scenarios:
 
 
 def rounded_units(traffic: Traffic) -> Scenarios:
-    """A large cost multiplies the error of rounding a unit's time. A unit takes 7.8 ms, 0.8 ms or
-    142.9 microseconds. Cut to a whole number, each loses over 0.5%. The last takes only 0.25 ms."""
+    """A large cost multiplies the error of rounding a unit's time. A unit takes 7.8 ms, 0.8 ms,
+    142.9 microseconds or 0.25 ms. Cut to a whole number, each of these loses over 0.5%."""
     for rate in [Rate(900, 7), Rate(1250, 1), Rate(7000, 1)]:
         yield Scenario(spend(rate, rate.limit + 1, rate.limit, rate.limit // 200))
     rate = Rate(4000, 1)
