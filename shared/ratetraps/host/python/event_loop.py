@@ -10,8 +10,8 @@ from ratetraps.host.python.channel import Frames, current_call
 
 Ready = list[tuple[selectors.SelectorKey, int]]
 _END_SLEEP = asyncio.futures._set_result_unless_cancelled  # type: ignore[attr-defined]
-# A loop fires the timers that are due before now plus this many seconds. Its default of 1e-9 is lost
-# in rounding after some months. A timer that is due exactly now would then never fire.
+# A loop fires the timers that are due before now plus this many seconds. Its default of 1e-9 is
+# lost in rounding after some months. A timer that is due exactly now would then never fire.
 _CLOCK_RESOLUTION = 5e-7
 _started_by: dict[asyncio.Task[Any], int] = {}
 
