@@ -70,7 +70,7 @@ def timeline(
 
 
 def _legend(rows: Sequence[Row], *, compact: bool) -> list[str]:
-    """It explains only the signs that these rows have."""
+    """It explains the signs that these rows have. A compact timeline spares only one line."""
     meanings = []
     if any(row.marked for row in rows):
         meanings.append("> is where it went wrong")
@@ -78,6 +78,8 @@ def _legend(rows: Sequence[Row], *, compact: bool) -> list[str]:
         meanings.append("+ means that rows are missing above it")
     tidied = "".join(text_of(row) for row in rows if text_of(row) != row.text)
     meanings += [meaning for sign, meaning in _LEGEND.items() if sign in tidied]
+    while compact and len(f"  ({'. '.join(meanings)}.)") > WIDTH:
+        meanings.pop()
     text = f"({'. '.join(meanings)}.)" if meanings else ""
     return textwrap.wrap(text, WIDTH, initial_indent="  ", subsequent_indent="  ")
 
