@@ -70,7 +70,7 @@ def timeline(
 
 
 def _legend(rows: Sequence[Row], *, compact: bool) -> list[str]:
-    """It explains the signs that these rows have. A compact timeline spares only one line."""
+    """It explains the signs that these rows have. In a compact timeline, it is one line at most."""
     meanings = []
     if any(row.marked for row in rows):
         meanings.append("> is where it went wrong")
