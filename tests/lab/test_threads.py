@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from ratetraps.lab import Unanswered
+from ratetraps.lab import CatchingUp, Unanswered
 
 HEAD = """
 import asyncio, queue, threading, time
@@ -103,6 +103,60 @@ def test_a_background_thread_runs_while_the_lab_waits(lab, run):
     assert lab.stored() == []
     lab.wait(2)
     assert [key.name for key in lab.stored()] == [b"k"]
+
+
+HEARTBEAT = """
+def beat():
+    while True:
+        time.sleep(0.1)
+        redis.set('alive', 1, px=110)
+threading.Thread(target=beat).start()
+"""
+
+
+def test_a_heartbeat_is_not_delayed_like_a_request_that_polls(lab, run):
+    run(HEARTBEAT)
+    lab.wait(0.05)
+    for _ in range(300):
+        lab.wait(0.1)
+        assert [key.name for key in lab.stored()] == [b"alive"]
+    assert not lab.timers.late
+
+
+def test_the_lab_notes_the_first_timer_that_a_long_wait_leaves_out(lab, run):
+    run(HEARTBEAT)
+    lab.wait(3600)
+    assert [round(due, 2) for due in lab.timers.late] == [10.1]
+    lab.reset()
+    assert not lab.timers.late
+
+
+def test_the_lab_notes_a_timer_that_was_due_during_a_request_on_another_server(lab, run):
+    run(HEARTBEAT)
+    run("time.sleep(1)")
+    lab.timers.note_late()
+    assert [round(due, 2) for due in lab.timers.late] == [0.1]
+
+
+def test_a_late_timer_has_fired_when_the_wait_is_over(lab, run):
+    run(HEARTBEAT)
+    lab.wait(3600)
+    assert [key.name for key in lab.stored()] == [b"alive"]
+
+
+def test_a_loop_that_makes_up_for_skipped_timers_is_not_taken_for_an_endless_request(lab, run):
+    run(
+        "def tick():\n"
+        "    due = time.monotonic()\n"
+        "    while due := due + 1:\n"
+        "        time.sleep(max(0, due - time.monotonic()))\n"
+        "        redis.incr('ticks')\n"
+        "threading.Thread(target=tick).start()"
+    )
+    lab.wait(600.5)
+    assert not lab.servers[0].busy
+    with pytest.raises(CatchingUp, match=r"skipped \(mine\.py, line 14"):
+        lab.wait(3600)
 
 
 @pytest.mark.parametrize(

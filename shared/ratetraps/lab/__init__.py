@@ -3,7 +3,7 @@
 The lab knows nothing of rate limits. Start reading at lab.py.
 """
 
-from ratetraps.lab.errors import CannotJudge, DoesNotLoad, NoRedis, Runaway, Unanswered
+from ratetraps.lab.errors import CannotJudge, CatchingUp, DoesNotLoad, NoRedis, Runaway, Unanswered
 from ratetraps.lab.lab import Lab
 from ratetraps.lab.redis.backends import BACKENDS, Backend, choose_backend
 from ratetraps.lab.redis.faults import Fault
@@ -17,6 +17,7 @@ __all__ = [
     "Backend",
     "Call",
     "CannotJudge",
+    "CatchingUp",
     "DoesNotLoad",
     "Fault",
     "Key",

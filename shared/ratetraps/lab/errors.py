@@ -21,5 +21,9 @@ class Unanswered(CannotJudge):
     """A request waits, retries or sends without end."""
 
 
+class CatchingUp(CannotJudge):
+    """A background loop does all the work that it missed in a long wait, which takes too long."""
+
+
 class ProtocolError(CannotJudge):
     """A server sent a message that docs/protocol.md does not specify."""

@@ -20,11 +20,11 @@ from ratetraps.lab.servers.followed import FollowedServer
 from ratetraps.lab.servers.processes import ProcessPool, Program
 from ratetraps.lab.servers.server import Server
 from ratetraps.lab.servers.settings import LoadedSettings
+from ratetraps.lab.timers import BackgroundTimers
 from ratetraps.lab.trace import Row, Trace, describe, duration, words
 from ratetraps.protocol import ADDRESS, SECOND
 
 T = TypeVar("T")
-_MAX_TIMERS = 100  # background timers that fire in one wait; the rest fire late
 
 
 class Lab:
@@ -39,6 +39,7 @@ class Lab:
         self._processes = ProcessPool()
         self.store = Store(backend)
         self._clock = Clock(self.store)
+        self.timers = BackgroundTimers(self.servers, self._clock)
         self._fault: tuple[Fault | None, int] = None, 1
         self._store_is_used, self._recording, self._same_uptime = True, True, False
         self._in_detail = False
@@ -80,6 +81,7 @@ class Lab:
             with self.core.pinned():
                 self.store.reset()
         self._clock, self._fault, self._store_is_used = Clock(self.store), (None, 1), False
+        self.timers = BackgroundTimers(self.servers, self._clock)
         self.trace.recording = self._recording
         if self._recording and self._in_detail:
             self._clock.trace = DetailedTrace(lambda: self.now, self.store, self._detailed_rows)
@@ -189,15 +191,8 @@ class Lab:
         self.wait_until(self.now + seconds)
 
     def wait_until(self, time: float) -> None:
-        moment = START + round(time * SECOND)
-        for _ in range(_MAX_TIMERS if moment > self._clock.now else 0):
-            timers = {s: due for s in self.servers if (due := s.background_timer) and due <= moment}
-            if not timers:
-                break
-            server = min(timers, key=timers.__getitem__)
-            server.advance()
-            server.finish()
-        self._clock.move_to(moment)
+        if (moment := START + round(time * SECOND)) > self._clock.now:
+            self.timers.wait_until(moment)
 
     # Redis
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
-from ratetraps.lab import CannotJudge, Lab
+from ratetraps.lab import CannotJudge, CatchingUp, Lab
 from ratetraps.search import explain
 from ratetraps.search.budget import examples_that_fit, generated_within_budget
 from ratetraps.search.explorer import (
@@ -138,7 +138,7 @@ class Check:
                     yield label, failure
             except OutOfRequests:
                 not_run.append(label)
-            except UnansweredInOutage:  # `outage` and `stall` report that
+            except (UnansweredInOutage, CatchingUp):  # `outage` and `stall` report the first
                 if label == _FIRST:
                     raise
                 not_run.append(label)

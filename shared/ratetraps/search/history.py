@@ -80,6 +80,7 @@ class History:
     outcomes: list[Outcome] = field(default_factory=list)  # in the order of recording
     outages: list[Outage] = field(default_factory=list)
     deaths: list[Death] = field(default_factory=list)
+    late_timers: set[float] = field(default_factory=set)  # see lab/timers.py
     lost_a_key: list[int] = field(default_factory=list)  # calls whose key the lab expired
     snapshots: list[list[Key]] = field(default_factory=list)  # one for each RecordKeys
     sizes: list[Size] = field(default_factory=list)  # one for each RecordSize

@@ -135,6 +135,7 @@ class Runner:
         if due and due - server.clock.now <= request.may_finish_late * SECOND:
             server.advance()
             server.finish()
+        self.lab.timers.note_late()
         decision, error = None, None
         try:
             decision = None if call.ended is None else pending.admitted

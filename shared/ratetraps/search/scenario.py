@@ -71,6 +71,7 @@ class Scenario:
                 raise
             runner.stop(Broken(f"A new server cannot start: {error}"))
         runner.history.output = [text for server in runner.lab.servers for text in server.output]
+        runner.history.late_timers = runner.lab.timers.late
         return runner.history
 
 

@@ -77,6 +77,12 @@ class Call:
     def log(self, kind: Kind, text: str) -> None:
         self.server.clock.trace.add(self.name, kind, text, self.id)
 
+    def start_background_work(self) -> None:
+        """A timer wakes its idle server. What follows is no part of this request. It is no poll
+        either, even if the same command comes each time, as with a heartbeat."""
+        self.turns = 0
+        self._polls.clear()
+
     def park_if_polling(self) -> None:
         """A call that keeps asking the same thing, and hearing the same, is waiting for another.
 

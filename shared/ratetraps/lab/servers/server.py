@@ -218,7 +218,7 @@ class Server:
     def _fire_timer(self, call: Call, due: int) -> None:
         assert self._timer
         if not call.busy:
-            call.turns = 0  # the server is idle, so this is no part of its last request
+            call.start_background_work()
         elif self._timer.background:
             self._background_turns += 1
             if self._background_turns > MAX_BACKGROUND_TURNS:
