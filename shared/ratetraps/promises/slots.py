@@ -138,9 +138,9 @@ def begin_end_or_wait(traffic: Traffic, request: Request) -> list[Event]:
 
 PROMISE = Promise(
     title="A cap on running requests",
-    goal="A user may have at most `cap` requests running at once. If a server dies, its slots "
-    "must come back within two leases, even if the user keeps making requests. A release "
-    "that comes late must not free another request's slot.",
+    goal="A user may have at most `cap` requests running at once. A slot that is never "
+    "released, as when its server dies, must come back within two leases. That holds even if "
+    "the user keeps making requests. A late release must not free another request's slot.",
     rules=[rules.every_request_is_answered, within_the_cap, free_slots_are_given],
     quick_examples=[server_dies, servers_and_users],
     examples=[
