@@ -71,16 +71,18 @@ def free_places_are_given(history: History) -> Iterator[Finding]:
     for outcome, _, maybe in running(history):
         request, busy = outcome.request, len(maybe)
         assert isinstance(request, Admit)
+        has_died = any(outcome.started - time > HOUR for _, time in history.deaths)
+        dead = " A dead server's places must be free after an hour." * has_died
         if outcome.refused and request.critical and _critical(maybe) < request.reserve:
             template = (
                 "A critical request was refused, with {running} other critical ones running. "
             )
-            template += "The reserve must keep room for {reserve} critical requests."
+            template += "The reserve must keep room for {reserve} critical requests." + dead
             yield finding(template, outcome, running=_critical(maybe), reserve=request.reserve)
         elif outcome.refused and busy < request.room:
             template = "A critical" if request.critical else "An ordinary"
             template += " request was refused while at most {busy} were running. "
-            template += "It must be admitted when fewer than {room} are."
+            template += "It must be admitted when fewer than {room} are." + dead
             yield finding(template, outcome, busy=busy, room=request.room)
 
 
@@ -148,6 +150,15 @@ def server_dies(traffic: Traffic) -> Scenarios:
             yield Scenario([*crash, hour, flood(busy), flood(listing), flood(payment)])
 
 
+def a_busy_fleet_after_a_crash(traffic: Traffic) -> Scenarios:
+    """Another server is at work before the crash, and then gets a request every 9 s. That is under
+    the shortest lease, so any lease or TTL that it renews for the dead requests never ends."""
+    for request in [*kinds(10, 2), kinds(4, 1)[0]]:  # the last is refused while they keep places
+        crash = [Send(request.on(1), 2), During(request.on(1), LAST_STEP, [Kill()])]
+        hour = Repeat("one request starts and ends", 401, [Send(request, 1, 9), end(request)])
+        yield Scenario([Send(request), end(request), *crash, hour, flood(request)])
+
+
 def long_ids(traffic: Traffic) -> Scenarios:
     """Ids may differ only at the end. Each takes and frees a place of its own."""
     listing = replace(kinds(4, 1)[0], id=LONG_ID)
@@ -182,6 +193,7 @@ PROMISE = Promise(
         what_a_server_remembers,
         a_long_overload,
         server_dies,
+        a_busy_fleet_after_a_crash,
         long_ids,
     ],
     workload=Workload(Admit(), any_reserve, [begin_or_end], servers=2, wrap=in_any_deployment),
