@@ -92,6 +92,8 @@ def a_light_user(traffic: Traffic) -> Scenarios:
     for burst_before in (0, 20):
         yield Scenario([Send(hourly, burst_before), Send(hourly, 20, 2, shown=1)])
     yield Scenario([Send(Request(rate=Rate(40, HOUR)), 16, 2, servers=8)])
+    # One batch is the whole limit. If unused tokens are given back, they must be back by now.
+    yield Scenario([Send(Request(rate=Rate(BATCH, HOUR)), 4, 1.2, servers=2, shown=2)])
 
 
 def busy_long_ago(traffic: Traffic) -> Scenarios:
