@@ -81,9 +81,9 @@ def one_warning_names_the_user(history: History) -> Iterator[Finding]:
         if outcome.refused and outcome.warnings:
             template = (
                 "A warning was logged for a request that the real limit refused. Warn only "
-                "about admitted requests."
+                "about an admitted request, and within {late:duration} of its answer."
             )
-            yield finding(template, outcome)
+            yield finding(template, outcome, late=Dark.may_finish_late)
         elif outcome.warnings[1:] or any(
             outcome.request.user not in text for text in outcome.warnings
         ):
