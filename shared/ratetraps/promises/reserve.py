@@ -132,12 +132,12 @@ def what_a_server_remembers(traffic: Traffic) -> Scenarios:
 
 
 def a_long_overload(traffic: Traffic) -> Scenarios:
-    """For ten minutes the fleet is full of short requests. Its count must not expire meanwhile."""
+    """For over ten minutes the fleet is full. Its count must not expire meanwhile. Each request
+    runs for 9.9 s, which is just under the shortest lease."""
     listing, _ = kinds(4, 1)
-    replaced = [Pause(3), end(listing), Send(listing, 2)]
-    yield Scenario(
-        [flood(listing), Repeat("one ordinary request ends, and two more arrive", 210, replaced)]
-    )
+    replaced = [Pause(3.3), Send(listing), end(listing), Send(listing)]
+    note = "an ordinary request arrives, the oldest ends, and one more arrives"
+    yield Scenario([flood(listing), Repeat(note, 190, replaced)])
 
 
 def server_dies(traffic: Traffic) -> Scenarios:

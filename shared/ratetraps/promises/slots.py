@@ -91,12 +91,13 @@ def servers_and_users(traffic: Traffic) -> Scenarios:
 
 
 def leases(traffic: Traffic) -> Scenarios:
-    """A slot lasts its whole lease. Requests that overlap for several leases each free one slot."""
+    """A slot lasts its whole lease. Then requests overlap for 11 leases, which a TTL that is set
+    only once does not outlast."""
     for ana in (Acquire(rate=Rate(1, 1)), Acquire(rate=Rate(3, 2 * DAY))):
         # The lease begins at 0.9 s, which whole seconds would cut short. It has 20 ms left.
         yield Scenario([Pause(0.9), fill(ana), Pause(ana.rate.period - 0.02), fill(ana)])
         overlap = [Send(ana, 1, 0.7 * ana.rate.interval), end(ana), Send(ana, 2)]
-        yield Scenario([fill(ana), *overlap * 4 * ana.rate.limit])
+        yield Scenario([fill(ana), *overlap * 16 * ana.rate.limit])
 
 
 def a_lease_ends_in_mid_release(traffic: Traffic) -> Scenarios:
