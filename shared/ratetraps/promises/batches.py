@@ -1,5 +1,6 @@
 """`batches`: servers take tokens in batches, without hoarding them and without wasting them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
@@ -44,6 +45,23 @@ def batches_end(history: History) -> Iterator[Finding]:
                 "token must be spent within 1 s of being taken."
             )
             yield finding(template, outcome, age=round(outcome.started - since, 1))
+
+
+def batches_are_small(history: History) -> Iterator[Finding]:
+    """Each command that a server sends can bring it one batch."""
+    commands, admitted = Counter[int](), Counter[int]()  # by server
+    for outcome in history.outcomes:
+        server = outcome.request.server
+        commands[server] += len(outcome.steps)
+        admitted[server] += outcome.admitted
+        if not outcome.in_crowd and admitted[server] > BATCH * commands[server]:
+            template = (
+                "One server admitted {admitted:request}, and sent only {commands:command} to "
+                "Redis. A batch may have at most {most} tokens."
+            )
+            yield finding(
+                template, outcome, admitted=admitted[server], commands=commands[server], most=BATCH
+            )
 
 
 def few_commands(history: History) -> Iterator[Finding]:
@@ -113,7 +131,8 @@ def a_busy_user(traffic: Traffic) -> Scenarios:
 def a_short_life(traffic: Traffic) -> Scenarios:
     """At 5 a second, a batch that is only a few seconds old already shows. A trickle of requests
     must not keep one alive."""
-    yield Scenario([Send(HUNDRED, _FULL_BATCH), Send(HUNDRED, 6, 0.6)])  # each gap is under 1 s
+    # The last request of the burst needs no command, so `batches_end` counts from there.
+    yield Scenario([Send(HUNDRED, _FULL_BATCH + 1), Send(HUNDRED, 6, 0.6)])
     ana = Request(rate=Rate(20, 4))
     stock = [event for n in range(3) for event in (Pause(4), Send(ana.on(n), 8))]
     yield Scenario([*stock, Pause(2), *(drain(ana.on(n)) for n in range(3))])
@@ -149,6 +168,7 @@ PROMISE = Promise(
         batches_end,
         half_the_limit_is_safe,
         few_commands,
+        batches_are_small,
     ],
     quick_examples=[old_batches, a_light_user, a_busy_user],
     examples=[busy_long_ago, a_short_life, two_users, crowds],
