@@ -19,9 +19,9 @@ from ratetraps.search.generator import Workload
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import NEW_USER, Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import MANY, Scenarios, Traffic, drain, spend_all_but
+from ratetraps.search.traffic import MANY, Scenarios, Traffic, drain, repeated_drains, spend_all_but
 from ratetraps.subject.driver import PendingRequest, ServerDriver
-from ratetraps.subject.rate import HOUR, Rate
+from ratetraps.subject.rate import HOUR, WEEK, Rate
 
 ONCE = Rate(1, HOUR)
 PROXY = "10.0.0.1"
@@ -150,6 +150,12 @@ def many_clients(traffic: Traffic) -> Scenarios:
     yield Scenario([Send(Visit(NEW_USER, ONCE), MANY)], [trust()])
 
 
+def a_long_period(traffic: Traffic) -> Scenarios:
+    """The generated requests try no pause within a period, so they miss a count that ends early."""
+    ana = Visit(rate=Rate(3, WEEK))
+    yield Scenario([drain(ana), *repeated_drains(ana, 0.27, 3)], [trust()])
+
+
 def disguises(traffic: Traffic, request: Request) -> list[Event]:
     """Ana may make one request. Whether she is disguised or not, it is charged to her alone."""
     random = traffic.random
@@ -178,6 +184,7 @@ PROMISE = Promise(
         clients_like_proxies,
         clients_apart,
         many_clients,
+        a_long_period,
         *COMMON_EXAMPLES,
         steady.an_even_pace,
         expiry.one_request_or_many,
