@@ -111,7 +111,9 @@ def a_lease_ends_in_mid_release(traffic: Traffic) -> Scenarios:
 def nothing_is_released(traffic: Traffic) -> Scenarios:
     """Slots come back with no release to sweep them, and when another user always comes first."""
     # Requests 4 s apart never need a fourth slot, since each one is free after two leases.
-    yield Scenario([Send(Acquire(rate=Rate(3, 5)), 6, 4)])
+    # At a cap of 1 some are refused, and a refusal must not renew a lease.
+    for cap in (3, 1):
+        yield Scenario([Send(Acquire(rate=Rate(cap, 5)), 6, 4)])
     ana, ben = Acquire("ana", Rate(2, 2)), Acquire("ben", Rate(2, 2))
     both = [Send(ben, 1, 0.6), end(ben), Send(ana), end(ana, 1)]
     yield Scenario([Send(ana), *both * 10, fill(ana)])

@@ -1,0 +1,31 @@
+"""Breaks slots (free_slots_are_given): a refusal renews the leases of all holders, so a user who
+keeps asking never gets a lost slot back."""
+
+from redis import Redis
+
+ACQUIRE = """
+local request, cap, lease = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
+local time = redis.call('TIME')
+local now = time[1] + time[2] / 1e6
+redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now - lease)
+if redis.call('ZCARD', KEYS[1]) >= cap then
+  for _, holder in ipairs(redis.call('ZRANGE', KEYS[1], 0, -1)) do
+    redis.call('ZADD', KEYS[1], 'XX', now, holder)
+  end
+  redis.call('EXPIRE', KEYS[1], lease)
+  return 0
+end
+redis.call('ZADD', KEYS[1], now, request)
+redis.call('EXPIRE', KEYS[1], lease)
+return 1
+"""
+
+
+def acquire(redis: Redis, user: str, request: str, cap: int, lease: int) -> bool:
+    """`request` is a unique id. No request runs for longer than `lease` seconds."""
+    return bool(redis.eval(ACQUIRE, 1, f"running:{user}", request, cap, lease))
+
+
+def release(redis: Redis, user: str, request: str) -> None:
+    """Called when an admitted request ends, unless its server has died."""
+    redis.zrem(f"running:{user}", request)
