@@ -119,16 +119,11 @@ def _about_warnings(found: Finding) -> str:
 
 
 def _bursts(request: Dark) -> list[Event]:
-    """No pause earns a whole number of tokens."""
+    """No pause earns a whole number of tokens. The third burst comes over a period after the first,
+    and under a period after the second. The last follows a whole period of rest."""
     ana, sixtieth = Send(request, 7, servers=2, shown=5), request.rate.period / 60
-    return [
-        ana,
-        Send(replace(request, user="ben"), 3),
-        Pause(23 * sixtieth),
-        ana,
-        Pause(66 * sixtieth),
-        ana,
-    ]
+    later = [event for seconds in (23, 44, 66) for event in (Pause(seconds * sixtieth), ana)]
+    return [ana, Send(replace(request, user="ben"), 3), *later]
 
 
 def with_and_without(traffic: Traffic) -> Scenarios:

@@ -56,8 +56,9 @@ def coarse_steps(traffic: Traffic) -> Scenarios:
     """Some limiters give quota back in blocks of 1% to 5% of the limit. That breaks the rule only
     if a block has more than two requests, so the limit must be high."""
     # Blocks of a 20th or a 60th of the period. At this limit, even a 60th has over two requests.
+    # One request opens the window, so a TTL of a little under two periods also ends in this test.
     ana = traffic.request(Rate(130, 60))
-    start = [to_edge(ana.rate, before=True), Send(ana, ana.rate.limit)]
+    start = [Send(ana), to_edge(ana.rate, before=True), Send(ana, ana.rate.limit - 1)]
     later = [*repeated_drains(ana, 1 / 20, 0.9), *repeated_drains(ana, 1 / 60, 0.1)]
     yield Scenario([*start, to_edge(ana.rate, before=False), drain(ana), *later])
     # A weight in whole percents forgets 1% at the edge, which is three requests here.
