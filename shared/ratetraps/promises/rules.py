@@ -171,7 +171,7 @@ def a_whole_quota(history: History) -> Iterator[Finding]:
         if outcome.refused:
             counts = {quota: used[quota, outcome.call] for quota in outcome.request.quotas}
             if all(n + outcome.request.cost <= quota.rate.limit for quota, n in counts.items()):
-                yield _unjustified(outcome, counts, "had used only")
+                yield _unjustified(outcome, counts, "had used" + " only" * any(counts.values()))
 
 
 def refusals_follow_admissions(history: History) -> Iterator[Finding]:
