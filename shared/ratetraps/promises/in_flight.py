@@ -68,15 +68,14 @@ def running(history: History) -> Iterator[tuple[Outcome, list[Request], list[Req
             if began.admitted and now.ended - began.started < request.lease[0]
             if request not in ends or ends[request].started > now.ended
             if not _has_died(began, now.ended, history)
-            if not _had_late_timers(began, now.ended, history)
+            if not _had_late_timers(began, now, history)
         ]
         maybe: list[Request] = [
             request
             for request, began in holders
             if began.started <= now.ended
             if request not in ends or ends[request].ended >= now.started
-            if now.started - began.ended < request.lease[1]
-            or _had_late_timers(began, now.ended, history)
+            if now.started - began.ended < request.lease[1] or _had_late_timers(began, now, history)
         ]
         yield now, surely, maybe
         earlier += not now.refused
@@ -90,10 +89,10 @@ def _has_died(began: Outcome, by: float, history: History) -> bool:
     )
 
 
-def _had_late_timers(began: Outcome, by: float, history: History) -> bool:
+def _had_late_timers(began: Outcome, now: Outcome, history: History) -> bool:
     """The lab has fired timers late, while the request's server was alive. If a timer renews the
     place, the place may have run out early. It may also be renewed for too long."""
     return any(
-        began.started < time <= by and not _has_died(began, time, history)
+        began.started < time <= now.ended and not _has_died(began, time, history)
         for time in history.late_timers
     )

@@ -138,7 +138,8 @@ class Check:
                     yield label, failure
             except OutOfRequests:
                 not_run.append(label)
-            except (UnansweredInOutage, CatchingUp):  # `outage` and `stall` report the first
+            # A limiter that never answers in an outage is reported by `outage` and `stall`.
+            except (UnansweredInOutage, CatchingUp):
                 if label == _FIRST:
                     raise
                 not_run.append(label)
