@@ -131,6 +131,13 @@ def test_the_lab_notes_the_first_timer_that_a_long_wait_leaves_out(lab, run):
     assert not lab.timers.late
 
 
+def test_the_timers_of_one_server_do_not_make_those_of_another_late(lab, run):
+    run(HEARTBEAT)
+    run(HEARTBEAT)
+    lab.wait(9)
+    assert not lab.timers.late
+
+
 def test_the_lab_notes_a_timer_that_was_due_during_a_request_on_another_server(lab, run):
     run(HEARTBEAT)
     run("time.sleep(1)")
@@ -155,7 +162,7 @@ def test_a_loop_that_makes_up_for_skipped_timers_is_not_taken_for_an_endless_req
     )
     lab.wait(600.5)
     assert not lab.servers[0].busy
-    with pytest.raises(CatchingUp, match=r"skipped \(mine\.py, line 14"):
+    with pytest.raises(CatchingUp, match=r"skipped its timers \(mine\.py, line 14"):
         lab.wait(3600)
 
 

@@ -22,7 +22,7 @@ class Unanswered(CannotJudge):
 
 
 class CatchingUp(CannotJudge):
-    """A background loop does all the work that it missed in a long wait, which takes too long."""
+    """Background work did not end after a long wait. A loop may be making up for missed ticks."""
 
 
 class ProtocolError(CannotJudge):

@@ -12,12 +12,12 @@ from ratetraps.lab.errors import CatchingUp, Runaway, Unanswered
 from ratetraps.lab.servers.server import Server
 from ratetraps.protocol import SECOND
 
-_MAX_ON_TIME = 100  # in one wait
+_MAX_ON_TIME = 100  # for each server, in one wait
 _SLACK = SECOND // 100  # a timer on a real machine may be 10 ms late too
 
 
 class BackgroundTimers:
-    """Those of one run."""
+    """The background timers of one run. Times are microseconds on the lab's clock."""
 
     def __init__(self, servers: Sequence[Server], clock: Clock) -> None:
         self._servers, self._clock = servers, clock
@@ -25,31 +25,32 @@ class BackgroundTimers:
 
     def wait_until(self, moment: int) -> None:
         """Move the clock. Each server's late timers fire together, when the wait is over."""
-        self._fire(due_by=moment, turns=_MAX_ON_TIME)
+        self.fire(due_by=moment)
         self._clock.move_to(moment)
-        if not (servers := self.note_late()):
+        if not self.note_late():
             return
         try:
-            self._fire(due_by=moment, turns=len(servers))
+            self.fire(due_by=moment, most_turns=1)
         except (Runaway, Unanswered) as error:
             raise CatchingUp(
-                f"a background loop tried to make up for timers that the lab had skipped ({error})"
+                f"background work did not end after the lab had skipped its timers ({error})"
             ) from None
 
-    def note_late(self) -> list[Server]:
-        """Gives the servers that have a late timer. A timer is also late if it was due during a
-        request on another server."""
-        overdue = self._due(by=self._clock.now - _SLACK)
-        self.late.update((due - START) / SECOND for due in overdue.values())
-        return list(overdue)
-
-    def _fire(self, due_by: int, turns: int) -> None:
-        for _ in range(turns):
-            if not (timers := self._due(due_by)):
-                return
-            server = min(timers, key=timers.__getitem__)
+    def fire(self, due_by: int, most_turns: int = _MAX_ON_TIME) -> None:
+        """The earliest timer fires first. The clock moves only as far as the last one."""
+        turns: dict[Server, int] = {}
+        while due := {s: at for s, at in self._due(due_by).items() if turns.get(s, 0) < most_turns}:
+            server = min(due, key=due.__getitem__)
             server.advance()
             server.finish()
+            turns[server] = turns.get(server, 0) + 1
+
+    def note_late(self) -> bool:
+        """Says whether any timer is late now. That also happens if it was due during a request on
+        another server."""
+        overdue = self._due(by=self._clock.now - _SLACK)
+        self.late.update((at - START) / SECOND for at in overdue.values())
+        return bool(overdue)
 
     def _due(self, by: int) -> dict[Server, int]:
-        return {s: due for s in self._servers if (due := s.background_timer) and due <= by}
+        return {s: at for s in self._servers if (at := s.background_timer) and at <= by}
