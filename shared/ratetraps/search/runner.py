@@ -131,10 +131,8 @@ class Runner:
         (request, pending, driver, was_connected), call = started, started.call
         server = driver.server
         server.finish()
-        due = request.may_finish_late and server.background_timer
-        if due and due - server.clock.now <= request.may_finish_late * SECOND:
-            server.advance()
-            server.finish()
+        if request.may_finish_late:
+            self.lab.timers.fire(due_by=server.clock.now + round(request.may_finish_late * SECOND))
         self.lab.timers.note_late()
         decision, error = None, None
         try:
