@@ -91,13 +91,19 @@ def servers_and_users(traffic: Traffic) -> Scenarios:
 
 
 def leases(traffic: Traffic) -> Scenarios:
-    """A slot lasts its whole lease. Then requests overlap for 11 leases, which a TTL that is set
-    only once does not outlast."""
+    """A slot lasts its whole lease, whether that is a second or two days."""
     for ana in (Acquire(rate=Rate(1, 1)), Acquire(rate=Rate(3, 2 * DAY))):
         # The lease begins at 0.9 s, which whole seconds would cut short. It has 20 ms left.
         yield Scenario([Pause(0.9), fill(ana), Pause(ana.rate.period - 0.02), fill(ana)])
-        overlap = [Send(ana, 1, 0.7 * ana.rate.interval), end(ana), Send(ana, 2)]
-        yield Scenario([fill(ana), *overlap * 16 * ana.rate.limit])
+
+
+def always_running(traffic: Traffic) -> Scenarios:
+    """Requests overlap for many leases, and each frees one slot. A TTL that is set only once ends
+    meanwhile, whether it is up to ten leases or a constant of up to five days."""
+    for rate, lease_count in [(Rate(1, 1), 3), (Rate(3, 5), 11), (Rate(3, 2 * DAY), 3)]:
+        ana, gap = Acquire(rate=rate), 0.7 * rate.interval
+        overlap = [Send(ana, 1, gap), end(ana), Send(ana, 2)]
+        yield Scenario([fill(ana), *overlap * round(lease_count * rate.period / gap)])
 
 
 def a_lease_ends_in_mid_release(traffic: Traffic) -> Scenarios:
@@ -151,6 +157,7 @@ PROMISE = Promise(
         leases,
         a_lease_ends_in_mid_release,
         nothing_is_released,
+        always_running,
         many_refusals,
         long_ids,
         basics.odd_names,
