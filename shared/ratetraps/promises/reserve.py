@@ -153,7 +153,8 @@ def server_dies(traffic: Traffic) -> Scenarios:
 def a_busy_fleet_after_a_crash(traffic: Traffic) -> Scenarios:
     """Another server is at work before the crash, and then gets a request every 9 s. That is under
     the shortest lease, so any lease or TTL that it renews for the dead requests never ends."""
-    for request in [*kinds(10, 2), kinds(4, 1)[0]]:  # the last is refused while they keep places
+    # In the last case, the dead requests fill every ordinary place.
+    for request in [*kinds(10, 2), kinds(4, 1)[0]]:
         crash = [Send(request.on(1), 2), During(request.on(1), LAST_STEP, [Kill()])]
         hour = Repeat("one request starts and ends", 401, [Send(request, 1, 9), end(request)])
         yield Scenario([Send(request), end(request), *crash, hour, flood(request)])
