@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 
-from ratetraps.host.python import threads
+from ratetraps.host.python import threads, watchdog
 from ratetraps.host.python.channel import channel
 from ratetraps.protocol import SECOND
 
@@ -43,4 +43,6 @@ def _offset() -> int:
 def _sleep(seconds: float) -> None:
     if seconds < 0:
         raise ValueError("sleep length must be non-negative")
+    if seconds == 0:
+        watchdog.count_empty_sleep()
     threads.block(lambda: False, seconds, "sleep")
