@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from ratetraps.lab import CatchingUp, Unanswered
+from ratetraps.lab import CatchingUp, Runaway, Unanswered
 
 HEAD = """
 import asyncio, queue, threading, time
@@ -145,6 +145,12 @@ def test_the_lab_notes_a_timer_that_was_due_during_a_request_on_another_server(l
     assert [round(due, 2) for due in lab.timers.late] == [0.1]
 
 
+def test_a_loop_of_empty_sleeps_is_stopped_by_their_number_and_not_by_their_time(run):
+    assert run("for _ in range(10_000): time.sleep(0)") == (None, 0)
+    with pytest.raises(Runaway, match="slept for 0 s more than 10,000 times"):
+        run("for _ in range(10_001): time.sleep(0)")
+
+
 def test_a_late_timer_has_fired_when_the_wait_is_over(lab, run):
     run(HEARTBEAT)
     lab.wait(3600)
@@ -157,11 +163,11 @@ def test_a_loop_that_makes_up_for_skipped_timers_is_not_taken_for_an_endless_req
         "    due = time.monotonic()\n"
         "    while due := due + 1:\n"
         "        time.sleep(max(0, due - time.monotonic()))\n"
-        "        redis.incr('ticks')\n"
+        "        redis.get('settings')\n"
         "threading.Thread(target=tick).start()"
     )
     lab.wait(600.5)
-    assert not lab.servers[0].busy
+    assert round(lab.now, 1) == 600.5  # its 500 late commands are not delayed like polls
     with pytest.raises(CatchingUp, match=r"skipped its timers \(mine\.py, line 14"):
         lab.wait(3600)
 

@@ -25,13 +25,14 @@ class BackgroundTimers:
 
     def wait_until(self, moment: int) -> None:
         """Move the clock. Each server's late timers fire together, when the wait is over."""
-        self.fire(due_by=moment)
-        self._clock.move_to(moment)
-        if not self.note_late():
-            return
         try:
-            self.fire(due_by=moment, most_turns=1)
+            self.fire(due_by=moment)
+            self._clock.move_to(moment)
+            if self.note_late():
+                self.fire(due_by=moment, most_turns=1)
         except (Runaway, Unanswered) as error:
+            if not self.late:
+                raise
             raise CatchingUp(
                 f"background work did not end after the lab had skipped its timers ({error})"
             ) from None

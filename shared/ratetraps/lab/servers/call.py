@@ -45,6 +45,7 @@ class Call:
     warnings: list[str] = field(default_factory=list)
     turns: int = 0
     parked_until: int = 0
+    _in_background: bool = False
     _polls: dict[Hashable, int] = field(default_factory=dict)
 
     @property
@@ -79,9 +80,8 @@ class Call:
 
     def start_background_work(self) -> None:
         """A timer wakes its idle server. What follows is no part of this request. It is no poll
-        either, even if the same command comes each time, as with a heartbeat."""
-        self.turns = 0
-        self._polls.clear()
+        either, even if the same command comes again and again, as with a heartbeat."""
+        self.turns, self._in_background = 0, True
 
     def park_if_polling(self) -> None:
         """A call that keeps asking the same thing, and hearing the same, is waiting for another.
@@ -90,7 +90,7 @@ class Call:
         run, and outlasts the lease of a holder that died.
         """
         self.parked_until = 0
-        if not self.steps:
+        if not self.steps or self._in_background:
             return
         step = self.steps[-1]
         lost_a_conflict = step.queued and step.reply is None
