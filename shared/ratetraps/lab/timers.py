@@ -1,8 +1,8 @@
 """The timers of idle servers, such as a heartbeat or a thread that cleans up every second.
 
 They fire while the lab waits. A wait of a month could hold millions of them, so only the first
-ones fire on time. The lab keeps a record of late timers, because a rule must not blame the file for
-them.
+ones fire on time. The lab keeps a record of late timers, since they may be the cause of a finding.
+See `Explorer.confirmed`.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from ratetraps.lab.errors import CatchingUp, Runaway, Unanswered
 from ratetraps.lab.servers.server import Server
 from ratetraps.protocol import SECOND
 
-_MAX_ON_TIME = 100  # for each server, in one wait
+TIMERS_ON_TIME = 100  # for each server, in one wait
 _SLACK = SECOND // 100  # a timer on a real machine may be 10 ms late too
 
 
@@ -21,6 +21,7 @@ class BackgroundTimers:
 
     def __init__(self, servers: Sequence[Server], clock: Clock) -> None:
         self._servers, self._clock = servers, clock
+        self.most_on_time = TIMERS_ON_TIME
         self.late: set[float] = set()  # when they were due, in seconds since the run began
 
     def wait_until(self, moment: int) -> None:
@@ -29,7 +30,7 @@ class BackgroundTimers:
             self.fire(due_by=moment)
             self._clock.move_to(moment)
             if self.note_late():
-                self.fire(due_by=moment, most_turns=1)
+                self._fire(moment, most_turns=1)
         except (Runaway, Unanswered) as error:
             if not self.late:
                 raise
@@ -37,8 +38,11 @@ class BackgroundTimers:
                 f"background work did not end after the lab had skipped its timers ({error})"
             ) from None
 
-    def fire(self, due_by: int, most_turns: int = _MAX_ON_TIME) -> None:
+    def fire(self, due_by: int) -> None:
         """The earliest timer fires first. The clock moves only as far as the last one."""
+        self._fire(due_by, self.most_on_time)
+
+    def _fire(self, due_by: int, most_turns: int) -> None:
         turns: dict[Server, int] = {}
         while due := {s: at for s, at in self._due(due_by).items() if turns.get(s, 0) < most_turns}:
             server = min(due, key=due.__getitem__)

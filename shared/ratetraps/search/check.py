@@ -89,6 +89,7 @@ class Check:
         lab.begin(recording=recording or self.promise.reads_script_calls)
         if choices := parse_choices(parts["choices"].split(".")[1:]):
             failure = explorer.failure_in(scenario, choices, with_control=label != _FIRST)
+            failure = explorer.confirmed(failure, with_control=label != _FIRST)
         else:
             failure = explorer.first_failure(scenario, with_control=label != _FIRST)
         return stream, explorer, label, failure

@@ -12,7 +12,6 @@ from ratetraps.search.evidence import rows_of_finding
 from ratetraps.search.explorer import Explorer, Failure, choices_text
 from ratetraps.search.history import History
 from ratetraps.search.runner import Runner
-from ratetraps.search.scenario import Scenario
 from ratetraps.search.shrink import shrink
 from ratetraps.search.stream import Stream
 from ratetraps.search.verdict import Verdict
@@ -21,6 +20,7 @@ from ratetraps.subject.file import Subject
 _NUDGE = 0.002  # seconds
 _UPTIME = "As on separate machines, each server's monotonic clock started at a different time."
 _EXACT_TIMING = "This needs exact timing: it does not happen if the requests are 2 ms off."
+_LATE_TIMERS = "The lab fired some timers late. That matters only if your code counts its ticks."
 
 
 def simplest(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> Failure:
@@ -52,8 +52,10 @@ def broken(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> 
             "randomness that the lab cannot reset"
         )
     replay = f"{stream.name}:{label}{choices_text(failure.choices).rstrip('.')}"
+    had_late_timers = failure.late_timer_count > 0
     failure = simplest(stream, explorer, label, failure)
     notes = [event.circumstance for event in list(failure.scenario)[: failure.event_count]]
+    notes += [_LATE_TIMERS] * had_late_timers
     with suppress(CannotJudge):
         notes += [_EXACT_TIMING] * (not failure.choices and _needs_exact_timing(explorer, failure))
         notes += [_UPTIME] * (failure.server_count > 1 and not fails_again(same_uptime=True))
@@ -80,7 +82,7 @@ def run_with_trace(
     """Run the events that show a failure. Their rows are then in the lab's trace."""
     subject.lab.begin()
     runner = Runner(subject, failure.choices, last_call=last_call, from_other_file=from_other_file)
-    return Scenario(list(failure.scenario)[: failure.event_count]).run(runner)
+    return failure.scenario.with_only(list(failure.scenario)[: failure.event_count]).run(runner)
 
 
 def _timeline(subject: Subject, failure: Failure) -> tuple[list[Row], Cause | None]:

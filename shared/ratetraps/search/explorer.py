@@ -1,10 +1,11 @@
 """Runs one scenario in all its variants, and applies the promise's rules to each history.
 
 Most scenarios have one variant. One that leaves a choice open, such as the order of two requests,
-has one variant for each option. Two more kinds of run help to judge a variant:
+has one variant for each option. Three more kinds of run help to judge a variant:
 
 - The scenario's *comparison* runs first, if it has one. A rule reads both histories.
 - The promise's *control run* follows a finding. If it breaks the same rule, the finding is dropped.
+- A finding that follows late timers must be *confirmed* by a run in which more of them are on time.
 """
 
 import heapq
@@ -21,6 +22,8 @@ from ratetraps.search.runner import Choices, EventEnd, Runner
 from ratetraps.search.scenario import Scenario
 from ratetraps.subject.file import Subject
 
+_MAX_TIMERS_TO_CONFIRM = 50_000  # in one run, which then takes some seconds
+
 
 class OutOfRequests(Exception):
     """A scenario has more variants than `Explorer.max_requests` allows."""
@@ -36,6 +39,7 @@ class Failure(NamedTuple):
     finding: Finding
     event_count: int  # how many of the scenario's events are needed to show the finding
     server_count: int
+    late_timer_count: int  # about one for each long wait of each server that has timers
 
 
 def no_exception(history: History) -> Iterator[Finding]:
@@ -68,7 +72,8 @@ class Explorer:
                     f"the requests can run in too many orders: {turns:,} steps did not try them all"
                 )
             runner = Runner(self.subject, heapq.heappop(untried)[2])
-            if failure := self._failure(scenario, runner, comparison, with_control):
+            failure = self._failure(scenario, runner, comparison, with_control)
+            if failure := self.confirmed(failure, with_control=with_control):
                 return failure
             turns += sum(len(c.turns) for c in runner.choices if isinstance(c, Prefix))
             for choices in runner.alternatives:
@@ -88,10 +93,27 @@ class Explorer:
         runner = Runner(self.subject, choices, from_other_file=from_other_file)
         return self._failure(scenario, runner, self._comparison(scenario), with_control)
 
+    def confirmed(self, failure: Failure | None, *, with_control: bool) -> Failure | None:
+        """Late timers are the lab's doing, and a loop that counts its ticks falls behind. So the
+        variant runs again with ten times as many on time, until none is late or there are too many.
+
+        Of the runs that show the same finding, the result is the quickest. Its count of late timers
+        is that of the last run."""
+        latest = failure
+        while failure and latest:
+            more = replace(latest.scenario, timers_on_time=10 * latest.scenario.timers_on_time)
+            if not 0 < more.timers_on_time * latest.late_timer_count <= _MAX_TIMERS_TO_CONFIRM:
+                return failure._replace(late_timer_count=latest.late_timer_count)
+            choices = latest.choices
+            latest = self.failure_in(more, choices, with_control=with_control, from_other_file=True)
+            if latest and str(latest.finding) != str(failure.finding):
+                failure = latest
+        return None
+
     def _comparison(self, scenario: Scenario) -> History | None:
         if not scenario.comparison:
             return None
-        history = self._run(Scenario(scenario.comparison), Runner(self.subject))
+        history = self._run(scenario.with_only(scenario.comparison), Runner(self.subject))
         return None if history.stop else history
 
     def _run(self, scenario: Scenario, runner: Runner) -> History:
@@ -104,6 +126,7 @@ class Explorer:
     ) -> Failure | None:
         history = replace(self._run(scenario, runner), comparison=comparison)
         rules, servers, control = self.promise.rules, len(self.lab.servers), None
+        late = len(history.late_timers) + len(comparison.late_timers if comparison else ())
         if history.stop:  # the rules about the rest would misread a history that is cut short
             rules, history = [no_exception, *rules], History(stop=history.stop)
         for rule in rules:
@@ -112,13 +135,13 @@ class Explorer:
             if not findings:
                 continue
             if with_control and self.promise.control and not history.stop:
-                plain = Scenario(self.promise.control(list(scenario)))
+                plain = scenario.with_only(self.promise.control(list(scenario)))
                 control = control or self._run(plain, Runner(self.subject))
                 if not control.stop and any(rule(control)):
                     continue
             first = min(findings, key=lambda found: found.outcome.call if found.outcome else 0)
             events = _events_needed(first, runner.event_ends)
-            return Failure(scenario, tuple(runner.choices), first, events, servers)
+            return Failure(scenario, tuple(runner.choices), first, events, servers, late)
         if history.stop and history.stop.kind == "no answer":
             raise (UnansweredInOutage if runner.history.outages else Unanswered)(history.stop.text)
         self.runs += 1

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ratetraps.lab import DoesNotLoad, Unanswered
+from ratetraps.lab.timers import TIMERS_ON_TIME
 from ratetraps.search.history import History
 from ratetraps.search.runner import EventEnd, Runner
 from ratetraps.subject.broken import Broken
@@ -49,6 +50,7 @@ class Scenario:
     set_up: Sequence[Event] = ()
     ending: Sequence[Event] = ()
     comparison: Sequence[Event] = ()
+    timers_on_time: int = TIMERS_ON_TIME
 
     def __iter__(self) -> Iterator[Event]:
         return iter([*self.set_up, *self.events, *self.ending])
@@ -57,8 +59,13 @@ class Scenario:
     def request_count(self) -> int:
         return sum(event.request_count for event in [*self, *self.comparison])
 
+    def with_only(self, events: Sequence[Event]) -> "Scenario":
+        """Other events, which run under the same conditions."""
+        return Scenario(events, timers_on_time=self.timers_on_time)
+
     def run(self, runner: Runner) -> History:
         runner.lab.reset()
+        runner.lab.timers.most_on_time = self.timers_on_time
         try:
             for event in self:
                 began = runner.lab.now

@@ -1,0 +1,37 @@
+"""A long pause skips background timers. That must neither cause a failure nor hide one."""
+
+import pytest
+
+from ratetraps.course.traps import find_trap
+from support import CORPUS
+
+LONG_PAUSE = "1"  # a test of `batches`: four servers take a batch, and then wait for 59 s
+NOTE = "The lab fired some timers late"
+
+
+@pytest.fixture
+def replay(lab, write):
+    def replay(ticks, seconds):
+        """Each batch ends after so many ticks."""
+        source = (CORPUS / "hoarded_tokens" / "counts_ticks.py").read_text()
+        source = source.replace("ticks + 180", f"ticks + {ticks}").replace("0.005", str(seconds))
+        return find_trap("hoarded_tokens").check(write(source), "batches").replay(lab, LONG_PAUSE)
+
+    return replay
+
+
+def test_a_loop_that_counts_its_ticks_is_not_blamed_for_those_that_the_lab_skips(replay):
+    assert replay(ticks=180, seconds=0.005).verdict == "kept"
+
+
+def test_a_failure_stands_if_it_also_happens_with_every_timer_on_time(replay):
+    verdict = replay(ticks=1000, seconds=0.25)
+    assert verdict.verdict == "broken"
+    assert NOTE not in verdict.detail
+
+
+@pytest.mark.slow
+def test_a_failure_says_so_if_there_were_too_many_timers_to_fire(replay):
+    verdict = replay(ticks=10**9, seconds=0.005)
+    assert verdict.verdict == "broken"
+    assert NOTE in verdict.detail
