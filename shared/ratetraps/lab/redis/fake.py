@@ -1,5 +1,6 @@
 """Serves fakeredis over TCP, in a process of its own so that an endless script can be killed."""
 
+import socket
 from typing import Any
 
 import hiredis
@@ -14,6 +15,8 @@ class ServerWithPassword(TcpFakeServer):
     password = new_password()
 
     def finish_request(self, request: Any, client_address: Any) -> None:
+        # Otherwise the second reply to two pipelined commands waits 40 ms for an acknowledgement.
+        request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         sign_in = hiredis.pack_command(("AUTH", self.password))  # type: ignore[arg-type]
         if request.recv(4096) == sign_in:
             request.sendall(b"+OK\r\n")
