@@ -145,10 +145,22 @@ def test_the_lab_notes_a_timer_that_was_due_during_a_request_on_another_server(l
     assert [round(due, 2) for due in lab.timers.late] == [0.1]
 
 
-def test_a_loop_of_empty_sleeps_is_stopped_by_their_number_and_not_by_their_time(run):
-    assert run("for _ in range(10_000): time.sleep(0)") == (None, 0)
-    with pytest.raises(Runaway, match="slept for 0 s more than 10,000 times"):
-        run("for _ in range(10_001): time.sleep(0)")
+@pytest.mark.parametrize(
+    ("define", "sleep"), [("def", "time.sleep(0)"), ("async def", "await asyncio.sleep(-1)")]
+)
+def test_empty_sleeps_are_stopped_by_their_number_and_not_by_their_time(run, define, sleep):
+    assert run(f"for _ in range(10_000): {sleep}", define) == (None, 0)
+    with pytest.raises(Runaway, match=r"line 10: .* slept for 0 s more than 10,000 times"):
+        run(f"for _ in range(10_001): {sleep}", define)
+
+
+def test_the_timeline_says_that_a_timers_command_is_background_work(lab, run):
+    lab.begin()
+    run(HEARTBEAT)
+    lab.wait(0.15)
+    note, command = (row.text for row in lab.trace.rows[-2:])
+    assert note == "background work, with no request running:"
+    assert command.startswith("SET alive")
 
 
 def test_a_late_timer_has_fired_when_the_wait_is_over(lab, run):

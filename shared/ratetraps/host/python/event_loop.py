@@ -5,7 +5,7 @@ import selectors
 from collections.abc import Iterator
 from typing import Any
 
-from ratetraps.host.python import sockets, threads
+from ratetraps.host.python import sockets, threads, watchdog
 from ratetraps.host.python.channel import Frames, current_call
 
 Ready = list[tuple[selectors.SelectorKey, int]]
@@ -13,6 +13,7 @@ _END_SLEEP = asyncio.futures._set_result_unless_cancelled  # type: ignore[attr-d
 # A loop fires the timers that are due before now plus this many seconds. Its default of 1e-9 is
 # lost in rounding after some months. A timer that is due exactly now would then never fire.
 _CLOCK_RESOLUTION = 5e-7
+_real_sleep = asyncio.sleep
 _started_by: dict[asyncio.Task[Any], int] = {}
 
 
@@ -53,6 +54,13 @@ def install() -> None:
     loop_class.__init__ = init
     # Another thread would wake the loop through a real socket. Selector sees the callback itself.
     loop_class._write_to_self = lambda self: None
+    asyncio.sleep = _sleep
+
+
+async def _sleep(delay: float, result: Any = None) -> Any:
+    if delay <= 0:
+        watchdog.count_empty_sleep()
+    return await _real_sleep(delay, result)
 
 
 def new_task(loop: asyncio.AbstractEventLoop, coroutine: Any, **options: Any) -> asyncio.Task[Any]:
