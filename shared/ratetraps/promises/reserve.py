@@ -140,14 +140,18 @@ def a_long_overload(traffic: Traffic) -> Scenarios:
     yield Scenario([flood(listing), Repeat(note, 190, replaced)])
 
 
+def _crash(request: Request) -> list[Event]:
+    """The second server dies with three such requests running."""
+    return [Send(request.on(1), 2), During(request.on(1), LAST_STEP, [Kill()])]
+
+
 def server_dies(traffic: Traffic) -> Scenarios:
     """A server dies with three running requests, which fill all the ordinary places or only some.
     Light traffic then goes on for just over an hour, which is the longest lease."""
     for listing, payment in [kinds(4, 1), kinds(10, 2)]:
         for dead, busy in product((listing, payment), repeat=2):
-            crash = [Send(dead.on(1), 2), During(dead.on(1), LAST_STEP, [Kill()])]
             hour = Repeat("one request starts and ends", 65, [Send(busy, 1, HOUR / 64), end(busy)])
-            yield Scenario([*crash, hour, flood(busy), flood(listing), flood(payment)])
+            yield Scenario([*_crash(dead), hour, flood(busy), flood(listing), flood(payment)])
 
 
 def a_busy_fleet_after_a_crash(traffic: Traffic) -> Scenarios:
@@ -155,9 +159,8 @@ def a_busy_fleet_after_a_crash(traffic: Traffic) -> Scenarios:
     the shortest lease, so any lease or TTL that it renews for the dead requests never ends."""
     # In the last case, the dead requests fill every ordinary place.
     for request in [*kinds(10, 2), kinds(4, 1)[0]]:
-        crash = [Send(request.on(1), 2), During(request.on(1), LAST_STEP, [Kill()])]
         hour = Repeat("one request starts and ends", 401, [Send(request, 1, 9), end(request)])
-        yield Scenario([Send(request), end(request), *crash, hour, flood(request)])
+        yield Scenario([Send(request), end(request), *_crash(request), hour, flood(request)])
 
 
 def long_ids(traffic: Traffic) -> Scenarios:
