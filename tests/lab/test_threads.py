@@ -154,15 +154,6 @@ def test_empty_sleeps_are_stopped_by_their_number_and_not_by_their_time(run, def
         run(f"for _ in range(10_001): {sleep}", define)
 
 
-def test_the_timeline_says_that_a_timers_command_is_background_work(lab, run):
-    lab.begin()
-    run(HEARTBEAT)
-    lab.wait(0.15)
-    note, command = (row.text for row in lab.trace.rows[-2:])
-    assert note == "background work, with no request running:"
-    assert command.startswith("SET alive")
-
-
 def test_a_late_timer_has_fired_when_the_wait_is_over(lab, run):
     run(HEARTBEAT)
     lab.wait(3600)

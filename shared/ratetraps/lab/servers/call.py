@@ -78,12 +78,6 @@ class Call:
     def log(self, kind: Kind, text: str) -> None:
         self.server.clock.trace.add(self.name, kind, text, self.id)
 
-    def log_step_after_answer(self) -> None:
-        if self._in_background:
-            self.log("wait", "background work, with no request running:")
-        else:
-            self.log("wait", "has answered already, but its client still sends:")
-
     def start_background_work(self) -> None:
         """A timer wakes its idle server. What follows is no part of this request. It is no poll
         either, even if the same command comes again and again, as with a heartbeat."""

@@ -152,7 +152,7 @@ class Server:
                 self._count_turn(call)
                 self.clock.move_to(ready_at)
                 if call.ended is not None:
-                    call.log_step_after_answer()
+                    call.log("wait", "has answered already, but its client still sends:")
                 self.proxy.release(call, lose_reply=lose_reply)
                 call.park_if_polling()
                 self._run()
