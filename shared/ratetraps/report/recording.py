@@ -18,7 +18,6 @@ from ratetraps.search.explain import run_with_trace, simplest
 from ratetraps.search.explorer import Explorer, Failure
 from ratetraps.search.finding import Allowance
 from ratetraps.search.runner import Runner
-from ratetraps.search.scenario import Scenario
 from ratetraps.search.verdict import Verdict
 from ratetraps.subject.file import Subject
 
@@ -86,7 +85,8 @@ def _with_fixed_pauses(bug: Subject, failure: Failure) -> Failure:
     for index, end in enumerate(runner.event_ends):
         if isinstance(events[index], PauseUntilExpiry):
             events[index] = Pause(end.seconds)
-    return failure._replace(scenario=Scenario(events, comparison=failure.scenario.comparison))
+    fixed = replace(failure.scenario, set_up=(), events=events, ending=())
+    return failure._replace(scenario=fixed)
 
 
 def _counted_again(allowance: Allowance, answers: list[Answer]) -> Allowance:

@@ -20,21 +20,28 @@ from ratetraps.subject.file import Subject
 _NUDGE = 0.002  # seconds
 _UPTIME = "As on separate machines, each server's monotonic clock started at a different time."
 _EXACT_TIMING = "This needs exact timing: it does not happen if the requests are 2 ms off."
-_LATE_TIMERS = "The lab fired some timers late. That matters only if your code counts its ticks."
+_LATE_TIMERS = "The lab fired some timers late. If your code needs them on time, that may be why."
 
 
 def simplest(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> Failure:
     """A quick example is shown as it was written."""
     if stream.find(label)[0] in stream.promise.quick_examples:
         return failure
+    shorter = shrink(explorer, _at_a_simpler_rate(stream, explorer, label, failure))
+    with suppress(CannotJudge):  # shrinking makes longer pauses, and so more timers may be late
+        return explorer.confirmed(shorter, with_control=True) or failure
+    return failure
+
+
+def _at_a_simpler_rate(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> Failure:
     for scenario in stream.at_simpler_rates(label):
         if scenario == failure.scenario:
             break
         with suppress(CannotJudge):
             simpler = explorer.first_failure(scenario, with_control=True)
             if simpler and simpler.finding.rule == failure.finding.rule:
-                return shrink(explorer, simpler)
-    return shrink(explorer, failure)
+                return simpler
+    return failure
 
 
 def broken(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> Verdict:
@@ -52,10 +59,9 @@ def broken(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> 
             "randomness that the lab cannot reset"
         )
     replay = f"{stream.name}:{label}{choices_text(failure.choices).rstrip('.')}"
-    had_late_timers = failure.late_timer_count > 0
     failure = simplest(stream, explorer, label, failure)
     notes = [event.circumstance for event in list(failure.scenario)[: failure.event_count]]
-    notes += [_LATE_TIMERS] * had_late_timers
+    notes += [_LATE_TIMERS] * (failure.late_timer_count > 0)
     with suppress(CannotJudge):
         notes += [_EXACT_TIMING] * (not failure.choices and _needs_exact_timing(explorer, failure))
         notes += [_UPTIME] * (failure.server_count > 1 and not fails_again(same_uptime=True))

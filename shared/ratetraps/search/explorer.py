@@ -39,7 +39,8 @@ class Failure(NamedTuple):
     finding: Finding
     event_count: int  # how many of the scenario's events are needed to show the finding
     server_count: int
-    late_timer_count: int  # about one for each long wait of each server that has timers
+    # About one for each long wait of each server that has timers. 0 if all came after the finding.
+    late_timer_count: int
 
 
 def no_exception(history: History) -> Iterator[Finding]:
@@ -94,17 +95,18 @@ class Explorer:
         return self._failure(scenario, runner, self._comparison(scenario), with_control)
 
     def confirmed(self, failure: Failure | None, *, with_control: bool) -> Failure | None:
-        """Late timers are the lab's doing, and a loop that counts its ticks falls behind. So the
-        variant runs again with ten times as many on time, until none is late or there are too many.
+        """The lab makes timers late, and that may cause a finding. So the variant runs again with
+        ten times as many timers on time. This repeats until none is late, or until a run would need
+        too many timers.
 
-        Of the runs that show the same finding, the result is the quickest. Its count of late timers
-        is that of the last run."""
+        If later runs show the same finding, it returns the earlier run, which is quicker to repeat.
+        Its count of late timers is that of the last run."""
         latest = failure
         while failure and latest:
             more = replace(latest.scenario, timers_on_time=10 * latest.scenario.timers_on_time)
             if not 0 < more.timers_on_time * latest.late_timer_count <= _MAX_TIMERS_TO_CONFIRM:
                 return failure._replace(late_timer_count=latest.late_timer_count)
-            choices = latest.choices
+            choices = latest.choices  # they may no longer fit, just as for another file
             latest = self.failure_in(more, choices, with_control=with_control, from_other_file=True)
             if latest and str(latest.finding) != str(failure.finding):
                 failure = latest
@@ -126,7 +128,7 @@ class Explorer:
     ) -> Failure | None:
         history = replace(self._run(scenario, runner), comparison=comparison)
         rules, servers, control = self.promise.rules, len(self.lab.servers), None
-        late = len(history.late_timers) + len(comparison.late_timers if comparison else ())
+        late = [*history.late_timers, *(comparison.late_timers if comparison else ())]
         if history.stop:  # the rules about the rest would misread a history that is cut short
             rules, history = [no_exception, *rules], History(stop=history.stop)
         for rule in rules:
@@ -141,11 +143,19 @@ class Explorer:
                     continue
             first = min(findings, key=lambda found: found.outcome.call if found.outcome else 0)
             events = _events_needed(first, runner.event_ends)
-            return Failure(scenario, tuple(runner.choices), first, events, servers, late)
+            late_count = len(late) if late and min(late) <= _time_of(first) else 0
+            return Failure(scenario, tuple(runner.choices), first, events, servers, late_count)
         if history.stop and history.stop.kind == "no answer":
             raise (UnansweredInOutage if runner.history.outages else Unanswered)(history.stop.text)
         self.runs += 1
         return None
+
+
+def _time_of(found: Finding) -> float:
+    """When the last request that shows it had ended."""
+    if not found.outcome:
+        return float("inf")
+    return max(outcome.ended for outcome in [found.outcome, *found.related])
 
 
 def _events_needed(found: Finding, event_ends: list[EventEnd]) -> int:
