@@ -107,10 +107,12 @@ def in_mid_request(traffic: Traffic) -> Scenarios:
 
 def a_count_in_memory(traffic: Traffic) -> Scenarios:
     """A fallback that counts in the server's memory must be a sound limiter too. A user keeps to
-    half of the limit: for 4 periods, and for 120 requests, which is over a fixed cap of 100."""
+    half of the limit: for 4 periods, and for 120 requests, which is over a fixed cap of 100.
+    The fallback's first user has a lower limit, which must not apply to her."""
+    ben = traffic.request(Rate(1, HOUR), "ben")
     for usual, fault, periods in [(Rate(8, 1), Fault.GONE, 4), (Rate(6, 60), Fault.OOM, 40)]:
         ana = traffic.request(usual)
-        yield Scenario([Send(ana), SetFault(fault), pace(ana, 0.5, periods)])
+        yield Scenario([Send(ana), SetFault(fault), Send(ben), pace(ana, 0.5, periods)])
 
 
 def growing_back_off(traffic: Traffic) -> Scenarios:
@@ -135,6 +137,14 @@ def many_errors(traffic: Traffic) -> Scenarios:
     for fault, errors in [(Fault.GONE, 110), (Fault.OOM, MANY)]:
         events = [Send(others), SetFault(fault), Send(others, errors, 0.1)]
         yield then_recover(traffic, events, gap=0.4)
+
+
+def a_refusal_comes_first(traffic: Traffic) -> Scenarios:
+    """When Redis is back, only a user over the limit makes requests. A circuit breaker must take
+    her refusal as a sign that Redis works."""
+    ana, others = traffic.request(SLOW), traffic.request(SLOW, NEW_USER)
+    outage = [SetFault(Fault.GONE), Send(others, 12, 0.1), SetFault(None)]
+    yield then_recover(traffic, [drain(ana), *outage, Send(ana, 12, 5)])
 
 
 def new_users(traffic: Traffic, request: Request) -> list[Event]:
@@ -179,6 +189,7 @@ PROMISE = Promise(
         a_crowd_in_an_outage,
         a_count_in_memory,
         many_errors,
+        a_refusal_comes_first,
     ],
     workload=Workload(moves=[new_users], wrap=with_recovery),
     accidents=[a_fault],

@@ -44,13 +44,15 @@ def redis_is_silent(traffic: Traffic) -> Scenarios:
 
 
 def crowds(traffic: Traffic) -> Scenarios:
-    """50 requests exhaust a pool. A server that has made no request yet has to connect first."""
+    """50 requests exhaust a pool. A server that has made no request yet has to connect first.
+    50 timeouts at once must not make the pause before the next try 50 times as long."""
     many, others = traffic.request(Rate(50, HOUR)), traffic.request(SLOW, NEW_USER)
     both = [Crowd([many] * min(many.rate.limit - 1, 20)), Crowd([others] * 50)]
     yield Scenario([Send(many), SetFault(Fault.STALLED), *both])
     yield Scenario([SetFault(Fault.UNREACHABLE), Send(others, 2), *both], [StartServer(0)])
     set_up = [Send(others), SetFault(Fault.STALLED)]
     yield Scenario([Crowd([others] * 50)], set_up, comparison=[*set_up, Send(others)])
+    yield then_recover(traffic, [*set_up, Crowd([others] * 50)])
 
 
 def rare_paths(traffic: Traffic) -> Scenarios:
