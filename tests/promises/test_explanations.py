@@ -88,6 +88,13 @@ def test_the_cause_is_named_and_leads_to_its_lesson(lab, name, cause):
     assert lessons(verdict) == [name]
 
 
+def test_a_sweep_by_another_user_is_named_and_an_index_of_users_is_not_blamed(lab):
+    trap = find_trap("clock_skew")
+    verdict = trap.check(CORPUS / trap.name / "sweep_on_the_servers_clock.py", "skew").run(lab)
+    assert "A request by ben removed ana's entry from the key buckets:60" in verdict.detail
+    assert lessons(verdict) == ["clock_skew"]
+
+
 def test_a_capped_ttl_leads_to_the_lesson_on_early_expiry(lab, write):
     capped = write(SOUND.replace("KEYS[1], period)", "KEYS[1], math.min(period, 600))"))
     assert lessons(audit(lab, capped, "basics")) == ["early_expiry"]

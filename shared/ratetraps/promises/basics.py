@@ -56,6 +56,13 @@ def large_limit(traffic: Traffic) -> Scenarios:
     yield Scenario([drain(traffic.request(Rate(2100, DAY)))])
 
 
+def other_users_in_between(traffic: Traffic) -> Scenarios:
+    """Users may share a key. The others' settings must not change what ana has left."""
+    ana = traffic.request()
+    for others in traffic.other_users():
+        yield Scenario([Send(ana, ana.rate.limit // 2), others, drain(ana)])
+
+
 PROMISE = Promise(
     title="Counting each user's requests",
     goal="A new user may make exactly `limit` requests at once, and the next one is refused. "
@@ -63,6 +70,6 @@ PROMISE = Promise(
     "limit again.",
     rules=rules.QUOTA_RULES,
     quick_examples=[new_and_rested_users],
-    examples=[odd_names, fast_rates, a_period_of_one_second, large_limit],
+    examples=[odd_names, fast_rates, a_period_of_one_second, large_limit, other_users_in_between],
     workload=Workload(second_user=True, wrap=in_any_deployment),
 )

@@ -6,12 +6,12 @@ from itertools import chain
 
 from ratetraps.promises import race, rules
 from ratetraps.search.crowd import Crowd
-from ratetraps.search.events import Pause, Send
+from ratetraps.search.events import Pause, Repeat, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload
 from ratetraps.search.history import History, by_quota, split_at_pauses
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Request
+from ratetraps.search.request import NEW_USER, Request
 from ratetraps.search.scenario import Scenario
 from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, drain, long_pause, round_robin
 from ratetraps.subject.rate import HOUR, Rate
@@ -149,6 +149,17 @@ def two_users(traffic: Traffic) -> Scenarios:
         yield Scenario([drain(first), Send(second, _FULL_BATCH), drain(first), drain(second)])
 
 
+def among_other_users(traffic: Traffic) -> Scenarios:
+    """A busy neighbour must not make a light user's batches large. A batch must also end on time
+    when 50 older ones are waiting to be removed."""
+    # Ana's first request comes alone, so `few_commands` does not charge her for others' timers.
+    ana, ben = Request(rate=Rate(100, HOUR)), Request("ben", Rate(6000, 60))
+    note = "2 s pass, ben sends a burst, and ana makes one request"
+    yield Scenario([Send(ana), Repeat(note, 20, [Pause(2), Send(ben, _FULL_BATCH), Send(ana)])])
+    others = [Send(HUNDRED), Pause(2), Send(Request(NEW_USER, HUNDRED.rate), 50)]
+    yield Scenario([*others, Send(HUNDRED, _FULL_BATCH + 1), Send(HUNDRED, 6, 0.6)])
+
+
 def crowds(traffic: Traffic) -> Scenarios:
     """Requests in one server must not spend the same token."""
     yield Scenario([Send(HUNDRED, 70), Crowd(round_robin(HUNDRED, 50, 2)), drain(HUNDRED)])
@@ -171,6 +182,6 @@ PROMISE = Promise(
         batches_are_small,
     ],
     quick_examples=[old_batches, a_light_user, a_busy_user],
-    examples=[busy_long_ago, a_short_life, two_users, crowds],
+    examples=[busy_long_ago, a_short_life, two_users, crowds, among_other_users],
     workload=Workload(servers=3, second_user=True),
 )

@@ -157,15 +157,17 @@ def a_long_period(traffic: Traffic) -> Scenarios:
 
 
 def disguises(traffic: Traffic, request: Request) -> list[Event]:
-    """Ana may make one request. Whether she is disguised or not, it is charged to her alone."""
+    """Ana may make one request. Whether she is disguised or not, it is charged to her alone.
+    Ben then comes through the same proxies as her refused request."""
     random = traffic.random
     home, victim = random.choice(HOMES), random.choice([BEN_4, BEN_6])
     proxies = random.choices([PROXY, *OTHER_PROXIES], k=random.choice([0, 1, 1, 2, 12]))
     hops = [random.choice([hop, *spellings(hop)]) for hop in [random.choice(home), *proxies]]
     forged = random.sample(FORGERIES, random.randint(0, 2))
-    disguise = visit("ana", *forged, *hops, comma=random.choice([", ", ",", " ,  ", ",\t"]))
-    plain, ben = visit("ana", home[0], PROXY), visit("ben", victim, PROXY)
-    return [*map(Send, [disguise, plain, ben]), Pause(ONCE.full_rest)]
+    comma = random.choice([", ", ",", " ,  ", ",\t"])
+    disguise, plain = visit("ana", *forged, *hops, comma=comma), visit("ana", home[0], PROXY)
+    ben = visit("ben", victim, *hops[1:], comma=comma)
+    return [*map(Send, [disguise, plain, disguise, ben]), Pause(ONCE.full_rest)]
 
 
 def with_trust(traffic: Traffic, request: Request, events: Sequence[Event]) -> Scenario:

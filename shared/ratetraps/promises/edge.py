@@ -5,7 +5,7 @@ from ratetraps.promises.basics import large_limit
 from ratetraps.search.events import Pause, PauseUntilEdge, PauseUntilExpiry, Send
 from ratetraps.search.generator import Workload
 from ratetraps.search.promise import Promise
-from ratetraps.search.scenario import Scenario
+from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import (
     JUST_AFTER,
     Scenarios,
@@ -84,6 +84,17 @@ def polling(traffic: Traffic) -> Scenarios:
         yield Scenario([drain(ana), polls])
 
 
+def among_other_users(traffic: Traffic) -> Scenarios:
+    """Users may share a key. The others must not expire or trim ana's part of it: neither early in
+    her first period, nor just after it."""
+    ana = traffic.request()
+    for others in traffic.other_users():
+        bursts: list[Event] = [others, drain(ana), others]
+        for periods in (0.2, 0.78, 0.04):
+            bursts += [Pause(periods * ana.rate.period), others, drain(ana)]
+        yield Scenario(bursts)
+
+
 PROMISE = Promise(
     title="Bursts when a window ends",
     goal="A user may send one burst just before a window ends, and another just after it. That "
@@ -98,6 +109,7 @@ PROMISE = Promise(
         random_ttls,
         polling,
         large_limit,
+        among_other_users,
     ],
     workload=Workload(second_user=True),
 )

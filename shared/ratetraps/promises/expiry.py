@@ -13,9 +13,9 @@ from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Request
+from ratetraps.search.request import NEW_USER, Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import MANY, ODD_NAMES, Scenarios, Traffic
+from ratetraps.search.traffic import MANY, ODD_NAMES, Scenarios, Traffic, to_edge
 from ratetraps.subject.rate import DAY, HOUR, TEN_A_MINUTE, Rate
 
 
@@ -80,15 +80,17 @@ def then_rest(traffic: Traffic, request: Request, events: Sequence[Event]) -> Sc
     return Scenario(events, [NotShown([ben, RecordKeys()])], ending)
 
 
+def _stays_active(request: Request) -> Send:
+    """A request in every period, for as long as other users' data may stay."""
+    visits = math.ceil(request.longest.few_periods / (0.9 * request.longest.period))
+    return Send(request, visits, request.longest.few_periods / visits)
+
+
 def one_request_or_many(traffic: Traffic) -> Scenarios:
     """Ben stays active, so a key that all users share must not keep ana's part alive."""
     for ana in traffic.requests(TEN_A_MINUTE, Rate(1, 10)):
         limit, period = ana.rate
-        visits = math.ceil(ana.longest.few_periods / (0.9 * ana.longest.period))
-        ben = [
-            Send(replace(ana, user="ben"), visits, ana.longest.few_periods / visits),
-            RecordKeys(),
-        ]
+        ben = [_stays_active(replace(ana, user="ben")), RecordKeys()]
         again = [Pause(period), Send(ana, 2), Pause(period), Send(ana)]
         yield Scenario([Send(ana, shown=1), *ben], comparison=ben)
         yield Scenario([Send(ana, limit + 2), *ben], comparison=ben)
@@ -136,12 +138,23 @@ def a_long_stay(traffic: Traffic) -> Scenarios:
     yield then_rest(traffic, ana, [fill, RecordSize(), stay(10, 1.5 * period)])
 
 
+def many_users_leave(traffic: Traffic) -> Scenarios:
+    """A clean-up must keep pace with new users. The user cam makes one request for each user who
+    has left. So it is enough if each request removes one user's data. At the end, only ben's data
+    may be left."""
+    users = 600  # Redis scans a hash in pages only if it has over 512 fields
+    new, cam, ben = (traffic.request(Rate(users, 60), name) for name in (NEW_USER, "cam", "ben"))
+    events = [Send(new, users), _stays_active(cam), Send(cam, users, 2 * cam.longest.interval)]
+    ending = [to_edge(ben.longest, before=False), Send(ben), _stays_active(ben), RecordKeys()]
+    yield Scenario([*events, *ending], comparison=ending)
+
+
 PROMISE = Promise(
     title="Old data is removed",
     goal="When a user stops making requests, the user's keys must disappear within five "
     "periods and a minute. The data of a user who stays must not keep growing.",
     rules=[nothing_is_left, storage_stays_flat],
     quick_examples=[one_request_or_many],
-    examples=[high_limits, other_ways_to_write, a_long_stay],
+    examples=[high_limits, other_ways_to_write, a_long_stay, many_users_leave],
     workload=Workload(wrap=then_rest),
 )

@@ -2,12 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Self
 
+from ratetraps.search.crowd import InEveryOrder
 from ratetraps.search.events import Send
 from ratetraps.search.history import History, Outcome
 from ratetraps.search.request import Request
+from ratetraps.search.scenario import Scenario
+from ratetraps.search.traffic import Scenarios, Traffic, drain
 from ratetraps.subject.driver import PendingRequest, ServerDriver
+from ratetraps.subject.rate import Rate
 
 # A common start for ids, which then differ only after their first 97 characters.
 LONG_ID = "4bf92f3577b34da6a3ce929d0e0e4736" * 3 + ":"
@@ -51,6 +56,16 @@ class End(Request):
 
 def end(request: Begin, which: int = 0, count: int = 1) -> Send:
     return Send(End(of=request, which=which), count)
+
+
+def an_end_at_the_same_time(traffic: Traffic) -> Scenarios:
+    """One request ends while another begins, or while another ends. Both changes must last,
+    whether a place was free or not."""
+    request = traffic.request(Rate(3, 30))
+    assert isinstance(request, Begin)
+    for taken, other in product((2, 3), (request.on(1), End(of=request, which=1))):
+        both = InEveryOrder([End(of=request), other], preemptions=1)
+        yield Scenario([Send(request, taken, servers=2), both, drain(request)])
 
 
 def running(history: History) -> Iterator[tuple[Outcome, list[Request], list[Request]]]:

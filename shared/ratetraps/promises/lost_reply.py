@@ -11,7 +11,7 @@ from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, slowed
 from ratetraps.search.history import History, by_quota
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Request
+from ratetraps.search.request import NEW_USER, Request
 from ratetraps.search.scenario import Event, Scenario, on_one_healthy_server
 from ratetraps.search.traffic import Scenarios, Traffic, drain, long_pause
 from ratetraps.subject.rate import DAY, HOUR, Rate
@@ -71,10 +71,12 @@ def an_idle_connection(traffic: Traffic) -> Scenarios:
 
 
 def overtaken_before_the_resend(traffic: Traffic) -> Scenarios:
-    """Some limiters remember only their last request, or their last 32."""
+    """Some limiters remember only their last request, or their last 32. Some remember only
+    the last `limit` requests, of all users together."""
     ana = traffic.request(Rate(40, DAY))
-    for others, step in [(1, EVERY_STEP), (35, 0)]:
-        overtaking = Send(ana.on(1), min(others, max(0, ana.rate.limit - 2)))
+    one, many = (Send(ana.on(1), min(others, max(0, ana.rate.limit - 2))) for others in (1, 35))
+    other_users = Send(traffic.request(ana.rate, NEW_USER).on(1), 45)
+    for overtaking, step in [(one, EVERY_STEP), (many, 0), (other_users, 0)]:
         yield then_count(traffic, ana, [Send(ana), During(ana, step, [LoseReply(), overtaking])])
 
 

@@ -85,8 +85,8 @@ def what_is_unused_comes_back(history: History) -> Iterator[Finding]:
     for now, _, most in _balances(history):
         if now.refused and most + now.request.cost <= now.rate.limit:
             template = (
-                "At {time}, {who} could not reserve {cost}, but had spent only {spent} in this "
-                "window, after refunds. The budget is {rate}."
+                "At {time}, {who} could not reserve {cost}, but had spent {spent} in this window, "
+                "after refunds. The budget is {rate}."
             )
             yield finding(template, now, spent=most, cost=now.request.cost)
 
@@ -140,6 +140,11 @@ def beside_other_requests(traffic: Traffic) -> Scenarios:
     yield Scenario([*start, Send(unused), refunds, reserve(1000), reserve(1)])
 
 
+def a_refusal_opens_the_window(traffic: Traffic) -> Scenarios:
+    """A window's first estimate is too large, and is refused. The budget must still be free."""
+    yield Scenario([Pause(50), reserve(900, used=900), Pause(15), reserve(1001), reserve(1000)])
+
+
 def long_ids(traffic: Traffic) -> Scenarios:
     """Ids may differ only at the end. Each gets a refund of its own."""
     two = Send(Reserve(rate=BUDGET, cost=400, used=0, id=LONG_ID), 2)
@@ -172,6 +177,7 @@ PROMISE = Promise(
         long_ids,
         *RACE_EXAMPLES,
         basics.odd_names,
+        a_refusal_opens_the_window,
     ],
     workload=replace(COMMON_WORKLOAD, request=Reserve(), moves=[reserve_settle_or_wait]),
     accidents=[a_crowd],

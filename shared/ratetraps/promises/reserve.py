@@ -6,7 +6,7 @@ from itertools import product
 from random import Random
 
 from ratetraps.promises import race, rules, skew
-from ratetraps.promises.in_flight import LONG_ID, Begin, end, running
+from ratetraps.promises.in_flight import LONG_ID, Begin, an_end_at_the_same_time, end, running
 from ratetraps.search.accidents import LAST_STEP, During, Kill
 from ratetraps.search.events import Pause, Repeat, Send
 from ratetraps.search.finding import Finding, finding
@@ -147,11 +147,12 @@ def _crash(request: Request) -> list[Event]:
 
 def server_dies(traffic: Traffic) -> Scenarios:
     """A server dies with three running requests, which fill all the ordinary places or only some.
-    Light traffic then goes on for just over an hour, which is the longest lease."""
+    Light traffic then goes on for just over an hour, which is the longest lease. Either kind of
+    request may be the one that dies, that goes on, or that first needs the places."""
     for listing, payment in [kinds(4, 1), kinds(10, 2)]:
-        for dead, busy in product((listing, payment), repeat=2):
+        for dead, busy, first in product((listing, payment), repeat=3):
             hour = Repeat("one request starts and ends", 65, [Send(busy, 1, HOUR / 64), end(busy)])
-            yield Scenario([*_crash(dead), hour, flood(busy), flood(listing), flood(payment)])
+            yield Scenario([*_crash(dead), hour, flood(first), flood(listing), flood(payment)])
 
 
 def a_busy_fleet_after_a_crash(traffic: Traffic) -> Scenarios:
@@ -199,6 +200,7 @@ PROMISE = Promise(
         server_dies,
         a_busy_fleet_after_a_crash,
         long_ids,
+        an_end_at_the_same_time,
     ],
     workload=Workload(Admit(), any_reserve, [begin_or_end], servers=2, wrap=in_any_deployment),
     accidents=[a_crowd, a_clock_step],

@@ -74,6 +74,12 @@ def two_clocks(traffic: Traffic) -> Scenarios:
         yield Scenario([StartServer(0, skew), drain(ana), retry(ana, early=True), retry(ana)])
 
 
+def an_earlier_user(traffic: Traffic) -> Scenarios:
+    """Users may share a log. Ana's wait must not come from ben's request, which is older."""
+    ana, ben = traffic.request(), traffic.request(user="ben")
+    yield Scenario([Send(ben), traffic.some_time(ana), drain(ana), retry(ana)])
+
+
 def a_retry(traffic: Traffic, request: Request) -> list[Event]:
     early = [retry(request, early=True)] * traffic.random.randrange(2)
     fraction = [Pause(traffic.random.random()), Send(request)]
@@ -85,6 +91,6 @@ PROMISE = Promise(
     goal="A client that waits as long as Retry-After says must be admitted.",
     rules=[waiting_is_enough],
     quick_examples=[fractions_of_a_second],
-    examples=[many_refusals, two_clocks],
+    examples=[many_refusals, two_clocks, an_earlier_user],
     workload=Workload(moves=[a_burst, a_retry, a_retry], second_user=True),
 )

@@ -61,13 +61,19 @@ def delayed_command(traffic: Traffic) -> Scenarios:
     yield Scenario([drain(ana), late, drain(ana)])
 
 
+def another_users_clock(traffic: Traffic) -> Scenarios:
+    """Ben's server is two days ahead. To a clean-up that he starts, ana's data may look old."""
+    ana, ben = traffic.request(), traffic.request(user="ben").on(1)
+    yield Scenario([StartServer(0), StartServer(1, 2 * DAY), drain(ana), Send(ben), drain(ana)])
+
+
 PROMISE = Promise(
     title="A server's clock is wrong",
     goal="One server's clock may be ahead or behind, or may jump. That may change the number "
     "of admitted requests by at most one.",
     rules=[*rules.COUNTING_RULES, within_one_of_a_true_clock],
     quick_examples=[ahead_or_behind],
-    examples=[days_of_skew, small_skew, delayed_command],
+    examples=[days_of_skew, small_skew, delayed_command, another_users_clock],
     workload=Workload(servers=2),
     accidents=[a_clock_step],
     control=on_one_healthy_server,

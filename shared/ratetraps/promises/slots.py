@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ratetraps.lab.trace import duration
 from ratetraps.promises import basics, rules
 from ratetraps.promises.common import COMMON_WORKLOAD, RACE_EXAMPLES
-from ratetraps.promises.in_flight import LONG_ID, Begin, End, end, running
+from ratetraps.promises.in_flight import LONG_ID, Begin, End, an_end_at_the_same_time, end, running
 from ratetraps.search.accidents import EVERY_STEP, LAST_STEP, During, Kill
 from ratetraps.search.crowd import InEveryOrder
 from ratetraps.search.events import Pause, Repeat, Send
@@ -125,6 +125,14 @@ def nothing_is_released(traffic: Traffic) -> Scenarios:
     yield Scenario([Send(ana), *both * 10, fill(ana)])
 
 
+def old_slots_beside_a_young_one(traffic: Traffic) -> Scenarios:
+    """Three slots are never released. All must come back while a fourth keeps the key alive. That
+    one is taken just before their leases end, or is taken and released again and again."""
+    ana = Acquire(rate=Rate(4, 30))
+    yield Scenario([Send(ana, 3), Pause(29), Send(ana), Pause(32), fill(ana)])
+    yield Scenario([Send(ana, 3), *[Send(ana, 1, 20), end(ana, -1)] * 3, Pause(1), fill(ana)])
+
+
 def many_refusals(traffic: Traffic) -> Scenarios:
     """A server that has refused many requests in a row may stop asking Redis."""
     ana = Acquire(rate=TWO)
@@ -160,6 +168,8 @@ PROMISE = Promise(
         always_running,
         many_refusals,
         long_ids,
+        an_end_at_the_same_time,
+        old_slots_beside_a_young_one,
         basics.odd_names,
     ],
     workload=replace(COMMON_WORKLOAD, request=Acquire(), moves=[begin_end_or_wait]),

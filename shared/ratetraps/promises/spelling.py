@@ -8,6 +8,7 @@ from typing import Self
 
 from ratetraps.promises import basics
 from ratetraps.promises.common import COMMON_RULES, COMMON_WORKLOAD, RACE_EXAMPLES
+from ratetraps.search.crowd import InEveryOrder
 from ratetraps.search.events import Note, Send
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
@@ -81,12 +82,19 @@ def another_account(traffic: Traffic) -> Scenarios:
         yield Scenario([note, drain(first), drain(second)])
 
 
+def two_spellings_at_once(traffic: Traffic) -> Scenarios:
+    """Both ask for the last guess. A lock must belong to the account, as the count does."""
+    stored = Login(rate=FIVE_GUESSES)
+    both = InEveryOrder([stored, replace(stored, spelling="with a wide @", server=1)])
+    yield Scenario([spend_all_but(stored, 1), both])
+
+
 PROMISE = Promise(
     title="One account, one count",
     goal="All spellings of an e-mail address that sign in to the same account must share one "
     "count. The file has the login's function for that. Different accounts must not share a count.",
     rules=COMMON_RULES,
     quick_examples=[another_spelling, another_account],
-    examples=[basics.new_and_rested_users, *RACE_EXAMPLES],
+    examples=[basics.new_and_rested_users, *RACE_EXAMPLES, two_spellings_at_once],
     workload=replace(COMMON_WORKLOAD, request=Login()),
 )

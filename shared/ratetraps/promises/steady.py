@@ -10,7 +10,7 @@ from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload
 from ratetraps.search.history import History, by_quota
 from ratetraps.search.promise import Promise
-from ratetraps.search.request import Request
+from ratetraps.search.request import NEW_USER, Request
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, drain, to_edge
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
@@ -111,6 +111,11 @@ def just_over_a_millisecond(traffic: Traffic) -> Scenarios:
     yield Scenario([evenly(traffic.request(Rate(999, 1)), 2.6)])
 
 
+def after_many_users(traffic: Traffic) -> Scenarios:
+    """A clean-up may take only 100 users at a time. Ana's window must still end on time."""
+    yield Scenario([Send(traffic.request(user=NEW_USER), 400), evenly(traffic.request(), 2)])
+
+
 def light_traffic(traffic: Traffic, request: Request) -> list[Event]:
     """Uneven, but never near the limit: up to a third of it, and then a long pause."""
     some = Send(request, traffic.random.randint(1, max(1, request.rate.limit // 3)))
@@ -123,6 +128,6 @@ PROMISE = Promise(
     "9 evenly spaced requests in every minute is always admitted.",
     rules=[even_traffic_is_admitted, first_refusals_have_a_reason],
     quick_examples=[an_even_pace],
-    examples=[old_requests, small_losses, several_users, just_over_a_millisecond],
+    examples=[old_requests, small_losses, several_users, just_over_a_millisecond, after_many_users],
     workload=Workload(moves=[light_traffic]),
 )

@@ -45,7 +45,9 @@ def cause_of(
     if allowance.most is not None and allowance.admitted > allowance.most:
         counted = [o for o in earlier if o.admitted and o.who == wrong.who]
         counted = [o for o in counted if o.ended >= allowance.since]
-        return next(chain(_of_too_many(wrong, counted, trace), _shared(wrong, earlier)), None)
+        own = _of_too_many(wrong, counted, trace)
+        meanwhile = [o for o in earlier if o.started >= allowance.since]
+        return next(chain(own, _removed(wrong, meanwhile), _shared(wrong, earlier)), None)
     return next(_of_too_few(wrong, earlier, trace, stored), None)
 
 
@@ -87,8 +89,10 @@ def _of_too_many(wrong: Outcome, counted: list[Outcome], trace: Trace) -> Iterat
     own = [index for index, call in enumerate(calls) if call == wrong.call]
     if own and len(own) < own[-1] - own[0] + 1 and wrong.in_crowd:
         yield Cause("interleaved", "Another request ran between two commands of this one.")
+    user = wrong.request.user.encode()
     added = ({tuple(c[1::2]) for c in commands_of(o) if _is_zadd(c)} for o in [wrong, *counted])
-    members = [member for of_one_request in added for member in of_one_request]
+    # A user's name is rightly the same member each time, as in an index of users.
+    members = [m for of_one_request in added for m in of_one_request if m[1] != user]
     if len(set(members)) < len(members):
         yield Cause("same member", "Two requests gave ZADD the same member, so it kept only one.")
 
@@ -147,6 +151,14 @@ def _of_too_few(
     for outcome in (o for o in own if o.refused):
         if (writes := sorted(_names(outcome) & _COUNTING)) and not _names(outcome) & _UNDOING:
             yield Cause("refusals counted", f"Refused requests are counted too, by {writes[0]}.")
+
+
+def _removed(wrong: Outcome, meanwhile: list[Outcome]) -> Iterator[Cause]:
+    for other in (outcome for outcome in meanwhile if outcome.who != wrong.who):
+        for command in commands_of(other):
+            if name_of(command) in ("HDEL", "ZREM") and wrong.request.user.encode() in command[2:]:
+                entry = f"{wrong.who}'s entry from the key {words(command[1:2])}"
+                yield Cause("removed", f"A request by {other.who} removed {entry}.")
 
 
 def _shared(wrong: Outcome, earlier: list[Outcome]) -> Iterator[Cause]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ratetraps.search.events import Pause, PauseUntilEdge, PauseUntilExpiry, Send
-from ratetraps.search.request import Request
+from ratetraps.search.request import NEW_USER, Request
 from ratetraps.search.scenario import Event, Scenario
 from ratetraps.subject.driver import LATENCY
 from ratetraps.subject.file import Subject
@@ -21,6 +21,7 @@ MANY = 1050  # requests: over a threshold of 1,000, and more than a pool or tabl
 ODD_NAMES = [
     ("ana", "Ana"),
     ("ana:eu", "ana:us"),
+    ("dan:work", "dan"),
     ("a:b", "a_b"),
     ("a b", "a-b"),
     ("abc", "a*"),
@@ -53,6 +54,12 @@ class Traffic:
 
     def requests(self, *usual: Rate) -> list[Request]:
         return list(dict.fromkeys(map(self.request, usual)))
+
+    def other_users(self) -> list[Send]:
+        """Four groups of new users: at ana's rate, with a lower limit, with a higher one, and with
+        a shorter period. If all users share a few keys, one of the 25 probably has ana's."""
+        requests = self.requests(TEN_A_MINUTE, Rate(1, 60), Rate(100, 60), Rate(10, 1))
+        return [Send(replace(request, user=NEW_USER), 25) for request in requests]
 
     def some_time(self, request: Request) -> Pause:
         """A part of a period, so that nothing begins on a round time."""

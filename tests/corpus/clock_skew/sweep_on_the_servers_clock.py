@@ -1,0 +1,36 @@
+"""Breaks skew (no_more_than_a_quota): the buckets use Redis's clock, but the sweep of other users
+uses the server's."""
+
+import time
+
+from redis import Redis
+
+SPEND = """
+local limit, period, user = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3]
+local time = redis.call('TIME')
+local now = time[1] + time[2] / 1e6
+for _, old in ipairs(redis.call('ZRANGEBYSCORE', KEYS[2], '-inf', ARGV[4])) do
+  if old ~= user then
+    redis.call('HDEL', KEYS[1], old)
+    redis.call('ZREM', KEYS[2], old)
+  end
+end
+local tokens = limit
+local stored = redis.call('HGET', KEYS[1], user)
+if stored then
+  local left, at = string.match(stored, '(%S+) (%S+)')
+  tokens = math.min(limit, left + math.max(0, now - at) * limit / period)
+end
+if tokens < 1 then return 0 end
+redis.call('HSET', KEYS[1], user, string.format('%.9f %.6f', tokens - 1, now))
+redis.call('ZADD', KEYS[2], now, user)
+redis.call('EXPIRE', KEYS[1], period)
+redis.call('EXPIRE', KEYS[2], period)
+return 1
+"""
+
+
+def allow(redis: Redis, user: str, limit: int, period: int) -> bool:
+    idle_since = time.time() - period
+    keys = [f"buckets:{period}", f"seen:{period}"]
+    return bool(redis.eval(SPEND, len(keys), *keys, limit, period, user, idle_since))
