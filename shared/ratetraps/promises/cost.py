@@ -52,6 +52,9 @@ def heavy_refusals(traffic: Traffic) -> Scenarios:
         refusals, after = Send(replace(light, cost=cost), times, gap), drain(light)
         yield Scenario([*before, refusals, after], comparison=[*before, Pause(times * gap), after])
     yield expiry.then_rest(traffic, light, spend(light.rate, 11))
+    # The refusal is a new server's first request.
+    before, refusal = [*all_of_it, Pause(39)], Send(replace(light, cost=11, server=1), shown=1)
+    yield Scenario([*before, refusal, drain(light)], comparison=[*before, drain(light)])
 
 
 def rounded_units(traffic: Traffic) -> Scenarios:

@@ -269,7 +269,7 @@ def same_count_as_the_comparison(history: History) -> Iterator[Finding]:
 
 def refusals_cost_nothing(history: History) -> Iterator[Finding]:
     """The comparison is the same traffic without some of the refused requests."""
-    if history.comparison and len(history.comparison.outcomes) < len(history.outcomes):
+    if history.comparison:
         got, due = spent(history.outcomes), spent(history.comparison.outcomes)
         if got < due - 1:
             template = (
