@@ -60,10 +60,10 @@ def end(request: Begin, which: int = 0, count: int = 1) -> Send:
 
 def an_end_at_the_same_time(traffic: Traffic) -> Scenarios:
     """One request ends while another begins, or while another ends. Both changes must last,
-    whether a place was free or not."""
+    whether one, some or all of the places are taken."""
     request = traffic.request(Rate(3, 30))
     assert isinstance(request, Begin)
-    for taken, other in product((2, 3), (request.on(1), End(of=request, which=1))):
+    for taken, other in product((1, 2, 3), (request.on(1), End(of=request, which=1))):
         both = InEveryOrder([End(of=request), other], preemptions=1)
         yield Scenario([Send(request, taken, servers=2), both, drain(request)])
 
