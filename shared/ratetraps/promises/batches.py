@@ -150,7 +150,7 @@ def two_users(traffic: Traffic) -> Scenarios:
 
 
 def among_other_users(traffic: Traffic) -> Scenarios:
-    """A busy neighbour must not make a light user's batches large. A batch must also end on time
+    """A busy user must not make a light user's batches large. A batch must also end on time
     when 50 older ones are waiting to be removed."""
     # Ana's first request comes alone, so `few_commands` does not charge her for others' timers.
     ana, ben = Request(rate=Rate(100, HOUR)), Request("ben", Rate(6000, 60))

@@ -85,8 +85,7 @@ def _with_fixed_pauses(bug: Subject, failure: Failure) -> Failure:
     for index, end in enumerate(runner.event_ends):
         if isinstance(events[index], PauseUntilExpiry):
             events[index] = Pause(end.seconds)
-    fixed = replace(failure.scenario, set_up=(), events=events, ending=())
-    return failure._replace(scenario=fixed)
+    return failure._replace(scenario=replace(failure.scenario, set_up=(), events=events, ending=()))
 
 
 def _counted_again(allowance: Allowance, answers: list[Answer]) -> Allowance:

@@ -20,7 +20,7 @@ from ratetraps.subject.file import Subject
 _NUDGE = 0.002  # seconds
 _UPTIME = "As on separate machines, each server's monotonic clock started at a different time."
 _EXACT_TIMING = "This needs exact timing: it does not happen if the requests are 2 ms off."
-_LATE_TIMERS = "The lab fired some timers late. If your code needs them on time, that may be why."
+_LATE_TIMERS = "The lab fired some timers late. That may be the cause, if your code relies on them."
 
 
 def simplest(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> Failure:
