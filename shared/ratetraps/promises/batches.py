@@ -104,6 +104,12 @@ def old_batches(traffic: Traffic) -> Scenarios:
         yield Scenario([*first, Pause(59), *(drain(HUNDRED.on(n)) for n in range(4))])
 
 
+def old_batches_again(traffic: Traffic) -> Scenarios:
+    """A server has given up one old batch. It must give up the next one too."""
+    part_of_a_batch = [Send(HUNDRED, _FULL_BATCH), Pause(HUNDRED.rate.period)]
+    yield Scenario([*part_of_a_batch * 2, drain(HUNDRED)])
+
+
 def a_light_user(traffic: Traffic) -> Scenarios:
     """Each request may take a batch that is never spent: on one server, or on one of many."""
     hourly = Request(rate=Rate(100, HOUR))
@@ -182,6 +188,6 @@ PROMISE = Promise(
         batches_are_small,
     ],
     quick_examples=[old_batches, a_light_user, a_busy_user],
-    examples=[busy_long_ago, a_short_life, two_users, crowds, among_other_users],
+    examples=[busy_long_ago, a_short_life, two_users, crowds, among_other_users, old_batches_again],
     workload=Workload(servers=3, second_user=True),
 )

@@ -138,6 +138,13 @@ def with_and_without(traffic: Traffic) -> Scenarios:
         )
 
 
+def polling(traffic: Traffic) -> Scenarios:
+    """A warning must not delay the dark limit's refill. The requests come 4.2 s apart for over two
+    periods, so none of them comes exactly when a token is due."""
+    warned, enforced = (Send(r, 30, 4.2) for r in (dark(50, 2, 60), dark(2, NO_LIMIT, 60)))
+    yield Scenario([warned], comparison=[enforced])
+
+
 def odd_names(traffic: Traffic) -> Scenarios:
     """A log may cut a name short, or take it for a format."""
     yield Scenario([drain(dark(2, 1, HOUR, name)) for name in NAMES])
@@ -160,6 +167,6 @@ PROMISE = Promise(
         *COMMON_RULES,
     ],
     quick_examples=[with_and_without],
-    examples=[odd_names, *COMMON_EXAMPLES],
+    examples=[odd_names, *COMMON_EXAMPLES, polling],
     workload=replace(COMMON_WORKLOAD, request=Dark(), adjust=any_dark_limit),
 )

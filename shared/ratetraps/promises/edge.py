@@ -46,6 +46,16 @@ def where_a_count_may_be_lost(traffic: Traffic) -> Scenarios:
         yield Scenario([traffic.some_time(ana), drain(ana), *after_expiry * 2])
 
 
+def a_regular_user(traffic: Traffic) -> Scenarios:
+    """Single requests keep her keys alive for three windows. Then come bursts on both sides of
+    an edge. What a limiter stored at an earlier edge must not count at this one."""
+    ana = traffic.request()
+    single, after_the_edge = Send(ana), to_edge(ana.rate, before=False)
+    regular = [to_edge(ana.rate, before=True), single, after_the_edge, single] * 3
+    burst = [to_edge(ana.rate, before=True), Send(ana, ana.rate.limit - 2)]
+    yield Scenario([*regular, *burst, after_the_edge, drain(ana)])
+
+
 def fast_refill(traffic: Traffic) -> Scenarios:
     """At 150 a second a token takes 6.67 ms. A limiter that cuts this to 6 ms refills too fast."""
     ana = traffic.request(Rate(150, 1))
@@ -110,6 +120,7 @@ PROMISE = Promise(
         polling,
         large_limit,
         among_other_users,
+        a_regular_user,
     ],
     workload=Workload(second_user=True),
 )

@@ -141,9 +141,9 @@ def a_long_stay(traffic: Traffic) -> Scenarios:
 def many_users_leave(traffic: Traffic) -> Scenarios:
     """A clean-up must keep pace with new users. The user cam makes one request for each user who
     has left. So it is enough if each request removes one user's data. At the end, only ben's data
-    may be left."""
-    users = 600  # Redis scans a hash in pages only if it has over 512 fields
-    new, cam, ben = (traffic.request(Rate(users, 60), name) for name in (NEW_USER, "cam", "ben"))
+    may be left. The test lasts for 12 periods, so 100 users in each period are not enough."""
+    users, rate = 1250, Rate(12_500, HOUR)
+    new, cam, ben = (traffic.request(rate, name) for name in (NEW_USER, "cam", "ben"))
     events = [Send(new, users), _stays_active(cam), Send(cam, users, 2 * cam.longest.interval)]
     ending = [to_edge(ben.longest, before=False), Send(ben), _stays_active(ben), RecordKeys()]
     yield Scenario([*events, *ending], comparison=ending)

@@ -145,14 +145,26 @@ def _crash(request: Request) -> list[Event]:
     return [Send(request.on(1), 2), During(request.on(1), LAST_STEP, [Kill()])]
 
 
+def _light_hour(request: Admit) -> Repeat:
+    """It lasts just over an hour, which is the longest lease."""
+    return Repeat("one request starts and ends", 65, [Send(request, 1, HOUR / 64), end(request)])
+
+
 def server_dies(traffic: Traffic) -> Scenarios:
     """A server dies with three running requests, which fill all the ordinary places or only some.
-    Light traffic then goes on for just over an hour, which is the longest lease. Either kind of
-    request may be the one that dies, that goes on, or that first needs the places."""
+    Light traffic then goes on for an hour. Either kind of request may be the one that dies, that
+    goes on, or that first needs the places."""
     for listing, payment in [kinds(4, 1), kinds(10, 2)]:
         for dead, busy, first in product((listing, payment), repeat=3):
-            hour = Repeat("one request starts and ends", 65, [Send(busy, 1, HOUR / 64), end(busy)])
-            yield Scenario([*_crash(dead), hour, flood(first), flood(listing), flood(payment)])
+            floods = [flood(first), flood(listing), flood(payment)]
+            yield Scenario([*_crash(dead), _light_hour(busy), *floods])
+
+
+def a_second_crash(traffic: Traffic) -> Scenarios:
+    """The clean-up after one crash must not prevent the clean-up after the next."""
+    for request in kinds(10, 2):
+        crash_and_hour = [*_crash(request), _light_hour(request)]
+        yield Scenario([*crash_and_hour, *crash_and_hour, flood(request)])
 
 
 def a_busy_fleet_after_a_crash(traffic: Traffic) -> Scenarios:
@@ -198,6 +210,7 @@ PROMISE = Promise(
         what_a_server_remembers,
         a_long_overload,
         server_dies,
+        a_second_crash,
         a_busy_fleet_after_a_crash,
         long_ids,
         an_end_at_the_same_time,

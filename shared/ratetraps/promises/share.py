@@ -66,9 +66,9 @@ def polling_costs_nothing(history: History) -> Iterator[Finding]:
     """The comparison waits as long, but does not poll."""
     if history.comparison and spent(history.outcomes) < spent(history.comparison.outcomes):
         template = (
-            "The limit is {rate}. After many refused requests, {who} was still refused at "
-            "{time}. If {who} just waits for as long, that request is admitted. Refused "
-            "requests must not delay the refill."
+            "The limit is {rate}, and {who} was refused at {time}. Without the refused requests "
+            "before it, that request is admitted. A refused request must not delay the next "
+            "admission."
         )
         yield finding(template, history.outcomes[-1])
 
@@ -133,6 +133,19 @@ def fast_polling(traffic: Traffic) -> Scenarios:
         )
 
 
+def a_refusal_just_too_early(traffic: Traffic) -> Scenarios:
+    """A server may remember a refusal for as long as a token takes. So one request comes a quarter
+    of that time too early, and the next comes a quarter of that time after an admission is due."""
+    ana = traffic.request()
+    start, quarter = [to_edge(ana.rate, before=False), drain(ana)], ana.rate.interval / 4
+    # A bucket has room after one token's time, a log after a period, a sliding counter after both.
+    for due in (ana.rate.interval, ana.rate.period, ana.rate.period + ana.rate.interval):
+        too_early = Send(ana, gap=due - quarter, shown=1)
+        in_time = Send(ana, gap=2 * quarter, shown=1)
+        comparison = [*start, Pause(too_early.gap), in_time]
+        yield Scenario([*start, too_early, in_time], comparison=comparison)
+
+
 def small_losses(traffic: Traffic) -> Scenarios:
     """A loss of a few percent needs a high limit to show. At 199 a second a token takes 5.03 ms,
     which rounding up would make 6."""
@@ -157,5 +170,5 @@ PROMISE = Promise(
         refusals_store_little,
     ],
     quick_examples=[overload],
-    examples=[short_periods, floods, fast_polling, small_losses],
+    examples=[short_periods, floods, fast_polling, small_losses, a_refusal_just_too_early],
 )

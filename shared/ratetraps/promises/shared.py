@@ -6,7 +6,7 @@ from ratetraps.search.events import Pause, Send
 from ratetraps.search.generator import Workload, in_any_deployment
 from ratetraps.search.promise import Promise
 from ratetraps.search.scenario import Scenario, compared_with_one_server, on_one_healthy_server
-from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, drain
+from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, drain, spend_all_but, to_edge
 from ratetraps.subject.rate import HOUR, TEN_A_MINUTE, Rate
 
 
@@ -36,6 +36,14 @@ def a_remembered_refusal(traffic: Traffic) -> Scenarios:
     yield compared_with_one_server(drain(ana), *later)
 
 
+def a_remembered_count(traffic: Traffic) -> Scenarios:
+    """A server sees a count of 1, and another server then spends the rest of that window's quota.
+    In the next window, the first server must not use the count that it remembers."""
+    ana = traffic.request()
+    elsewhere = [to_edge(ana.rate, before=True), spend_all_but(ana.on(1), 1)]
+    yield Scenario([Send(ana), *elsewhere, to_edge(ana.rate, before=False), drain(ana, shown=1)])
+
+
 def forked_workers(traffic: Traffic) -> Scenarios:
     """Workers of one parent begin with the same random state, and may pick the same ids."""
     forks = [StartServer(number, forked=True) for number in range(3)]
@@ -55,7 +63,7 @@ PROMISE = Promise(
     "requests in total, and not 10 each.",
     rules=[*rules.COUNTING_RULES, rules.same_count_as_the_comparison],
     quick_examples=[four_servers],
-    examples=[batches, a_remembered_refusal, forked_workers, odd_names],
+    examples=[batches, a_remembered_refusal, forked_workers, odd_names, a_remembered_count],
     workload=Workload(servers=3, wrap=in_any_deployment),
     control=on_one_healthy_server,
 )
