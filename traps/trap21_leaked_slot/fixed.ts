@@ -12,7 +12,7 @@ redis.call('EXPIRE', KEYS[1], lease)
 return 1
 `;
 
-/** `request` is a unique id. No request runs for longer than `lease` seconds. */
+/** `request` is a unique id. It may keep its slot for `lease` seconds. */
 export async function acquire(
   redis: Redis,
   user: string,

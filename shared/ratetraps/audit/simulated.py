@@ -42,8 +42,9 @@ class Simulated(Method):
                 promises["retry-after"] = ALL_PROMISES["retry-after"]
         except CannotJudge as error:
             text = str(error)
-            if isinstance(self.target, App) and not isinstance(error, Misaimed):
-                text += f". {_TRY_LIVE}" * ("--run" not in text)
+            may_work_live = isinstance(self.target, App) and not isinstance(error, Misaimed)
+            if may_work_live and "--run" not in text:
+                text += f". {_TRY_LIVE}"
             yield from self.unknown(replay, text)
             return
         yield from grade(lab, self._read, promises, replay, self.options)

@@ -85,5 +85,6 @@ def summary(job: Audit, verdicts: Sequence[Verdict], algorithm: str | None) -> N
         paragraph(notice, style="yellow")
     tally = Counter(verdict.state for verdict in verdicts)
     counts = [f"{tally[word]} {word}" for word in BADGES if tally[word]]
-    counts += [f"{len(job.method.left_out)} left out"] * bool(job.method.left_out)
+    if job.method.left_out:
+        counts.append(f"{len(job.method.left_out)} left out")
     say((", ".join(counts), "bold"))

@@ -102,7 +102,7 @@ def brief(build: Exercise, stage: Stage, failure: Verdict | None = None) -> None
         say(line)
     wanted = [*stage.traps.values()]
     if failure:
-        own = [stage.traps[failure.name]] * (failure.name == build.promise)
+        own = [stage.traps[failure.name]] if failure.name == build.promise else []
         wanted = [trap.number for trap in lessons_for(failure)] or own
     if traps := [trap for trap in all_traps(build.language) if trap.number in wanted]:
         lessons = ", ".join(f"{trap.number} ({trap.title})" for trap in traps)

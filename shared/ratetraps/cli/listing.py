@@ -45,7 +45,8 @@ def _lines(course: Sequence[Exercise], state: Progress) -> None:
             goal = TITLES[exercise.promise]
             if exercise.stages:
                 goal = f"stage {state.stage(exercise).number} of {len(exercise.stages)}"
-            language, status = f"{exercise.language}  " * is_mixed, _status(exercise, state)
+            language = f"{exercise.language}  " if is_mixed else ""
+            status = _status(exercise, state)
             say(
                 f" {_name(exercise):<26}",
                 (f"{goal:<32}{language}", "dim"),

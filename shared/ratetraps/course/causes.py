@@ -53,4 +53,5 @@ def _best_match(verdict: Verdict) -> str | None:
         return _BY_CAUSE[verdict.cause]
     if verdict.name == "stall" or found.rule == "answers_in_time":
         return "blocked_loop" if found.outcome and found.outcome.in_crowd else "slow_redis"
-    return _BY_RULE.get((verdict.name, found.rule), "double_spend" * (verdict.name == "race"))
+    otherwise = "double_spend" if verdict.name == "race" else None
+    return _BY_RULE.get((verdict.name, found.rule), otherwise)

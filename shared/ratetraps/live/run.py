@@ -136,7 +136,8 @@ class Run:
         if self.fault or error:
             time.sleep(0.02)  # its output may come just after its answer
             for line in telling_lines(copy.output, _LAST_LINES):
-                self.app.printed_in_outage += [line] * bool(self.fault)
+                if self.fault:
+                    self.app.printed_in_outage.append(line)
                 log("output", f"prints: {line}", LogOrigin("info", None))
         if exchange.response and (outcome.admitted or outcome.refused):
             self.trace.answer(request.who, outcome.admitted)

@@ -37,8 +37,8 @@ def each_outage_is_reported(history: History) -> Iterator[Finding]:
         during = [o for o in history.outcomes if first.call <= o.call <= later[-1].call]
         if not any(outcome.warnings for outcome in during):
             errors = len(later) + 1
-            template = "Redis {fault.value}" + " again" * bool(number) + " for {errors} requests, "
-            template += "from {since} to {time}. "
+            template = "Redis {fault.value} again" if number else "Redis {fault.value}"
+            template += " for {errors} requests, from {since} to {time}. "
             if len(during) > errors:
                 template += "In between it works for {others:request}, but this is one outage. "
             template += "No warning was logged. Each outage must leave a warning."
@@ -92,9 +92,10 @@ def redis_is_down(traffic: Traffic) -> Scenarios:
 def every_kind_of_fault(traffic: Traffic) -> Scenarios:
     """Each kind may be handled apart. A limiter that warns once must warn again next time."""
     for fault in Fault:
-        again = [*_quiet(traffic), *_outage(traffic, fault)]
-        again *= fault in (Fault.GONE, Fault.STALLED, Fault.OOM)
-        yield with_password(traffic, traffic.request(), [*_outage(traffic, fault), *again])
+        events = _outage(traffic, fault)
+        if fault in (Fault.GONE, Fault.STALLED, Fault.OOM):
+            events += [*_quiet(traffic), *_outage(traffic, fault)]
+        yield with_password(traffic, traffic.request(), events)
 
 
 def from_the_start(traffic: Traffic) -> Scenarios:

@@ -93,7 +93,7 @@ class Refusal(Request):
     def start(self, driver: ServerDriver) -> PendingRequest:
         def outcome(call: Call) -> str:
             wait = duration(call.value) if type(call.value) in (int, float) else shown(call.value)
-            attempt = f" on attempt {self.attempt}" * (self.attempt > 1)
+            attempt = f" on attempt {self.attempt}" if self.attempt > 1 else ""
             return f"{self.who} gets Retry-After {self.retry_after}{attempt}, and waits {wait}"
 
         arguments = self.user, self.attempt, self.retry_after

@@ -177,8 +177,8 @@ PROMISE = Promise(
     title="Taking tokens in batches",
     goal="Take tokens from Redis in batches of up to 10, so that a burst sends at most one command "
     "for every two admissions. Spend a token within 1 s of taking it, or not at all. Never refuse "
-    "a user who has used under half of the limit. Tokens that were taken in the last second count "
-    "as used.",
+    "a user who has used under half of the limit. A token counts as used if it admitted a "
+    "request, or was taken in the last second.",
     rules=[
         *race.RACE_RULES,
         old_tokens_are_not_spent,

@@ -36,7 +36,8 @@ def steps_stay_in_one_slot(history: History) -> Iterator[Finding]:
         watched: list[bytes] = []
         for index, step in enumerate(outcome.steps):
             name = name_of(step.command)
-            slots = {slot_of(key): key for key in _keys(step) + watched * (name == "EXEC")}
+            used = _keys(step) + watched if name == "EXEC" else _keys(step)
+            slots = {slot_of(key): key for key in used}
             if name in ("WATCH", "EXEC", "UNWATCH", "DISCARD"):
                 watched = watched + _keys(step) if name == "WATCH" else []
             if len(slots) > 1:

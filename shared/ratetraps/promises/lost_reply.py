@@ -98,7 +98,8 @@ def a_loss(traffic: Traffic, request: Request) -> list[Event]:
     random = traffic.random
     losses = [LoseReply(times_out=random.random() < 0.5)] * random.choice([1, 1, 2])
     lost = During(request, random.choice([0, 0, 1, 2]), losses)
-    return [*[ForgetScripts()] * (random.random() < 0.3), lost, lease_pause(request)]
+    restart = [ForgetScripts()] if random.random() < 0.3 else []
+    return [*restart, lost, lease_pause(request)]
 
 
 PROMISE = Promise(

@@ -49,7 +49,8 @@ def answers_in_time(history: History) -> Iterator[Finding]:
     command gets no reply, and then its reconnection hangs. Each of them has the deadline."""
     for outcome in (outcome for outcome in history.outcomes if outcome.fault):
         meets_two = outcome.fault is Fault.UNREACHABLE and outcome.was_connected
-        if outcome.waited > (most := DEADLINE_SECONDS * (1 + meets_two)) + rules.MILLISECOND:
+        most = 2 * DEADLINE_SECONDS if meets_two else DEADLINE_SECONDS
+        if outcome.waited > most + rules.MILLISECOND:
             template = (
                 "While Redis {fault.value}, a request may wait for at most {most:duration}. "
                 "This one waited for {waited:duration}."

@@ -23,7 +23,9 @@ SLOW = Rate(4, HOUR)
 def waits_are_short(history: History) -> Iterator[Finding]:
     for outcome in history.outcomes:
         if outcome.waited > rules.MAX_WAIT_SECONDS:
-            template = "A request" + " that ran at the same time as others" * outcome.in_crowd
+            template = "A request"
+            if outcome.in_crowd:
+                template += " that ran at the same time as others"
             template += " took {waited:duration}, although Redis was working. "
             template += "It may take at most {most:duration}."
             yield finding(template, outcome, waited=outcome.waited, most=rules.MAX_WAIT_SECONDS)

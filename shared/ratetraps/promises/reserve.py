@@ -72,7 +72,7 @@ def free_places_are_given(history: History) -> Iterator[Finding]:
         request, busy = outcome.request, len(maybe)
         assert isinstance(request, Admit)
         has_died = any(outcome.started - time > HOUR for _, time in history.deaths)
-        dead = " A dead server's places must be free after an hour." * has_died
+        dead = " A dead server's places must be free after an hour." if has_died else ""
         if outcome.refused and request.critical and _critical(maybe) < request.reserve:
             template = (
                 "A critical request was refused, with {running} other critical ones running. "

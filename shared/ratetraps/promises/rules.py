@@ -29,10 +29,9 @@ Excess = tuple[int, int, int]
 def every_request_is_answered(history: History) -> Iterator[Finding]:
     """Without this rule, a request that never ends makes the verdict `unknown`."""
     if (stop := history.stop) and stop.kind == "no answer":
-        context = "While Redis {fault.value}, a request must still get an answer. " * bool(
-            stop.fault
-        )
-        template = context + "A request never got an answer: {reason}"
+        template = "A request never got an answer: {reason}"
+        if stop.fault:
+            template = "While Redis {fault.value}, a request must still get an answer. " + template
         yield finding(template, reason=stop.text, fault=stop.fault)
 
 
@@ -171,7 +170,8 @@ def a_whole_quota(history: History) -> Iterator[Finding]:
         if outcome.refused:
             counts = {quota: used[quota, outcome.call] for quota in outcome.request.quotas}
             if all(n + outcome.request.cost <= quota.rate.limit for quota, n in counts.items()):
-                yield _unjustified(outcome, counts, "had used" + " only" * any(counts.values()))
+                had_used = "had used only" if any(counts.values()) else "had used"
+                yield _unjustified(outcome, counts, had_used)
 
 
 def refusals_follow_admissions(history: History) -> Iterator[Finding]:
@@ -244,7 +244,7 @@ def _coarse_clock(rate: Rate) -> float:
 
 def _unjustified(refusal: Outcome, counts: dict[Quota, int], had_used: str) -> Finding:
     parts = [f"{n} of {quota.rate.limit}" for quota, n in counts.items()]
-    template = "A request" + " with a cost of {cost}" * (refusal.request.cost > 1)
+    template = "A request with a cost of {cost}" if refusal.request.cost > 1 else "A request"
     template += " was refused at {time}, but {who} " + had_used + " {used}."
     if len(counts) > 1:
         labels = [quota.rate if refusal.request.stacked else quota.owner for quota in counts]

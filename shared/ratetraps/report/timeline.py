@@ -105,7 +105,8 @@ def _cut(number: re.Match[str]) -> str:
     value = float(number[0])
     for per_second, unit in [(1, ""), (1000, "ms")]:
         if abs(seconds := round(value / per_second - START / SECOND, 6)) < 1e8:
-            return f"<{'-' * (seconds < 0)}{clock_face(abs(seconds), decimals=2)}>{unit}"
+            sign = "-" if seconds < 0 else ""
+            return f"<{sign}{clock_face(abs(seconds), decimals=2)}>{unit}"
     if not re.fullmatch(_LONG_FRACTION, number[0]):
         return number[0]
     return f"~{int(value * 1000) / 1000:.15g}"

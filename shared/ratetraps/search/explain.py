@@ -61,10 +61,13 @@ def broken(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> 
     replay = f"{stream.name}:{label}{choices_text(failure.choices).rstrip('.')}"
     failure = simplest(stream, explorer, label, failure)
     notes = [event.circumstance for event in list(failure.scenario)[: failure.event_count]]
-    notes += [_LATE_TIMERS] * (failure.late_timer_count > 0)
+    if failure.late_timer_count:
+        notes.append(_LATE_TIMERS)
     with suppress(CannotJudge):
-        notes += [_EXACT_TIMING] * (not failure.choices and _needs_exact_timing(explorer, failure))
-        notes += [_UPTIME] * (failure.server_count > 1 and not fails_again(same_uptime=True))
+        if not failure.choices and _needs_exact_timing(explorer, failure):
+            notes.append(_EXACT_TIMING)
+        if failure.server_count > 1 and not fails_again(same_uptime=True):
+            notes.append(_UPTIME)
 
     found, (rows, cause) = failure.finding, _timeline(stream.subject, failure)
     notes = [note for note in dict.fromkeys([cause.sentence if cause else "", *notes]) if note]

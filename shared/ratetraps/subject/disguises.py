@@ -40,7 +40,7 @@ class Disguise(NamedTuple):
         if self.changes_the_path:
             changed["target"] = _SPELLINGS[self.kind](path) + mark + query
         elif self.kind == "query":
-            changed["target"] = f"{path}?{query}{'&' * bool(query)}{value}"
+            changed["target"] = f"{path}?{query}&{value}" if query else f"{path}?{value}"
         else:
             if self.kind == "X-Forwarded-For":
                 # A proxy appends the address that it sees, and an app behind one rightly believes

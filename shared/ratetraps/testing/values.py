@@ -36,7 +36,8 @@ def decoded(program: Program, text: str) -> Any:
         """A class of the user's file is imported here, as the test itself would import it."""
         if name.endswith(MODULE_NAME):
             folder = str(program.path.absolute().parents[name.count(".")])
-            sys.path += [folder] * (folder not in sys.path)
+            if folder not in sys.path:
+                sys.path.append(folder)
         return name.replace(MODULE_NAME, program.path.stem)
 
     return unpickled(text, module_for)

@@ -16,7 +16,7 @@ return 1
 
 
 def acquire(redis: Redis, user: str, request: str, cap: int, lease: int) -> bool:
-    """`request` is a unique id. No request runs for longer than `lease` seconds."""
+    """`request` is a unique id. It may keep its slot for `lease` seconds."""
     return bool(redis.eval(ACQUIRE, 1, f"running:{user}", request[:36], cap, lease))
 
 

@@ -21,7 +21,7 @@ _swept = {}
 
 
 def acquire(redis: Redis, user: str, request: str, cap: int, lease: int) -> bool:
-    """`request` is a unique id. No request runs for longer than `lease` seconds."""
+    """`request` is a unique id. It may keep its slot for `lease` seconds."""
     now = time.monotonic()
     sweep = lease not in _swept or now - _swept[lease] >= lease / 2
     if sweep:

@@ -45,7 +45,7 @@ class Upstream:
             self._store.delete_expired()
         self._in_multi = name == "MULTI" or (self._in_multi and name not in ("EXEC", "DISCARD"))
         try:
-            calls_to_log = log * _CALLS_TO_LOG
+            calls_to_log = _CALLS_TO_LOG if log else 0
             reply = self._send(rewrite(command, now, seed, calls_to_log, self._store.is_valkey))
         except Runaway:
             self._store.stop()  # a script that has written cannot be killed, so Redis must go
