@@ -63,6 +63,14 @@ def other_users_in_between(traffic: Traffic) -> Scenarios:
         yield Scenario([Send(ana, ana.rate.limit // 2), others, drain(ana)])
 
 
+def a_burst_after_light_use(traffic: Traffic) -> Scenarios:
+    """Unused quota must not build up. Each of 30 single requests comes just before a TTL of one
+    period would end, or one of two periods."""
+    ana = traffic.request()
+    for periods in (0.9, 1.9):
+        yield Scenario([Send(ana, 30, periods * ana.rate.period), drain(ana)])
+
+
 PROMISE = Promise(
     title="Counting each user's requests",
     goal="A new user may make exactly `limit` requests at once, and the next one is refused. "
@@ -70,6 +78,13 @@ PROMISE = Promise(
     "limit again.",
     rules=rules.QUOTA_RULES,
     quick_examples=[new_and_rested_users],
-    examples=[odd_names, fast_rates, a_period_of_one_second, large_limit, other_users_in_between],
+    examples=[
+        odd_names,
+        fast_rates,
+        a_period_of_one_second,
+        large_limit,
+        other_users_in_between,
+        a_burst_after_light_use,
+    ],
     workload=Workload(second_user=True, wrap=in_any_deployment),
 )

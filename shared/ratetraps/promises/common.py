@@ -21,5 +21,6 @@ COMMON_EXAMPLES = [
     basics.fast_rates,
     basics.a_period_of_one_second,
     basics.large_limit,
+    basics.a_burst_after_light_use,
 ]
 COMMON_WORKLOAD = replace(basics.PROMISE.workload, moves=[*PLAIN_MOVES, a_crowd], servers=2)

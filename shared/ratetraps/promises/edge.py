@@ -1,7 +1,7 @@
 """`edge`: no timing gets a user much more than the limit."""
 
 from ratetraps.promises import rules
-from ratetraps.promises.basics import large_limit
+from ratetraps.promises.basics import a_burst_after_light_use, large_limit
 from ratetraps.search.events import Pause, PauseUntilEdge, PauseUntilExpiry, Send
 from ratetraps.search.generator import Workload
 from ratetraps.search.promise import Promise
@@ -46,7 +46,7 @@ def where_a_count_may_be_lost(traffic: Traffic) -> Scenarios:
         yield Scenario([traffic.some_time(ana), drain(ana), *after_expiry * 2])
 
 
-def a_regular_user(traffic: Traffic) -> Scenarios:
+def a_later_edge(traffic: Traffic) -> Scenarios:
     """Single requests keep her keys alive for three windows. Then come bursts on both sides of
     an edge. What a limiter stored at an earlier edge must not count at this one."""
     ana = traffic.request()
@@ -120,7 +120,8 @@ PROMISE = Promise(
         polling,
         large_limit,
         among_other_users,
-        a_regular_user,
+        a_later_edge,
+        a_burst_after_light_use,
     ],
     workload=Workload(second_user=True),
 )

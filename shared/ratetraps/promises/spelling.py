@@ -95,6 +95,11 @@ PROMISE = Promise(
     "count. The file has the login's function for that. Different accounts must not share a count.",
     rules=COMMON_RULES,
     quick_examples=[another_spelling, another_account],
-    examples=[basics.new_and_rested_users, *RACE_EXAMPLES, two_spellings_at_once],
+    examples=[
+        basics.new_and_rested_users,
+        *RACE_EXAMPLES,
+        two_spellings_at_once,
+        basics.a_burst_after_light_use,
+    ],
     workload=replace(COMMON_WORKLOAD, request=Login()),
 )
