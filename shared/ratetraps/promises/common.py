@@ -12,7 +12,13 @@ from ratetraps.search.generator import PLAIN_MOVES, a_crowd
 COMMON_RULES = [*race.RACE_RULES, *rules.WINDOW_RULES]
 # These use only low limits. For a login or a cap on running requests, a sound answer may keep one
 # key for each token, and try them all.
-RACE_EXAMPLES = [race.last_token, race.crowds, race.a_hundred_tokens_left, shared.forked_workers]
+RACE_EXAMPLES = [
+    race.last_token,
+    race.crowds,
+    race.a_hundred_tokens_left,
+    shared.forked_workers,
+    race.a_crowd_finds_old_data,
+]
 COMMON_EXAMPLES = [
     basics.new_and_rested_users,
     *RACE_EXAMPLES,

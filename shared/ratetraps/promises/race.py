@@ -8,7 +8,14 @@ from ratetraps.promises import rules
 from ratetraps.search.crowd import Crowd, InEveryOrder, LosesConflicts, SustainedOverlap
 from ratetraps.search.events import Pause, Send
 from ratetraps.search.finding import Finding, finding
-from ratetraps.search.generator import Workload, a_burst, a_crowd, in_any_deployment, slowed
+from ratetraps.search.generator import (
+    MAX_CROWD,
+    Workload,
+    a_burst,
+    a_crowd,
+    in_any_deployment,
+    slowed,
+)
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
@@ -111,6 +118,16 @@ def same_count_written_back(traffic: Traffic) -> Scenarios:
     yield Scenario([Send(ana), Pause(1.5 * ana.rate.interval), Crowd(round_robin(ana, 10, 2))])
 
 
+def a_crowd_finds_old_data(traffic: Traffic) -> Scenarios:
+    """Other code may run to start a new window, or to remove old entries. The whole quota is spent,
+    and most of it over a period ago. The last request before the crowd keeps the key alive."""
+    ana = traffic.request(SLOW)
+    limit, period = ana.rate
+    earlier = [spend_all_but(ana, 1), Pause(0.6 * period), Send(ana), Pause(0.5 * period)]
+    crowd = Crowd(round_robin(ana, min(2 * limit + 2, MAX_CROWD), 2))
+    yield Scenario([*earlier, crowd, drain(ana)])
+
+
 def sustained_overlap(traffic: Traffic) -> Scenarios:
     """For over two periods, four requests are always running, at a limit of 3. Some limiters count
     a request first, and take it back if they refuse it. They then admit nobody."""
@@ -134,6 +151,7 @@ PROMISE = Promise(
         a_thousand_tokens_left,
         same_count_written_back,
         sustained_overlap,
+        a_crowd_finds_old_data,
     ],
     workload=Workload(adjust=slowed, moves=[a_burst, a_crowd], wrap=in_any_deployment),
     control=on_one_healthy_server,

@@ -8,6 +8,7 @@ from random import Random
 from ratetraps.promises import race, rules, skew
 from ratetraps.promises.in_flight import LONG_ID, Begin, an_end_at_the_same_time, end, running
 from ratetraps.search.accidents import LAST_STEP, During, Kill
+from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import Pause, Repeat, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, a_clock_step, a_crowd, in_any_deployment
@@ -15,7 +16,7 @@ from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import MANY, Scenarios, Traffic
+from ratetraps.search.traffic import MANY, Scenarios, Traffic, round_robin
 from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.rate import HOUR, Rate
 
@@ -167,6 +168,13 @@ def a_second_crash(traffic: Traffic) -> Scenarios:
         yield Scenario([*crash_and_hour, *crash_and_hour, flood(request)])
 
 
+def a_crowd_after_a_crash(traffic: Traffic) -> Scenarios:
+    """Many requests find the dead ones' places at the same time. Each place may go to only one."""
+    listing, _ = kinds(10, 2)
+    crowd = Crowd(round_robin(listing, 2 * listing.capacity, 2))
+    yield Scenario([*_crash(listing), _light_hour(listing), crowd])
+
+
 def a_busy_fleet_after_a_crash(traffic: Traffic) -> Scenarios:
     """Another server is at work before the crash, and then gets a request every 9 s. That is under
     the shortest lease, so any lease or TTL that it renews for the dead requests never ends."""
@@ -211,6 +219,7 @@ PROMISE = Promise(
         a_long_overload,
         server_dies,
         a_second_crash,
+        a_crowd_after_a_crash,
         a_busy_fleet_after_a_crash,
         long_ids,
         an_end_at_the_same_time,
