@@ -6,10 +6,14 @@ from dataclasses import dataclass, replace
 from ratetraps.lab import Call
 from ratetraps.promises import basics, retry_after
 from ratetraps.promises.common import COMMON_EXAMPLES, COMMON_RULES
-from ratetraps.promises.retry_after import ROUND_TRIP, retries
+from ratetraps.promises.retry_after import ROUND_TRIP, retries, retry
+from ratetraps.search.crowd import Crowd
+from ratetraps.search.events import Pause
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.history import History
 from ratetraps.search.request import Request
+from ratetraps.search.scenario import Scenario
+from ratetraps.search.traffic import Scenarios, Traffic, drain, round_robin
 from ratetraps.subject.broken import Broken
 from ratetraps.subject.decision import shown
 from ratetraps.subject.driver import PendingRequest, ServerDriver
@@ -31,13 +35,13 @@ def _first_of_pair(call: Call) -> bool:
 
 
 def the_wait_is_not_too_long(history: History) -> Iterator[Finding]:
-    for refusal, told, retry in retries(history):
-        if retry.admitted and (waited := retry.ended - refusal.started) < told - 1 - ROUND_TRIP:
+    for refusal, told, later in retries(history):
+        if later.admitted and (waited := later.ended - refusal.started) < told - 1 - ROUND_TRIP:
             template = (
                 "Retry-After told {who} to wait for {told:.0f} s, but a request was already "
                 "admitted after {after:.6g} s. It must not be more than 1 s too long."
             )
-            yield finding(template, retry, [refusal], told=told, after=waited)
+            yield finding(template, later, [refusal], told=told, after=waited)
 
 
 def the_wait_is_whole_seconds(history: History) -> Iterator[Finding]:
@@ -46,6 +50,14 @@ def the_wait_is_whole_seconds(history: History) -> Iterator[Finding]:
             yield finding(
                 "Retry-After was {told}. It must be whole seconds.", refusal, told=shown(told)
             )
+
+
+def refused_together(traffic: Traffic) -> Scenarios:
+    """Some limiters charge a request first, and take that back if they refuse it. The charges of
+    the other refused requests must not make the wait longer."""
+    ana = traffic.request()
+    crowd = Crowd(round_robin(ana, 3, 2))
+    yield Scenario([drain(ana), Pause(0.3), crowd, retry(ana, early=True), retry(ana)])
 
 
 PROMISE = replace(
@@ -58,6 +70,6 @@ PROMISE = replace(
         the_wait_is_not_too_long,
         *COMMON_RULES,
     ],
-    examples=[*retry_after.PROMISE.examples, *COMMON_EXAMPLES, basics.odd_names],
+    examples=[*retry_after.PROMISE.examples, *COMMON_EXAMPLES, basics.odd_names, refused_together],
     workload=replace(retry_after.PROMISE.workload, request=CheckRequest()),
 )

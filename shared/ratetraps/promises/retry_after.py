@@ -3,6 +3,7 @@
 An audit asks only for that. Trap 19 asks for more, in exact_retry_after.py.
 """
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise, product
 
@@ -31,12 +32,16 @@ def retry(request: Request, *, early: bool = False) -> Retry:
 
 
 def retries(history: History) -> Iterator[tuple[Outcome, float, Outcome]]:
-    """Each refusal, the wait that it told, and the user's next request."""
+    """Each refusal, the wait that it told, and the user's next request. A refusal is left out if
+    another request was admitted while it ran. That request may have changed the wait."""
     for outcomes in by_quota(history.outcomes).values():
-        for refusal, later in pairwise(outcomes):
-            told = told_to_wait(refusal, history)
-            if told is not None and not refusal.in_crowd and not later.in_crowd:
-                yield refusal, told, later
+        admitted_at = -math.inf
+        for outcome, later in pairwise(outcomes):
+            if outcome.admitted:
+                admitted_at = outcome.ended
+            told = told_to_wait(outcome, history)
+            if told is not None and admitted_at < outcome.started and not later.in_crowd:
+                yield outcome, told, later
 
 
 def waiting_is_enough(history: History) -> Iterator[Finding]:

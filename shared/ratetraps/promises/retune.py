@@ -1,10 +1,11 @@
 """`retune`: a changed limit governs an active user within one period."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, product
 
 from ratetraps.promises import rules
+from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import Pause, Repeat, Send
 from ratetraps.search.finding import Finding
 from ratetraps.search.generator import PLAIN_MOVES, log_uniform
@@ -12,7 +13,15 @@ from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import Scenarios, Traffic, drain, instant_drain, pace, repeated_drains
+from ratetraps.search.traffic import (
+    Scenarios,
+    Traffic,
+    drain,
+    instant_drain,
+    pace,
+    repeated_drains,
+    round_robin,
+)
 from ratetraps.subject.rate import DAY, HOUR, Rate
 
 
@@ -94,6 +103,20 @@ def a_rolling_deploy(traffic: Traffic) -> Scenarios:
     )
 
 
+def a_crowd_meets_the_change(traffic: Traffic) -> Scenarios:
+    """Each request may read the stored data, convert it to the new limit, and write it back. If all
+    have read it before the first one writes, each write undoes the earlier requests' counts."""
+    low, high = traffic.request(Rate(4, HOUR)), traffic.request(Rate(6, HOUR))
+    for (old, new), turns in product([(high, low), (low, high)], (1, 2, 3)):
+        yield Scenario([Send(old), Crowd(round_robin(new, 24, 2), turns_each=turns)])
+
+
+def only_the_crowds(events: Sequence[Event]) -> list[Event]:
+    """The control run has no change of the limit, so a plain race is left to `race`."""
+    crowds = [event for event in events if isinstance(event, Crowd)]
+    return [event for crowd in crowds for event in (Send(crowd.requests[0]), crowd)]
+
+
 def a_change(traffic: Traffic, request: Request) -> list[Event]:
     limit = max(1, round(request.rate.limit * log_uniform(traffic.random, 0.25, 2)))
     new = traffic.request(Rate(limit, request.rate.period))
@@ -107,6 +130,7 @@ PROMISE = Promise(
     "more than both limits together.",
     rules=[the_new_limit_governs, a_change_earns_nothing],
     quick_examples=[lowered_and_raised],
-    examples=[busy_users, small_and_large_changes, a_rolling_deploy],
+    examples=[busy_users, small_and_large_changes, a_rolling_deploy, a_crowd_meets_the_change],
     accidents=[a_change],
+    control=only_the_crowds,
 )

@@ -8,6 +8,7 @@ import random
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Literal
 
 from ratetraps.lab import Call, Lab
@@ -88,6 +89,7 @@ class Crowd(Concurrent):
     """Requests that all arrive in the same microsecond."""
 
     order: Order = "in lockstep"
+    turns_each: int | None = None  # the order lasts for so long. Then they finish one by one
 
     def run(self, runner: Runner) -> None:
         runner.prepare(*self.requests)
@@ -96,7 +98,8 @@ class Crowd(Concurrent):
         with lab.trace.folded(len(self.requests) > _SHOWN_WHOLE):
             started = _start_at_once(runner, self.requests)
             until = lab.now + HOSTILE_SECONDS
-            for call in ORDERS[self.order](lab, [one.call for one in started]):
+            turns = self.turns_each * len(started) if self.turns_each else None
+            for call in islice(ORDERS[self.order](lab, [one.call for one in started]), turns):
                 call.advance()
                 if lab.now > until:
                     break
