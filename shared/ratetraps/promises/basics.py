@@ -64,8 +64,8 @@ def other_users_in_between(traffic: Traffic) -> Scenarios:
 
 
 def a_burst_after_light_use(traffic: Traffic) -> Scenarios:
-    """Unused quota must not build up. Each of 30 single requests comes just before a TTL of one
-    period would end, or one of two periods."""
+    """Unused quota must not build up beyond the limit. Each of 30 single requests comes just before
+    a TTL would end, if that is one period long or two."""
     ana = traffic.request()
     for periods in (0.9, 1.9):
         yield Scenario([Send(ana, 30, periods * ana.rate.period), drain(ana)])

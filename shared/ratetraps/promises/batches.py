@@ -177,7 +177,7 @@ PROMISE = Promise(
     title="Taking tokens in batches",
     goal="Take tokens from Redis in batches of up to 10, so that a burst sends at most one command "
     "for every two admissions. Spend a token within 1 s of taking it, or not at all. Never refuse "
-    "a user who has used under half of the limit. A token counts as used if it admitted a "
+    "a user who has used under half of the limit. A token counts as used if it was spent on a "
     "request, or was taken in the last second.",
     rules=[
         *race.RACE_RULES,

@@ -47,7 +47,7 @@ def where_a_count_may_be_lost(traffic: Traffic) -> Scenarios:
 
 
 def a_later_edge(traffic: Traffic) -> Scenarios:
-    """Single requests keep her keys alive for three windows. Then come bursts on both sides of
+    """Single requests keep a user's keys alive for three windows. Then come bursts on both sides of
     an edge. What a limiter stored at an earlier edge must not count at this one."""
     ana = traffic.request()
     single, after_the_edge = Send(ana), to_edge(ana.rate, before=False)

@@ -141,8 +141,9 @@ def a_long_stay(traffic: Traffic) -> Scenarios:
 def many_users_leave(traffic: Traffic) -> Scenarios:
     """A clean-up must keep pace with new users. The user cam makes one request for each user who
     has left. So it is enough if each request removes one user's data. At the end, only ben's data
-    may be left. The test lasts for 12 periods, so 100 users in each period are not enough."""
-    users, rate = 1250, Rate(12_500, HOUR)
+    may be left."""
+    users = 900  # one request may remove them one by one, and the lab allows it 1,000 commands
+    rate = Rate(5 * users, HOUR)  # cam's requests then take under half a period
     new, cam, ben = (traffic.request(rate, name) for name in (NEW_USER, "cam", "ben"))
     events = [Send(new, users), _stays_active(cam), Send(cam, users, 2 * cam.longest.interval)]
     ending = [to_edge(ben.longest, before=False), Send(ben), _stays_active(ben), RecordKeys()]

@@ -20,6 +20,7 @@ from ratetraps.search.traffic import (
     drain,
     pace,
     repeated_drains,
+    spend_all_but,
     to_edge,
     to_expiry,
 )
@@ -134,10 +135,10 @@ def fast_polling(traffic: Traffic) -> Scenarios:
 
 
 def a_refusal_just_too_early(traffic: Traffic) -> Scenarios:
-    """A server may remember a refusal for as long as a token takes. So one request comes a quarter
-    of that time too early, and the next comes a quarter of that time after an admission is due."""
+    """Some servers wrongly remember every refusal for as long as a token takes. So one request is
+    a quarter of that time too early. The next comes as long after an admission is due."""
     ana = traffic.request()
-    start, quarter = [to_edge(ana.rate, before=False), drain(ana)], ana.rate.interval / 4
+    start, quarter = [to_edge(ana.rate, before=False), spend_all_but(ana, 0)], ana.rate.interval / 4
     # A bucket has room after one token's time, a log after a period, a sliding counter after both.
     for due in (ana.rate.interval, ana.rate.period, ana.rate.period + ana.rate.interval):
         too_early = Send(ana, gap=due - quarter, shown=1)

@@ -86,10 +86,11 @@ class InEveryOrder(Concurrent):
 
 @dataclass(frozen=True)
 class Crowd(Concurrent):
-    """Requests that all arrive in the same microsecond."""
+    """Requests that all arrive in the same microsecond. With `turns_each`, the order ends after so
+    many turns for each request. The requests then finish one after another."""
 
     order: Order = "in lockstep"
-    turns_each: int | None = None  # the order lasts for so long. Then they finish one by one
+    turns_each: int | None = None
 
     def run(self, runner: Runner) -> None:
         runner.prepare(*self.requests)

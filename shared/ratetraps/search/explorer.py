@@ -136,9 +136,9 @@ class Explorer:
             findings = [found for found in findings if found.baseline_name not in self.ignored]
             if not findings:
                 continue
-            if with_control and self.promise.control and not history.stop:
-                plain = scenario.with_only(self.promise.control(list(scenario)))
-                control = control or self._run(plain, Runner(self.subject))
+            make_control = self.promise.control if with_control and not history.stop else None
+            if make_control and (plain := make_control(list(scenario))):
+                control = control or self._run(scenario.with_only(plain), Runner(self.subject))
                 if not control.stop and any(rule(control)):
                     continue
             first = min(findings, key=lambda found: found.outcome.call if found.outcome else 0)
