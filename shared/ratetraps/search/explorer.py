@@ -22,7 +22,8 @@ from ratetraps.search.runner import Choices, EventEnd, Runner
 from ratetraps.search.scenario import Scenario
 from ratetraps.subject.file import Subject
 
-_MAX_TIMERS_TO_CONFIRM = 50_000  # in one run, which then takes some seconds
+# The most timers that fire on time, to confirm a finding. Such a run takes some seconds.
+_MAX_TIMERS_IN_A_WAIT, _MAX_TIMERS_IN_A_RUN = 10_000, 50_000
 
 
 class OutOfRequests(Exception):
@@ -96,15 +97,13 @@ class Explorer:
 
     def confirmed(self, failure: Failure | None, *, with_control: bool) -> Failure | None:
         """The lab makes timers late, and that may cause a finding. So the variant runs again with
-        ten times as many timers on time. This repeats until none is late, or until a run would need
-        too many timers.
+        more timers on time. This repeats until none is late, or until no more fit into a run.
 
         If later runs show the same finding, it returns the earlier run, which is quicker to repeat.
         Its count of late timers is that of the last run."""
         latest = failure
         while failure and latest:
-            more = replace(latest.scenario, timers_on_time=10 * latest.scenario.timers_on_time)
-            if not 0 < more.timers_on_time * latest.late_timer_count <= _MAX_TIMERS_TO_CONFIRM:
+            if not (more := _with_more_timers(latest)):
                 return failure._replace(late_timer_count=latest.late_timer_count)
             choices = latest.choices  # they may no longer fit, just as for another file
             latest = self.failure_in(more, choices, with_control=with_control, from_other_file=True)
@@ -149,6 +148,15 @@ class Explorer:
             raise (UnansweredInOutage if runner.history.outages else Unanswered)(history.stop.text)
         self.runs += 1
         return None
+
+
+def _with_more_timers(failure: Failure) -> Scenario | None:
+    """Ten times as many are on time, or as many as fit. Under twice as many are not worth a run."""
+    if not failure.late_timer_count:
+        return None
+    before, fit = failure.scenario.timers_on_time, _MAX_TIMERS_IN_A_RUN // failure.late_timer_count
+    on_time = min(10 * before, fit, _MAX_TIMERS_IN_A_WAIT)
+    return replace(failure.scenario, timers_on_time=on_time) if on_time >= 2 * before else None
 
 
 def _time_of(found: Finding) -> float:
