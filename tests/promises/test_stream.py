@@ -56,6 +56,11 @@ def test_a_greater_budget_runs_more_scenarios(lab):
     assert none < some < more
 
 
+@pytest.mark.slow
+def test_a_large_scenario_does_not_kill_more_servers_than_the_lab_has(lab):
+    assert audit(lab, SOUND, "crash:search.301").verdict == "kept"
+
+
 def test_the_generator_alone_finds_a_bug_and_its_replay_string_holds_the_seed(lab):
     source = Source.read(find_trap("window_edge").buggy, "allow(redis, user, limit, period)")
     promise = PROMISES["edge"]

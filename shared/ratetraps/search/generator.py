@@ -22,6 +22,7 @@ from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
 
 FIRST_SIZE, GROWTH = 20, 4  # requests in the first scenario, and how many more in each next one
 ACCIDENT_CHANCE = 0.4  # before each move
+MAX_ACCIDENTS = 20  # in one scenario. Each may kill a server, and a run can start only 26
 MAX_PERIOD = 31 * DAY
 MAX_CROWD = 50
 # The scenarios take turns with these ranges of periods, so that a small budget tries them all.
@@ -138,10 +139,13 @@ def generate(
 
     ana, ben = draw("ana", PERIODS[number % len(PERIODS)]), draw("ben", random.choice(PERIODS))
     users, room = [ana, ana, ana, ben] if workload.second_user else [ana], size
+    accidents_left = MAX_ACCIDENTS if accidents else 0
     for _ in range(size):  # at a high limit that an audit has fixed, few moves may fit
         if room <= 0:
             break
-        moves = accidents if accidents and random.random() < ACCIDENT_CHANCE else workload.moves
+        moves = workload.moves
+        if accidents_left and random.random() < ACCIDENT_CHANCE:
+            moves, accidents_left = accidents, accidents_left - 1
         request = random.choice(users).varied(random).on(random.randrange(workload.servers))
         drawn = random.choice(moves)(traffic, request)
         if (requests := sum(event.request_count for event in drawn)) <= room + size:
