@@ -156,7 +156,7 @@ def test_a_delayed_command_is_harmless_where_the_stored_time_only_advances(lab, 
 def test_a_promise_that_cannot_be_sent_to_a_worker_runs_in_the_lab_itself(lab):
     trap = find_trap("double_spend")
     check = replace(trap.check(trap.fixed, "race"), quick=True)
-    check = replace(check, promise=replace(check.promise, control=lambda events: events))
+    check = replace(check, promise=replace(check.promise, controls=[lambda events, _: events]))
     with ParallelLab(lab.backend) as parallel:
         parallel.start_workers(1)
         parallel._jobs.put((check, result := Future()))

@@ -15,6 +15,7 @@ from ratetraps.search.accidents import (
     Kill,
     TakeSteps,
 )
+from ratetraps.search.control import without_accidents
 from ratetraps.search.events import Pause, Send, Unjudged
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, any_pause
@@ -22,7 +23,7 @@ from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.runner import Runner
-from ratetraps.search.scenario import Event, Scenario, on_one_healthy_server
+from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, drain, spend_all_but, to_edge, to_expiry
 from ratetraps.subject.rate import WEEK, Rate
 
@@ -136,5 +137,5 @@ PROMISE = Promise(
     examples=[key_expires, other_paths, heavy_users, the_user_does_not_pause],
     workload=Workload(wrap=then_return),
     accidents=[a_crash],
-    control=on_one_healthy_server,
+    controls=[without_accidents],
 )

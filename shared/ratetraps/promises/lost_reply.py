@@ -6,13 +6,14 @@ from itertools import product
 
 from ratetraps.promises import rules
 from ratetraps.search.accidents import EVERY_STEP, During, ForgetScripts, LoseReply
+from ratetraps.search.control import without_accidents
 from ratetraps.search.events import Pause, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import Workload, slowed
 from ratetraps.search.history import History, by_quota
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import NEW_USER, Request
-from ratetraps.search.scenario import Event, Scenario, on_one_healthy_server
+from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Scenarios, Traffic, drain, long_pause
 from ratetraps.subject.rate import DAY, HOUR, Rate
 
@@ -111,5 +112,5 @@ PROMISE = Promise(
     examples=[an_idle_connection, overtaken_before_the_resend, many_at_a_fast_rate],
     workload=Workload(adjust=slowed, moves=[a_few_requests], wrap=then_count),
     accidents=[a_loss],
-    control=on_one_healthy_server,
+    controls=[without_accidents],
 )

@@ -7,6 +7,7 @@ from ratetraps.lab import Fault
 from ratetraps.lab.redis.faults import ERROR_REPLIES
 from ratetraps.promises import rules
 from ratetraps.search.accidents import EVERY_STEP, During, ForgetScripts, SetFault, StartServer
+from ratetraps.search.control import without_accidents
 from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import Repeat, Send
 from ratetraps.search.finding import Finding, finding
@@ -14,7 +15,7 @@ from ratetraps.search.generator import Workload, log_uniform
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import NEW_USER, Request
-from ratetraps.search.scenario import Event, Scenario, on_one_healthy_server
+from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import MANY, Scenarios, Traffic, drain, pace
 from ratetraps.subject.rate import DAY, HOUR, Rate
 
@@ -194,5 +195,5 @@ PROMISE = Promise(
     ],
     workload=Workload(moves=[new_users], wrap=with_recovery),
     accidents=[a_fault],
-    control=on_one_healthy_server,
+    controls=[without_accidents],
 )

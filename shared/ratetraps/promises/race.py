@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ratetraps.promises import rules
+from ratetraps.search.control import AT_THE_SAME_TIMES
 from ratetraps.search.crowd import Crowd, InEveryOrder, LosesConflicts, SustainedOverlap
 from ratetraps.search.events import Pause, Send
 from ratetraps.search.finding import Finding, finding
@@ -19,7 +20,7 @@ from ratetraps.search.generator import (
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
-from ratetraps.search.scenario import Scenario, compared_with_one_server, on_one_healthy_server
+from ratetraps.search.scenario import Scenario, compared_with_one_server
 from ratetraps.search.traffic import MANY, Scenarios, Traffic, drain, round_robin, spend_all_but
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
 
@@ -154,5 +155,5 @@ PROMISE = Promise(
         a_crowd_finds_old_data,
     ],
     workload=Workload(adjust=slowed, moves=[a_burst, a_crowd], wrap=in_any_deployment),
-    control=on_one_healthy_server,
+    controls=AT_THE_SAME_TIMES,
 )

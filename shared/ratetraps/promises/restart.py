@@ -7,9 +7,11 @@ from ratetraps.lab import Fault
 from ratetraps.promises import rules
 from ratetraps.promises.outage import RESUME_SECONDS
 from ratetraps.search.accidents import EVERY_STEP, During, ForgetScripts, SetFault
+from ratetraps.search.control import AT_THE_SAME_TIMES
 from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import Send, Unjudged
 from ratetraps.search.generator import Workload, a_crowd, slowed
+from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import NEW_USER, Request
 from ratetraps.search.scenario import Event, Scenario
@@ -17,7 +19,7 @@ from ratetraps.search.traffic import Scenarios, Traffic, drain, round_robin
 from ratetraps.subject.rate import DAY, HOUR, Rate
 
 
-def without_restarts(events: Sequence[Event]) -> list[Event]:
+def without_restarts(events: Sequence[Event], history: History) -> list[Event]:
     """A crowd stays a crowd, so that a plain race is not blamed on the lost scripts."""
     return [plain for e in events for plain in ([e] if isinstance(e, Crowd) else e.control())]
 
@@ -78,5 +80,5 @@ PROMISE = Promise(
     examples=[again_and_again, before_a_crowd, the_reload_fails, a_second_script],
     workload=Workload(adjust=slowed, servers=2),
     accidents=[a_restart],
-    control=without_restarts,
+    controls=[without_restarts, *AT_THE_SAME_TIMES],
 )

@@ -111,7 +111,7 @@ def a_crowd_meets_the_change(traffic: Traffic) -> Scenarios:
         yield Scenario([Send(old), Crowd(round_robin(new, 24, 2), turns_each=turns)])
 
 
-def only_the_crowds(events: Sequence[Event]) -> list[Event]:
+def only_the_crowds(events: Sequence[Event], history: History) -> list[Event]:
     """The control run has no change of the limit, so a plain race is left to `race`."""
     crowds = [event for event in events if isinstance(event, Crowd)]
     return [event for crowd in crowds for event in (Send(crowd.requests[0]), crowd)]
@@ -132,5 +132,5 @@ PROMISE = Promise(
     quick_examples=[lowered_and_raised],
     examples=[busy_users, small_and_large_changes, a_rolling_deploy, a_crowd_meets_the_change],
     accidents=[a_change],
-    control=only_the_crowds,
+    controls=[only_the_crowds],
 )

@@ -2,10 +2,11 @@
 
 from ratetraps.promises import rules
 from ratetraps.search.accidents import StartServer
+from ratetraps.search.control import AT_THE_SAME_TIMES
 from ratetraps.search.events import Pause, Send
 from ratetraps.search.generator import Workload, in_any_deployment
 from ratetraps.search.promise import Promise
-from ratetraps.search.scenario import Scenario, compared_with_one_server, on_one_healthy_server
+from ratetraps.search.scenario import Scenario, compared_with_one_server
 from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, drain, spend_all_but, to_edge
 from ratetraps.subject.rate import HOUR, TEN_A_MINUTE, Rate
 
@@ -65,5 +66,5 @@ PROMISE = Promise(
     quick_examples=[four_servers],
     examples=[batches, a_remembered_refusal, forked_workers, odd_names, a_remembered_count],
     workload=Workload(servers=3, wrap=in_any_deployment),
-    control=on_one_healthy_server,
+    controls=AT_THE_SAME_TIMES,
 )

@@ -5,6 +5,7 @@ from itertools import product
 
 from ratetraps.promises import rules
 from ratetraps.search.accidents import Delay, During, StartServer
+from ratetraps.search.control import AT_THE_SAME_TIMES
 from ratetraps.search.events import Pause, Send
 from ratetraps.search.finding import Finding
 from ratetraps.search.generator import Workload, a_clock_step
@@ -15,7 +16,6 @@ from ratetraps.search.scenario import (
     Event,
     Scenario,
     compared_with_one_server,
-    on_one_healthy_server,
 )
 from ratetraps.search.traffic import Scenarios, Traffic, drain
 from ratetraps.subject.rate import DAY, Rate
@@ -76,5 +76,5 @@ PROMISE = Promise(
     examples=[days_of_skew, small_skew, delayed_command, another_users_clock],
     workload=Workload(servers=2),
     accidents=[a_clock_step],
-    control=on_one_healthy_server,
+    controls=AT_THE_SAME_TIMES,
 )

@@ -11,6 +11,7 @@ Start reading at promise.py, and then follow a check downwards:
     grading.py    checks several promises for one file
     check.py      checks one promise. stream.py and budget.py give it the scenarios
     explorer.py   runs one scenario in all its variants, and applies the rules
+    control.py    makes the runs that show whether the promise's accident caused a finding
     runner.py     plays one variant
     explain.py    shortens a failure, and makes its timeline
 """

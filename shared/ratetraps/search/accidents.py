@@ -233,6 +233,3 @@ class Delay(Pause):
         name = _interrupted(runner).driver.server.name
         runner.lab.trace.accident(f"{name}'s next command is delayed by {duration(self.seconds)}")
         super().run(runner)
-
-    def control(self) -> Sequence[Event]:
-        return [Pause(self.seconds)]

@@ -143,9 +143,6 @@ class SustainedOverlap(Concurrent):
             _finish_all(lab)
         runner.record_crowd(started)
 
-    def control(self) -> Sequence[Event]:
-        return [Send(request.on(0), gap=self.gap) for request in self.requests]
-
 
 @dataclass(frozen=True)
 class LosesConflicts(Event):
@@ -187,9 +184,6 @@ class LosesConflicts(Event):
         runner.record(first, in_crowd=True)
         if rivals > 2 and not runner.done:  # it had to try again, so see that it was counted
             Send(self.request, 2 * self.request.rate.limit, until_refused=True).run(runner)
-
-    def control(self) -> Sequence[Event]:
-        return [Send(self.request, self.rivals + 1, self.gap), Send(self.request, 2)]
 
 
 def _start_at_once(runner: Runner, requests: Sequence[Request]) -> list[Started]:

@@ -121,6 +121,14 @@ class Pause(Event):
 
 
 @dataclass(frozen=True)
+class PauseUntil(Event):
+    time: float  # in seconds since the run began
+
+    def run(self, runner: Runner) -> None:
+        runner.lab.wait_until(self.time)
+
+
+@dataclass(frozen=True)
 class PauseUntilEdge(Event):
     """Wait until `offset` seconds after the clock next reads a multiple of `period`."""
 

@@ -4,18 +4,20 @@ Most scenarios have one variant. One that leaves a choice open, such as the orde
 has one variant for each option. Three more kinds of run help to judge a variant:
 
 - The scenario's *comparison* runs first, if it has one. A rule reads both histories.
-- The promise's *control run* follows a finding. If it breaks the same rule, the finding is dropped.
+- The promise's *control runs* follow a finding. It is dropped if one breaks the same rule.
 - A finding that follows late timers must be *confirmed* by a run in which more of them are on time.
 """
 
 import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from ratetraps.lab import CannotJudge, Unanswered
 from ratetraps.lab.scheduler import MAX_TURNS, Prefix
-from ratetraps.search.finding import Finding, finding
+from ratetraps.search.control import Control
+from ratetraps.search.finding import Finding, Rule, finding
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.runner import Choices, EventEnd, Runner
@@ -126,20 +128,22 @@ class Explorer:
         self, scenario: Scenario, runner: Runner, comparison: History | None, with_control: bool
     ) -> Failure | None:
         history = replace(self._run(scenario, runner), comparison=comparison)
-        rules, servers, control = self.promise.rules, len(self.lab.servers), None
+        rules, servers = self.promise.rules, len(self.lab.servers)
+        controls = self.promise.controls if with_control and not history.stop else ()
         late = [*history.late_timers, *(comparison.late_timers if comparison else ())]
         if history.stop:  # the rules about the rest would misread a history that is cut short
             rules, history = [no_exception, *rules], History(stop=history.stop)
+
+        @cache
+        def control_run(control: Control) -> History:
+            plain = scenario.with_only(control(list(scenario), history))
+            return self._run(plain, Runner(self.subject))
+
         for rule in rules:
             findings = [replace(found, rule=rule.__name__) for found in rule(history)]
             findings = [found for found in findings if found.baseline_name not in self.ignored]
-            if not findings:
+            if not findings or any(_breaks(control_run(control), rule) for control in controls):
                 continue
-            make_control = self.promise.control if with_control and not history.stop else None
-            if make_control and (plain := make_control(list(scenario))):
-                control = control or self._run(scenario.with_only(plain), Runner(self.subject))
-                if not control.stop and any(rule(control)):
-                    continue
             first = min(findings, key=lambda found: found.outcome.call if found.outcome else 0)
             events = _events_needed(first, runner.event_ends)
             late_count = len(late) if late and min(late) <= _time_of(first) else 0
@@ -148,6 +152,11 @@ class Explorer:
             raise (UnansweredInOutage if runner.history.outages else Unanswered)(history.stop.text)
         self.runs += 1
         return None
+
+
+def _breaks(control_run: History, rule: Rule) -> bool:
+    """A run that made no request, or that stopped early, shows nothing."""
+    return bool(control_run.outcomes) and not control_run.stop and any(rule(control_run))
 
 
 def _with_more_timers(failure: Failure) -> Scenario | None:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from ratetraps.search.control import Control
 from ratetraps.search.finding import Rule
 from ratetraps.search.generator import Move, Workload
-from ratetraps.search.scenario import Event, Scenario
+from ratetraps.search.scenario import Scenario
 from ratetraps.search.traffic import Traffic
 
 # An example is a function. Its name says what it tries, and its docstring says why.
@@ -21,9 +22,7 @@ class Promise:
     examples: Sequence[Example] = ()
     workload: Workload = field(default_factory=Workload)
     accidents: Sequence[Move] = ()  # those that the generator may add to the traffic
-    # Turns a scenario's events into those of its control run, which has no accidents. If the
-    # control run breaks the same rule, the accident was not the cause, and the finding is dropped.
-    control: Callable[[Sequence[Event]], Sequence[Event]] | None = None
+    controls: Sequence[Control] = ()  # a finding is dropped if one of these runs has it too
     reads_script_calls: bool = False  # its rules need Step.scripted, which is slower
 
     def without(self, names: Collection[str]) -> "Promise":
