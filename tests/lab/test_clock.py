@@ -130,6 +130,54 @@ def test_a_command_held_by_the_lab_does_not_time_out(lab, program):
     assert request.error is None
 
 
+WAITS_AS_LONG_AS_THE_TIMEOUT = {
+    "threads": """
+        import time
+        from redis import Redis
+
+        def connect(url):
+            return Redis.from_url(url, socket_timeout=0.1, retry=None)
+
+        def get(redis):
+            return [redis.get("a"), redis.get("b")]
+
+        def sleep(redis):
+            time.sleep(0.1)
+            return [redis.get("c"), redis.get("d")]
+    """,
+    "tasks": """
+        import asyncio
+        from redis.asyncio import Redis
+
+        def connect(url):
+            return Redis.from_url(url, socket_timeout=0.1, retry=None)
+
+        async def get(redis):
+            return [await redis.get("a"), await redis.get("b")]
+
+        async def sleep(redis):
+            await asyncio.sleep(0.1)
+            return [await redis.get("c"), await redis.get("d")]
+    """,
+}
+
+
+@pytest.mark.parametrize("kind", WAITS_AS_LONG_AS_THE_TIMEOUT)
+@pytest.mark.parametrize("functions", [("get", "sleep"), ("sleep", "get")], ids="-".join)
+def test_nor_does_it_when_another_request_sleeps_for_as_long(lab, program, kind, functions):
+    loaded = program(WAITS_AS_LONG_AS_THE_TIMEOUT[kind])
+    for order in lab.every_order():
+        server = lab.server(loaded)
+        server.start("get")
+        server.finish()  # it now has a connection
+        with lab.at_once():
+            requests = [server.start(function) for function in functions]
+        order.run()
+        assert [[step.command[1] for step in request.steps] for request in requests] == [
+            {"get": [b"a", b"b"], "sleep": [b"c", b"d"]}[function] for function in functions
+        ], str(order)
+
+
 def test_a_stalled_command_times_out_on_the_labs_clock(lab, program):
     server = lab.server(program(IMPATIENT))
     lab.break_redis(Fault.STALLED)

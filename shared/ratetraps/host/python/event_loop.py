@@ -17,13 +17,24 @@ _real_sleep = asyncio.sleep
 _started_by: dict[asyncio.Task[Any], int] = {}
 
 
+def _next_timer(loop: Any) -> Any:
+    """Of a sleep and a timeout that end together, the lab must hear of the timeout."""
+    first = loop._scheduled[0] if loop._scheduled else None
+    if first and first._callback is _END_SLEEP:
+        for other in loop._scheduled:
+            ends_with_it = other.when() < first.when() + _CLOCK_RESOLUTION and not other.cancelled()
+            if ends_with_it and other._callback is not _END_SLEEP:
+                return other
+    return first
+
+
 class Selector(selectors.SelectSelector):
     """Where a loop waits: for its sockets, its next timer, or a callback from another thread."""
 
     def select(self, timeout: float | None = None) -> Ready:
         if timeout != 0 and not self._ready_sockets():
             loop: Any = asyncio.get_running_loop()
-            timer = loop._scheduled[0] if loop._scheduled else None
+            timer = _next_timer(loop)
             threads.block(
                 lambda: loop._ready or self._ready_sockets(),
                 timeout,

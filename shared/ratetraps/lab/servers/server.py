@@ -238,8 +238,7 @@ class Server:
         """Give the server turns until no reply is left for it. Its monotonic clock moves on by
         `at_least` microseconds, even if it has been standing still."""
         for _ in range(MAX_TURNS):
-            passed = self.clock.now - self._stopped_at
-            self.monotonic += max(at_least, min(passed, 1) if self._was_held else passed)
+            self.monotonic += max(at_least, self._monotonic_step())
             messages = self.proxy.replies + self._outbox
             self.proxy.replies, self._outbox, self.reusable, at_least = [], [], False, 0
             report = self._exchange(messages)
@@ -254,6 +253,14 @@ class Server:
             if not self.proxy.replies:
                 return
         raise Unanswered(_TOO_MANY_TURNS)
+
+    def _monotonic_step(self) -> int:
+        """The microseconds since the last turn. If a command was held, only one of them counts, so
+        that two readings differ. Even that one must not set off a timeout."""
+        passed = self.clock.now - self._stopped_at
+        if not self._was_held:
+            return passed
+        return 0 if self._timer and self._timer.after <= 1 else min(passed, 1)
 
     def _exchange(self, messages: list[ToServer]) -> Report:
         self.turns += 1
