@@ -95,6 +95,11 @@ def test_an_exception_in_a_control_run_does_not_stop_the_audit(lab):
     assert (verdict.verdict, verdict.finding.rule) == ("broken", "no_more_than_a_quota")
 
 
+def test_a_request_that_ended_before_those_that_overtook_it_does_not_hide_them(lab):
+    verdict = audit(lab, AWKWARD / "log_under_a_lock.py", "lost-reply:6", limit=5, period=1)
+    assert verdict.verdict == "kept", verdict.detail
+
+
 @pytest.mark.parametrize("option", ["--seed", "--budget"])
 @pytest.mark.parametrize("command", [["check", 2], ["build", "token-bucket"], ["audit"]])
 def test_a_negative_seed_or_budget_is_refused(command, option):

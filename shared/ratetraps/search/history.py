@@ -77,7 +77,7 @@ class Stop(NamedTuple):
 
 @dataclass
 class History:
-    outcomes: list[Outcome] = field(default_factory=list)  # in the order of recording
+    outcomes: list[Outcome] = field(default_factory=list)  # in the order in which they ended
     outages: list[Outage] = field(default_factory=list)
     deaths: list[Death] = field(default_factory=list)
     late_timers: set[float] = field(default_factory=set)  # see lab/timers.py

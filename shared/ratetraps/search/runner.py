@@ -5,8 +5,10 @@ comes. A run follows the choices that it is given, and takes the first option af
 option that it does not take becomes an alternative, which the explorer runs later.
 """
 
+from bisect import insort
 from collections.abc import Sequence
 from itertools import count
+from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from ratetraps.lab import Call, Fault
@@ -146,7 +148,7 @@ class Runner:
         circumstances = self.fault, call.id, in_crowd, was_connected, profile.healthy_seconds
         outcome = Outcome(request, call.started, ended, *answer, *circumstances)
         if self.judging:
-            self.history.outcomes.append(outcome)
+            insort(self.history.outcomes, outcome, key=attrgetter("ended"))
             if error:
                 self.stop(error, outcome)
         if outcome.admitted and server.alive:
