@@ -38,12 +38,13 @@ class Prefix(NamedTuple):
 
 
 class Schedule:
-    """If the prefix is `from_other_file`, its turns that do not fit this file are left out."""
+    """A prefix may come from a run that went differently, such as that of another file. With
+    `skip_impossible`, each of its turns is left out if that call cannot take a turn."""
 
     def __init__(
-        self, servers: Sequence[Server], prefix: Prefix, from_other_file: bool = False
+        self, servers: Sequence[Server], prefix: Prefix, skip_impossible: bool = False
     ) -> None:
-        self._servers, self._prefix, self._from_other_file = servers, prefix, from_other_file
+        self._servers, self._prefix, self._skip_impossible = servers, prefix, skip_impossible
         self.turns: list[str] = []
         self.alternatives: list[Prefix] = []
 
@@ -62,7 +63,7 @@ class Schedule:
                     f"the same test went differently the second time ({expected[turn]}, then "
                     f"{seen[turn]}): the file has state or randomness that the lab cannot reset"
                 )
-            while self._from_other_file and turn < len(planned) and planned[turn] not in costs:
+            while self._skip_impossible and turn < len(planned) and planned[turn] not in costs:
                 planned = planned[:turn] + planned[turn + 1 :]
             if turn < len(planned):
                 name = planned[turn]

@@ -180,7 +180,7 @@ PROMISE = Promise(
     "a user who has used under half of the limit. A token counts as used if it was spent on a "
     "request, or was taken in the last second.",
     rules=[
-        *race.RACE_RULES,
+        *race.WAITING_RULES,
         old_tokens_are_not_spent,
         batches_end,
         half_the_limit_is_safe,

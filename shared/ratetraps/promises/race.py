@@ -136,13 +136,14 @@ def sustained_overlap(traffic: Traffic) -> Scenarios:
     yield Scenario([SustainedOverlap(requests, gap=0.025, depth=4)])
 
 
-RACE_RULES = [rules.every_request_is_answered, waits_are_short]
+# Each request gets its answer, and soon.
+WAITING_RULES = [rules.every_request_is_answered, waits_are_short]
 PROMISE = Promise(
     title="Requests at the same time",
     goal="If two requests arrive together and one token is left, only one may pass. If there "
     "are tokens for all, all must pass. The requests may be on different servers, or in "
     "the threads or tasks of one server.",
-    rules=[*rules.COUNTING_RULES, rules.same_count_as_the_comparison, *RACE_RULES],
+    rules=[*rules.COUNTING_RULES, rules.same_count_as_the_comparison, *WAITING_RULES],
     quick_examples=[last_token, hot_key],
     examples=[
         several_servers,

@@ -21,7 +21,8 @@ from ratetraps.subject.rate import DAY, HOUR, Rate
 
 def without_restarts(events: Sequence[Event], history: History) -> list[Event]:
     """A crowd stays a crowd, so that a plain race is not blamed on the lost scripts."""
-    return [plain for e in events for plain in ([e] if isinstance(e, Crowd) else e.control())]
+    groups = ([event] if isinstance(event, Crowd) else event.as_plain_traffic() for event in events)
+    return [event for group in groups for event in group]
 
 
 def scripts_are_forgotten(traffic: Traffic) -> Scenarios:

@@ -251,7 +251,7 @@ def _unjustified(refusal: Outcome, counts: dict[Quota, int], had_used: str) -> F
         parts = [f"{part} ({label})" for part, label in zip(parts, labels, strict=True)]
     else:
         template += " The limit is {rate}."
-    facts = {"cost": refusal.request.cost, "counts": counts, "used": " and ".join(parts)}
+    facts = {"cost": refusal.request.cost, "used": " and ".join(parts)}
     return finding(template, refusal, (), must_be_admitted(refusal), **facts)
 
 

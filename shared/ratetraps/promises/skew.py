@@ -12,11 +12,7 @@ from ratetraps.search.generator import Workload, a_clock_step
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
-from ratetraps.search.scenario import (
-    Event,
-    Scenario,
-    compared_with_one_server,
-)
+from ratetraps.search.scenario import Event, Scenario, compared_with_one_server
 from ratetraps.search.traffic import Scenarios, Traffic, drain
 from ratetraps.subject.rate import DAY, Rate
 

@@ -57,12 +57,12 @@ def record_alike(lab: Lab, bug: Check, fix: Check, replay: str) -> Recording:
 
     explorer = Explorer(fix.promise, fix.source.load(lab))
     broken = explorer.failure_in(
-        failure.scenario, failure.choices, with_control=False, from_other_file=True
+        failure.scenario, failure.choices, with_control=False, skip_impossible=True
     )
 
     def rows_of_fix() -> list[Row]:
         """The request that went wrong with the bug is unfolded, but not marked."""
-        outcomes = run_with_trace(explorer.subject, failure, from_other_file=True).outcomes
+        outcomes = run_with_trace(explorer.subject, failure, skip_impossible=True).outcomes
         rows = rows_of_finding(lab.trace, replace(found, step=None, remark=""), outcomes)
         return [row._replace(marked=False) for row in rows]
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ratetraps.lab import DoesNotLoad, Fault
 from ratetraps.lab.lab import offset_words
 from ratetraps.lab.trace import duration
-from ratetraps.search.events import Pause, Send
+from ratetraps.search.events import Send
 from ratetraps.search.history import Death, Outage
 from ratetraps.search.request import Request
 from ratetraps.search.runner import Runner, Started
@@ -52,7 +52,7 @@ class During(Event):
     def simpler(self) -> Iterator[Event]:
         yield Send(self.request)
 
-    def control(self) -> Sequence[Event]:
+    def as_plain_traffic(self) -> Sequence[Event]:
         return on_one_healthy_server([*self.events, Send(self.request)])
 
 
@@ -85,7 +85,7 @@ class DuringExtraSteps(During):
 
 @dataclass(frozen=True)
 class Accident(Event):
-    def control(self) -> Sequence[Event]:
+    def as_plain_traffic(self) -> Sequence[Event]:
         return []
 
 
@@ -224,12 +224,13 @@ class LoseReply(Accident):
 
 
 @dataclass(frozen=True)
-class Delay(Pause):
+class Delay(Accident):
     """The next step is slow to reach Redis."""
 
+    seconds: float
     circumstance = "A command was delayed, so the time in it was old when it ran."
 
     def run(self, runner: Runner) -> None:
         name = _interrupted(runner).driver.server.name
         runner.lab.trace.accident(f"{name}'s next command is delayed by {duration(self.seconds)}")
-        super().run(runner)
+        runner.lab.wait(self.seconds)

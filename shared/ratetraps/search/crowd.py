@@ -51,7 +51,7 @@ class Concurrent(Event):
     def request_count(self) -> int:
         return len(self.requests)
 
-    def control(self) -> Sequence[Event]:
+    def as_plain_traffic(self) -> Sequence[Event]:
         """No more time passes than in the crowd itself."""
         return [Send(request.on(0), gap=0) for request in self.requests]
 
@@ -74,7 +74,7 @@ class InEveryOrder(Concurrent):
             runner.lab.wait(self.apart)
         started += _start_at_once(runner, self.requests[len(early) :])
         schedule = Schedule(
-            runner.lab.servers, runner.choose(Prefix(0, (), ())), runner.from_other_file
+            runner.lab.servers, runner.choose(Prefix(0, (), ())), runner.skip_impossible
         )
         try:
             schedule.run()

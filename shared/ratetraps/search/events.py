@@ -78,7 +78,7 @@ class Send(Event):
         is_short = self.request_count * abs(seconds) < self.request.rate.period / 500
         return replace(self, gap=abs(seconds)) if self.gap < abs(seconds) and is_short else self
 
-    def control(self) -> Sequence[Event]:
+    def as_plain_traffic(self) -> Sequence[Event]:
         return [replace(self, request=self.request.on(0), servers=1)]
 
 
@@ -105,7 +105,7 @@ class Repeat(Event):
         if self.times > 1:
             yield replace(self, times=self.times // 2)
 
-    def control(self) -> Sequence[Event]:
+    def as_plain_traffic(self) -> Sequence[Event]:
         return [replace(self, events=on_one_healthy_server(self.events))]
 
 

@@ -49,7 +49,7 @@ def broken(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> 
         explorer.lab.begin(recording=stream.promise.reads_script_calls, same_uptime=same_uptime)
         scenario, choices = failure.scenario, failure.choices
         return bool(
-            explorer.failure_in(scenario, choices, with_control=False, from_other_file=same_uptime)
+            explorer.failure_in(scenario, choices, with_control=False, skip_impossible=same_uptime)
         )
 
     explorer.max_requests = math.inf  # that maximum is for the search, which is over
@@ -86,11 +86,11 @@ def broken(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> 
 
 
 def run_with_trace(
-    subject: Subject, failure: Failure, *, last_call: int = 0, from_other_file: bool = False
+    subject: Subject, failure: Failure, *, last_call: int = 0, skip_impossible: bool = False
 ) -> History:
     """Run the events that show a failure. Their rows are then in the lab's trace."""
     subject.lab.begin()
-    runner = Runner(subject, failure.choices, last_call=last_call, from_other_file=from_other_file)
+    runner = Runner(subject, failure.choices, last_call=last_call, skip_impossible=skip_impossible)
     return failure.scenario.with_only(list(failure.scenario)[: failure.event_count]).run(runner)
 
 

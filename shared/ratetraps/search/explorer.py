@@ -91,10 +91,10 @@ class Explorer:
         choices: Choices,
         *,
         with_control: bool,
-        from_other_file: bool = False,
+        skip_impossible: bool = False,
     ) -> Failure | None:
         """Run only the variant that makes these choices."""
-        runner = Runner(self.subject, choices, from_other_file=from_other_file)
+        runner = Runner(self.subject, choices, skip_impossible=skip_impossible)
         return self._failure(scenario, runner, self._comparison(scenario), with_control)
 
     def confirmed(self, failure: Failure | None, *, with_control: bool) -> Failure | None:
@@ -108,7 +108,7 @@ class Explorer:
             if not (more := _with_more_timers(latest)):
                 return failure._replace(late_timer_count=latest.late_timer_count)
             choices = latest.choices  # they may no longer fit, just as for another file
-            latest = self.failure_in(more, choices, with_control=with_control, from_other_file=True)
+            latest = self.failure_in(more, choices, with_control=with_control, skip_impossible=True)
             if latest and str(latest.finding) != str(failure.finding):
                 failure = latest
         return None

@@ -45,7 +45,7 @@ class EventEnd(NamedTuple):
 
 class Runner:
     """With `last_call`, it stops once that call has ended, so that a timeline ends there.
-    Choices that are `from_other_file` are followed only as far as they fit this file."""
+    With `skip_impossible`, it leaves out the planned turns that this run cannot take."""
 
     def __init__(
         self,
@@ -53,9 +53,9 @@ class Runner:
         choices: Choices = (),
         *,
         last_call: int = 0,
-        from_other_file: bool = False,
+        skip_impossible: bool = False,
     ) -> None:
-        self.subject, self.lab, self.from_other_file = subject, subject.lab, from_other_file
+        self.subject, self.lab, self.skip_impossible = subject, subject.lab, skip_impossible
         self.history = History()
         self.choices: list[Choice] = []  # those that have been made
         self.alternatives: list[Choices] = []

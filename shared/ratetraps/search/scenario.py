@@ -33,8 +33,8 @@ class Event:
         """The same event, with its timing off by so much."""
         return self
 
-    def control(self) -> Sequence["Event"]:
-        """What stands for it in a control run. See `on_one_healthy_server`."""
+    def as_plain_traffic(self) -> Sequence["Event"]:
+        """Its requests and pauses, with no accident, no overlap and no second server."""
         return [self]
 
 
@@ -84,7 +84,7 @@ class Scenario:
 
 def on_one_healthy_server(events: Sequence[Event]) -> list[Event]:
     """The same traffic, one request at a time, on one server with a true clock and no accident."""
-    return [plain for event in events for plain in event.control()]
+    return [plain for event in events for plain in event.as_plain_traffic()]
 
 
 def compared_with_one_server(*events: Event) -> Scenario:
