@@ -38,7 +38,7 @@ def crowd(size):
 
 def broken_rule(lab, path, promise, events):
     subject = Source.read(path, PERIOD_IS_OPTIONAL).load(lab)
-    failure = Explorer(promise, subject).first_failure(Scenario(events), with_control=True)
+    failure = Explorer(promise, subject).first_failure(Scenario(events))
     return failure and failure.finding.rule
 
 

@@ -25,8 +25,7 @@ from ratetraps.live.plan import Test
 from ratetraps.live.run import Ended, Run
 from ratetraps.search.causes import cause_of
 from ratetraps.search.evidence import rows_of_finding
-from ratetraps.search.explorer import no_exception
-from ratetraps.search.finding import Finding
+from ratetraps.search.finding import Finding, apply_rules
 from ratetraps.search.history import History, Outcome
 from ratetraps.search.promise import Promise
 from ratetraps.search.verdict import Verdict
@@ -121,10 +120,7 @@ class LiveJudge:
         return Result(run, [], _IN_DOUBT if seen else run.obstacle)
 
     def _findings(self, history: History) -> list[Finding]:
-        rules = list(self.promise.rules)
-        if history.stop:  # the rules about the rest would misread a history that is cut short
-            rules, history = [no_exception], History(stop=history.stop)
-        return [replace(found, rule=rule.__name__) for rule in rules for found in rule(history)]
+        return [found for _, each in apply_rules(self.promise.rules, history) for found in each]
 
     def _broken(self, found: Finding, run: Run) -> Verdict:
         outcomes, self.answers = run.history.outcomes, run.trace.answers

@@ -56,9 +56,8 @@ def record_alike(lab: Lab, bug: Check, fix: Check, replay: str) -> Recording:
     failure = _with_fixed_pauses(stream.subject, simplest(stream, explorer, label, failure))
 
     explorer = Explorer(fix.promise, fix.source.load(lab))
-    broken = explorer.failure_in(
-        failure.scenario, failure.choices, with_control=False, skip_impossible=True
-    )
+    scenario = failure.scenario.without_control_runs()
+    broken = explorer.failure_in(scenario, failure.choices, skip_impossible=True)
 
     def rows_of_fix() -> list[Row]:
         """The request that went wrong with the bug is unfolded, but not marked."""

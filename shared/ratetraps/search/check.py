@@ -23,14 +23,12 @@ from ratetraps.search.explorer import (
     parse_choices,
 )
 from ratetraps.search.promise import Promise
-from ratetraps.search.stream import LABEL, Stream
+from ratetraps.search.stream import FIRST_LABEL, LABEL, Stream
 from ratetraps.search.verdict import Verdict
 from ratetraps.subject.broken import count
 from ratetraps.subject.file import Source
 
 DEFAULT_BUDGET = 600
-# The first scenario is the plainest form of the promise, so no control run excuses a finding in it.
-_FIRST = "0"
 
 Found = tuple[str, Failure]  # with the label of its scenario
 
@@ -88,10 +86,9 @@ class Check:
             raise CannotJudge("the replay string does not fit this file")
         lab.begin(recording=recording or self.promise.reads_script_calls)
         if choices := parse_choices(parts["choices"].split(".")[1:]):
-            failure = explorer.failure_in(scenario, choices, with_control=label != _FIRST)
-            failure = explorer.confirmed(failure, with_control=label != _FIRST)
+            failure = explorer.confirmed(explorer.failure_in(scenario, choices))
         else:
-            failure = explorer.first_failure(scenario, with_control=label != _FIRST)
+            failure = explorer.first_failure(scenario)
         return stream, explorer, label, failure
 
     def _begin(self, lab: Lab) -> tuple[Stream, Explorer]:
@@ -135,12 +132,12 @@ class Check:
             scenarios = chain(scenarios, generated_within_budget(stream, explorer, budget, seed))
         for label, scenario in scenarios:
             try:
-                while failure := explorer.first_failure(scenario, with_control=label != _FIRST):
+                while failure := explorer.first_failure(scenario):
                     yield label, failure
             except OutOfRequests:
                 not_run.append(label)
             # A limiter that never answers in an outage is reported by `outage` and `stall`.
             except (UnansweredInOutage, CatchingUp):
-                if label == _FIRST:
+                if label == FIRST_LABEL:
                     raise
                 not_run.append(label)

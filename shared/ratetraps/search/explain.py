@@ -29,7 +29,7 @@ def simplest(stream: Stream, explorer: Explorer, label: str, failure: Failure) -
         return failure
     shorter = shrink(explorer, _at_a_simpler_rate(stream, explorer, label, failure))
     with suppress(CannotJudge):  # shrinking makes longer pauses, and so more timers may be late
-        return explorer.confirmed(shorter, with_control=True) or failure
+        return explorer.confirmed(shorter) or failure
     return failure
 
 
@@ -38,7 +38,7 @@ def _at_a_simpler_rate(stream: Stream, explorer: Explorer, label: str, failure: 
         if scenario == failure.scenario:
             break
         with suppress(CannotJudge):
-            simpler = explorer.first_failure(scenario, with_control=True)
+            simpler = explorer.first_failure(scenario)
             if simpler and simpler.finding.rule == failure.finding.rule:
                 return simpler
     return failure
@@ -47,10 +47,8 @@ def _at_a_simpler_rate(stream: Stream, explorer: Explorer, label: str, failure: 
 def broken(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> Verdict:
     def fails_again(*, same_uptime: bool = False) -> bool:
         explorer.lab.begin(recording=stream.promise.reads_script_calls, same_uptime=same_uptime)
-        scenario, choices = failure.scenario, failure.choices
-        return bool(
-            explorer.failure_in(scenario, choices, with_control=False, skip_impossible=same_uptime)
-        )
+        scenario = failure.scenario.without_control_runs()
+        return bool(explorer.failure_in(scenario, failure.choices, skip_impossible=same_uptime))
 
     explorer.max_requests = math.inf  # that maximum is for the search, which is over
     if not fails_again():
@@ -106,9 +104,9 @@ def _timeline(subject: Subject, failure: Failure) -> tuple[list[Row], Cause | No
 
 def _needs_exact_timing(explorer: Explorer, failure: Failure) -> bool:
     """Whether the failure is gone when things happen a little later, and a little sooner."""
-    scenario = failure.scenario
+    scenario = failure.scenario.without_control_runs()
     for seconds in (_NUDGE, -_NUDGE):
         nudged = replace(scenario, events=[event.nudged(seconds) for event in scenario.events])
-        if nudged == scenario or explorer.failure_in(nudged, failure.choices, with_control=False):
+        if nudged == scenario or explorer.failure_in(nudged, failure.choices):
             return False
     return True

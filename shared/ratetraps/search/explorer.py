@@ -9,7 +9,8 @@ has one variant for each option. Three more kinds of run help to judge a variant
 """
 
 import heapq
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from typing import NamedTuple
 from ratetraps.lab import CannotJudge, Unanswered
 from ratetraps.lab.scheduler import MAX_TURNS, Prefix
 from ratetraps.search.control import Control
-from ratetraps.search.finding import Finding, Rule, finding
+from ratetraps.search.finding import Finding, Rule, apply_rules
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.runner import Choices, EventEnd, Runner
@@ -46,25 +47,15 @@ class Failure(NamedTuple):
     late_timer_count: int
 
 
-def no_exception(history: History) -> Iterator[Finding]:
-    """Every promise has this rule: a request must not fail."""
-    if (stop := history.stop) and stop.kind != "no answer":
-        raised = stop.kind == "exception"
-        template = "The request failed: {error}" if raised else "{error}"
-        if stop.fault:
-            template = "While Redis {fault.value}, a request must be admitted. " + template
-        yield finding(template, stop.outcome, error=stop.text, raised=raised, fault=stop.fault)
-
-
 class Explorer:
     def __init__(self, promise: Promise, subject: Subject) -> None:
         self.promise, self.subject, self.lab = promise, subject, subject.lab
         self.requests_made = 0
-        self.max_requests = float("inf")
+        self.max_requests = math.inf
         self.runs = 0  # that have been judged so far. Each variant of a scenario is one
         self.ignored: set[str] = set()  # findings, by their baseline names
 
-    def first_failure(self, scenario: Scenario, *, with_control: bool) -> Failure | None:
+    def first_failure(self, scenario: Scenario) -> Failure | None:
         """The first variant that fails. Those with the fewest pre-emptions are tried first."""
         comparison, turns = self._comparison(scenario), 0
         untried: list[tuple[int, str, Choices]] = [(0, "", ())]
@@ -76,8 +67,7 @@ class Explorer:
                     f"the requests can run in too many orders: {turns:,} steps did not try them all"
                 )
             runner = Runner(self.subject, heapq.heappop(untried)[2])
-            failure = self._failure(scenario, runner, comparison, with_control)
-            if failure := self.confirmed(failure, with_control=with_control):
+            if failure := self.confirmed(self._run_and_judge(scenario, runner, comparison)):
                 return failure
             turns += sum(len(c.turns) for c in runner.choices if isinstance(c, Prefix))
             for choices in runner.alternatives:
@@ -86,32 +76,22 @@ class Explorer:
         return None
 
     def failure_in(
-        self,
-        scenario: Scenario,
-        choices: Choices,
-        *,
-        with_control: bool,
-        skip_impossible: bool = False,
+        self, scenario: Scenario, choices: Choices, *, skip_impossible: bool = False
     ) -> Failure | None:
         """Run only the variant that makes these choices."""
         runner = Runner(self.subject, choices, skip_impossible=skip_impossible)
-        return self._failure(scenario, runner, self._comparison(scenario), with_control)
+        return self._run_and_judge(scenario, runner, self._comparison(scenario))
 
-    def confirmed(self, failure: Failure | None, *, with_control: bool) -> Failure | None:
+    def confirmed(self, failure: Failure | None) -> Failure | None:
         """The lab makes timers late, and that may cause a finding. So the variant runs again with
-        more timers on time. This repeats until none is late, or until no more fit into a run.
-
-        If later runs show the same finding, it returns the earlier run, which is quicker to repeat.
-        Its count of late timers is that of the last run."""
-        latest = failure
-        while failure and latest:
-            if not (more := _with_more_timers(latest)):
-                return failure._replace(late_timer_count=latest.late_timer_count)
-            choices = latest.choices  # they may no longer fit, just as for another file
-            latest = self.failure_in(more, choices, with_control=with_control, skip_impossible=True)
-            if latest and str(latest.finding) != str(failure.finding):
-                failure = latest
-        return None
+        more timers on time. This repeats until none is late, or until no more fit into a run."""
+        if not failure or not (more := _with_more_timers(failure)):
+            return failure
+        again = self.confirmed(self.failure_in(more, failure.choices, skip_impossible=True))
+        if again and str(again.finding) == str(failure.finding):
+            # The run with fewer timers shows the same, and is quicker to repeat.
+            return failure._replace(late_timer_count=again.late_timer_count)
+        return again
 
     def _comparison(self, scenario: Scenario) -> History | None:
         if not scenario.comparison:
@@ -124,39 +104,45 @@ class Explorer:
         self.requests_made += len(history.outcomes)
         return history
 
-    def _failure(
-        self, scenario: Scenario, runner: Runner, comparison: History | None, with_control: bool
+    def _run_and_judge(
+        self, scenario: Scenario, runner: Runner, comparison: History | None
     ) -> Failure | None:
         history = replace(self._run(scenario, runner), comparison=comparison)
-        rules, servers = self.promise.rules, len(self.lab.servers)
-        controls = self.promise.controls if with_control and not history.stop else ()
-        late = [*history.late_timers, *(comparison.late_timers if comparison else ())]
-        if history.stop:  # the rules about the rest would misread a history that is cut short
-            rules, history = [no_exception, *rules], History(stop=history.stop)
+        servers = len(self.lab.servers)  # read it now, as a control run starts others
+        if found := self._first_finding(scenario, history):
+            events, late = _events_needed(found, runner.event_ends), _late_timers(found, history)
+            return Failure(scenario, tuple(runner.choices), found, events, servers, late)
+        if history.stop and history.stop.kind == "no answer":
+            raise (UnansweredInOutage if history.outages else Unanswered)(history.stop.text)
+        self.runs += 1
+        return None
+
+    def _first_finding(self, scenario: Scenario, history: History) -> Finding | None:
+        """Of the first rule that is broken here, and in none of the control runs."""
+        controls = self.promise.controls if scenario.has_control_runs and not history.stop else ()
 
         @cache
         def control_run(control: Control) -> History:
             plain = scenario.with_only(control(list(scenario), history))
             return self._run(plain, Runner(self.subject))
 
-        for rule in rules:
-            findings = [replace(found, rule=rule.__name__) for found in rule(history)]
-            findings = [found for found in findings if found.baseline_name not in self.ignored]
-            if not findings or any(_breaks(control_run(control), rule) for control in controls):
-                continue
-            first = min(findings, key=lambda found: found.outcome.call if found.outcome else 0)
-            events = _events_needed(first, runner.event_ends)
-            late_count = len(late) if late and min(late) <= _time_of(first) else 0
-            return Failure(scenario, tuple(runner.choices), first, events, servers, late_count)
-        if history.stop and history.stop.kind == "no answer":
-            raise (UnansweredInOutage if runner.history.outages else Unanswered)(history.stop.text)
-        self.runs += 1
+        for rule, findings in apply_rules(self.promise.rules, history):
+            new = [found for found in findings if found.baseline_name not in self.ignored]
+            if new and not any(_breaks(control_run(control), rule) for control in controls):
+                return min(new, key=lambda found: found.outcome.call if found.outcome else 0)
         return None
 
 
 def _breaks(control_run: History, rule: Rule) -> bool:
     """A run that made no request, or that stopped early, shows nothing."""
     return bool(control_run.outcomes) and not control_run.stop and any(rule(control_run))
+
+
+def _late_timers(found: Finding, history: History) -> int:
+    """How many there were. It is 0 if all came after the requests that show the finding."""
+    late = [*history.late_timers, *(history.comparison.late_timers if history.comparison else ())]
+    ended = max(o.ended for o in [found.outcome, *found.related]) if found.outcome else math.inf
+    return len(late) if late and min(late) <= ended else 0
 
 
 def _with_more_timers(failure: Failure) -> Scenario | None:
@@ -166,13 +152,6 @@ def _with_more_timers(failure: Failure) -> Scenario | None:
     before, fit = failure.scenario.timers_on_time, _MAX_TIMERS_IN_A_RUN // failure.late_timer_count
     on_time = min(10 * before, fit, _MAX_TIMERS_IN_A_WAIT)
     return replace(failure.scenario, timers_on_time=on_time) if on_time >= 2 * before else None
-
-
-def _time_of(found: Finding) -> float:
-    """When the last request that shows it had ended."""
-    if not found.outcome:
-        return float("inf")
-    return max(outcome.ended for outcome in [found.outcome, *found.related])
 
 
 def _events_needed(found: Finding, event_ends: list[EventEnd]) -> int:

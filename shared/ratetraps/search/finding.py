@@ -1,6 +1,6 @@
 """How a history breaks a rule. A finding is data, and its message is made from that data."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from string import Formatter
 from typing import Any, NamedTuple
@@ -41,7 +41,7 @@ class Finding:
     allowance: Allowance | None
     step: int | None = None  # the request's step that went wrong, if it was not the answer
     remark: str = ""  # for the timeline, after the row that went wrong
-    rule: str = ""  # the explorer fills in the name of the rule's function
+    rule: str = ""  # `apply_rules` fills in the name of the rule's function
 
     def __str__(self) -> str:
         return _Words().format(self.template, **self.facts)
@@ -102,3 +102,22 @@ def finding(
             "time": clock_face(outcome.ended),
         } | facts
     return Finding(template, outcome, facts, related, allowance)
+
+
+def no_exception(history: History) -> Iterator[Finding]:
+    """Every promise has this rule: a request must not fail."""
+    if (stop := history.stop) and stop.kind != "no answer":
+        raised = stop.kind == "exception"
+        template = "The request failed: {error}" if raised else "{error}"
+        if stop.fault:
+            template = "While Redis {fault.value}, a request must be admitted. " + template
+        yield finding(template, stop.outcome, error=stop.text, raised=raised, fault=stop.fault)
+
+
+def apply_rules(rules: Sequence[Rule], history: History) -> Iterator[tuple[Rule, list[Finding]]]:
+    """Each rule with its findings. A rule would misread a history that is cut short. So the rules
+    then see only why it stopped."""
+    if history.stop:
+        rules, history = [no_exception, *rules], History(stop=history.stop)
+    for rule in rules:
+        yield rule, [replace(found, rule=rule.__name__) for found in rule(history)]

@@ -1,7 +1,7 @@
 """A scenario is immutable data: a list of events. See events.py, crowd.py and accidents.py."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from ratetraps.lab import DoesNotLoad, Unanswered
 from ratetraps.lab.timers import TIMERS_ON_TIME
@@ -51,6 +51,7 @@ class Scenario:
     ending: Sequence[Event] = ()
     comparison: Sequence[Event] = ()
     timers_on_time: int = TIMERS_ON_TIME
+    has_control_runs: bool = field(default=True, compare=False)  # see control.py
 
     def __iter__(self) -> Iterator[Event]:
         return iter([*self.set_up, *self.events, *self.ending])
@@ -62,6 +63,9 @@ class Scenario:
     def with_only(self, events: Sequence[Event]) -> "Scenario":
         """Other events, which run under the same conditions."""
         return Scenario(events, timers_on_time=self.timers_on_time)
+
+    def without_control_runs(self) -> "Scenario":
+        return replace(self, has_control_runs=False)
 
     def run(self, runner: Runner) -> History:
         runner.lab.reset()

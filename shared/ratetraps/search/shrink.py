@@ -33,7 +33,7 @@ def shrink(explorer: Explorer, failure: Failure) -> Failure:
             return False
         found, shorter = None, replace(failure.scenario, events=events)
         with suppress(CannotJudge):
-            found = one_rule.failure_in(shorter, (), with_control=True)
+            found = one_rule.failure_in(shorter, ())
         effort += sum(_START_EFFORT + server.turns for server in explorer.lab.servers)
         if found and found.finding.rule == name and _excess(found.finding) >= excess:
             failure = found

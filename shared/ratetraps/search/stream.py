@@ -18,6 +18,7 @@ from ratetraps.subject.file import Subject
 from ratetraps.subject.rate import TEN_A_MINUTE
 
 LABEL = re.compile(r"(?:search(?P<seed>\d{0,18})\.)?(?P<number>\d{1,4})", re.ASCII)
+FIRST_LABEL = "0"
 _MAX_SIMPLER_REQUESTS = 300
 
 
@@ -28,9 +29,12 @@ class Stream:
     subject: Subject
 
     def examples(self, *, only_quick: bool = False) -> Iterator[tuple[Example, Scenario]]:
-        others = [] if only_quick else self.promise.examples
-        for example in [*self.promise.quick_examples, *others]:
-            yield from ((example, scenario) for scenario in self._scenarios_of(example))
+        """The first scenario is the plainest form of the promise. So no control run excuses a
+        finding in it."""
+        examples = [*self.promise.quick_examples, *([] if only_quick else self.promise.examples)]
+        pairs = ((e, scenario) for e in examples for scenario in self._scenarios_of(e))
+        for number, (example, scenario) in enumerate(pairs):
+            yield example, scenario.without_control_runs() if number == 0 else scenario
 
     def generated(self, seed: int, number: int) -> Scenario:
         subjects = self.subject.with_each_rate_first()
