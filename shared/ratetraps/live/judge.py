@@ -127,7 +127,7 @@ class LiveJudge:
         cause = cause_of(found, outcomes, run.trace, stored=[])
         rows = rows_of_finding(run.trace, found, outcomes)
         detail = f"{found} {cause.sentence}" if cause else str(found)
-        if found.outcome and found.is_about_a_wait and not found.outcome.value:
+        if found.outcome and found.waited and not found.outcome.value:
             detail += " The audit then stopped waiting."
         kind = cause.kind if cause else None
         return Verdict(

@@ -96,8 +96,8 @@ def no_new_quota(history: History) -> Iterator[Finding]:
             if len(admitted) >= min(TRIES, rate.limit) and len(admitted) > earned:
                 template = "A client that has reached the limit gets in again if it {change}. It "
                 template += "must stay refused."
-                kind = visit.disguise.kind if visit.disguise else "IPv6"
-                yield finding(template, admitted[0], before[-1:], change=visit.change, variant=kind)
+                found = finding(template, admitted[0], before[-1:], change=visit.change)
+                yield replace(found, variant=visit.disguise.kind if visit.disguise else "IPv6")
 
 
 def clients_have_their_own_counts(history: History) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from ratetraps.lab.trace import clock_face
 from ratetraps.promises.outage import flapping
 from ratetraps.search.accidents import SetFault, StartServer
 from ratetraps.search.events import Pause, Send
-from ratetraps.search.finding import Finding, finding
+from ratetraps.search.finding import Facts, Finding, finding
 from ratetraps.search.generator import Workload
 from ratetraps.search.history import History, split_at_pauses
 from ratetraps.search.promise import Promise
@@ -48,9 +48,9 @@ def each_outage_is_reported(history: History) -> Iterator[Finding]:
             elif history.output:
                 template += " Hint: use logging.warning or console.warn. These do not count: "
                 template += "print, a lower level, and a logger that is switched off."
-            facts = {"errors": errors, "others": len(during) - errors, "fault": first.fault}
-            began = clock_face(first.started)
-            yield finding(template, later[-1], [*warned, first], None, since=began, **facts)
+            facts: Facts = {"errors": errors, "others": len(during) - errors}
+            facts["since"] = clock_face(first.started)
+            yield finding(template, later[-1], [*warned, first], fault=first.fault, **facts)
 
 
 def no_false_alarm(history: History) -> Iterator[Finding]:

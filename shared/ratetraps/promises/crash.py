@@ -58,7 +58,7 @@ def no_key_outlives_a_crash(history: History) -> Iterator[Finding]:
         harm = "{who} is locked out" if last.refused else "it stays in Redis"
         template = "The key {key} {life}, so " + harm + ". Every key must expire"
         template += " within five periods and a minute." if found.facts["has_ttl"] else "."
-        yield finding(template, last if last.refused else None, **found.facts)
+        yield finding(template, last if last.refused else None, key=found.key, **found.facts)
 
 
 def nobody_is_locked_out(history: History) -> Iterator[Finding]:

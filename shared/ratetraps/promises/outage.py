@@ -27,14 +27,11 @@ DOUBLINGS = 24  # a pause of 1 ms that doubles so often lasts for over four hour
 
 def admits_under_the_limit(history: History) -> Iterator[Finding]:
     for found in [*rules.a_whole_quota(history), *rules.refusals_follow_requests(history)]:
-        fault = found.outcome and found.outcome.fault
-        yield (
-            found.within(
-                "While Redis {fault.value}, users under the limit must be admitted.", fault=fault
-            )
-            if fault
-            else found
-        )
+        if found.outcome and found.outcome.fault:
+            context = "While Redis {fault.value}, users under the limit must be admitted."
+            yield replace(found.within(context), fault=found.outcome.fault)
+        else:
+            yield found
 
 
 def limiting_resumes(history: History) -> Iterator[Finding]:

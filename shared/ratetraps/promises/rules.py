@@ -8,9 +8,10 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from itertools import accumulate, groupby
+from typing import NamedTuple
 
 from ratetraps.lab.trace import clock_face
-from ratetraps.search.finding import Allowance, Finding, finding
+from ratetraps.search.finding import Allowance, Facts, Finding, finding
 from ratetraps.search.history import History, Outcome, by_quota, spent, split_at_pauses
 from ratetraps.search.request import Quota
 from ratetraps.subject.driver import LATENCY
@@ -22,8 +23,13 @@ MAX_WAIT_SECONDS = 5  # for one request, as for a lock, while Redis is well
 # Seconds. A message also counts the admissions that come this soon after the first wrong one.
 _SAME_BURST = 0.05
 
-# Admissions that break a bound: the index of the first, that of the last, and the most allowed.
-Excess = tuple[int, int, int]
+
+class Excess(NamedTuple):
+    """Admissions that break a bound. `first` and `last` are indexes among a quota's admissions."""
+
+    first: int
+    last: int
+    most: int  # that the bound allows
 
 
 def every_request_is_answered(history: History) -> Iterator[Finding]:
@@ -50,7 +56,7 @@ def within_the_rate(history: History, slack: float = MILLISECOND) -> Iterator[Fi
             seconds = outcome.ended - admitted[first].started + slack
             most = rate.limit + math.floor(seconds / rate.interval) + 1
             if totals[last + 1] - totals[first] > most:
-                excesses.append((first, last, most))
+                excesses.append(Excess(first, last, most))
         yield from _too_many(history, quota, admitted, excesses)
 
 
@@ -63,7 +69,7 @@ def within_fixed_windows(history: History) -> Iterator[Finding]:
                 first = bisect_left(totals, totals[last + 1] - bound) - 1  # the latest to exceed it
                 seconds = outcome.ended - admitted[first].started + _coarse_clock(quota.rate)
                 if bound >= (most := limit * (math.floor(seconds / period) + 2)):
-                    excesses.append((first, last, most))
+                    excesses.append(Excess(first, last, most))
                     break
         yield from _too_many(history, quota, admitted, excesses)
 
@@ -85,7 +91,7 @@ def no_more_than_a_quota(history: History) -> Iterator[Finding]:
                 if outcome.admitted:
                     admitted.append(outcome)
                     if (total := total + outcome.request.cost) > most:
-                        excesses.append((0, len(admitted) - 1, most))
+                        excesses.append(Excess(0, len(admitted) - 1, most))
             yield from _too_many(history, quota, admitted, excesses)
 
 
@@ -121,37 +127,51 @@ def _too_many(
     """It marks the first admission too many, and counts all of that burst."""
     if not excesses:
         return
-    wrong = admitted[excesses[0][1]]
-    in_burst = [e for e in excesses if admitted[e[1]].started < wrong.ended + _SAME_BURST]
+    wrong = admitted[excesses[0].last]
+    in_burst = [e for e in excesses if admitted[e.last].started < wrong.ended + _SAME_BURST]
     first, last, most = in_burst[-1]
     counted = admitted[first : last + 1]
+    names_owner = len({each.owner for each in by_quota(history.outcomes)}) > 1
+    yield _too_many_at_once(quota, wrong, counted, most) or _too_many_in_a_span(
+        quota, wrong, counted, most, names_owner=names_owner
+    )
+
+
+def _too_many_at_once(
+    quota: Quota, wrong: Outcome, counted: list[Outcome], most: int
+) -> Finding | None:
+    """The plainer message, for requests that ran together and spent the last tokens."""
+    crowd = [outcome for outcome in counted if outcome.in_crowd]
+    at_once = [o for o in crowd if o.started <= wrong.ended and wrong.started <= o.ended]
+    left = most - (len(counted) - len(at_once))
+    if spent(counted) != len(counted) or most != quota.rate.limit or not 0 < left < len(at_once):
+        return None
+    template = "{admitted} requests arrived together and were admitted, but {owner} had only "
+    template += "{left:token} left."
+    since = min(outcome.started for outcome in at_once)
+    allowance = Allowance(wrong.who, since, counted[-1].ended, len(at_once), left, left)
+    facts: Facts = {"admitted": len(at_once), "left": left, "rate": quota.rate}
+    return finding(template, wrong, counted, allowance, owner=quota.owner, **facts)
+
+
+def _too_many_in_a_span(
+    quota: Quota, wrong: Outcome, counted: list[Outcome], most: int, *, names_owner: bool
+) -> Finding:
     total, began, ended = spent(counted), counted[0].started, counted[-1].ended
-    allowance: Allowance | None = Allowance(wrong.who, began, ended, len(counted), most=most)
-    whose = "by {owner} " if len({q.owner for q in by_quota(history.outcomes)}) > 1 else ""
+    facts: Facts = {"admitted": total, "most": most, "rate": quota.rate, "owner": quota.owner}
+    facts |= {"start": clock_face(began), "end": clock_face(ended)}
+    facts |= {"seconds": round(ended - began, 1)}
     span = "in one burst at {start}" if ended - began < 0.1 else "within {seconds:duration}"
     if ended - began >= 0.1 and ended < DAY:
         span += ", from {start} to {end}"
-    template = "{admitted} requests " + whose + "were admitted " + span
-    template += ". At {rate}, at most {most} may be admitted in that time."
-    crowd = [outcome for outcome in counted if outcome.in_crowd]
-    at_once = [o for o in crowd if o.started <= wrong.ended and wrong.started <= o.ended]
-    left = most - (total - len(at_once))
-    if total != len(counted):
+    if total != len(counted):  # an Allowance counts requests, so costs get none
         template = "Requests with a total cost of {admitted} were admitted " + span
         template += ". At {rate}, the total may be at most {most}."
-        allowance = None  # it counts requests, and not their costs
-    elif 0 < left < len(at_once) and most == quota.rate.limit:
-        template = "{at_once} requests arrived together and were admitted, but {owner} had only "
-        template += "{left:token} left."
-        since = min(outcome.started for outcome in at_once)
-        allowance = Allowance(wrong.who, since, ended, len(at_once), left, left)
-    facts = {"admitted": total, "most": most, "rate": quota.rate, "owner": quota.owner}
-    facts |= {
-        "start": clock_face(began),
-        "end": clock_face(ended),
-        "seconds": round(ended - began, 1),
-    }
-    yield finding(template, wrong, counted, allowance, **facts, at_once=len(at_once), left=left)
+        return finding(template, wrong, counted, **facts)
+    template = "{admitted} requests " + ("by {owner} " if names_owner else "") + "were admitted "
+    template += span + ". At {rate}, at most {most} may be admitted in that time."
+    allowance = Allowance(wrong.who, began, ended, total, most=most)
+    return finding(template, wrong, counted, allowance, **facts)
 
 
 # A refusal needs a reason. Of a request's quotas, one with a reason is enough.
@@ -203,32 +223,39 @@ def _most_held(counted: list[Outcome], refusal: Outcome, rate: Rate) -> float:
     """The most that a sound algorithm could count against the user at a refusal.
 
     A bucket, a log or a window counts no more than the last period's requests. We allow 1.1
-    periods, for a window that is made of small ones. A sliding counter counts its current window
-    and a part of the one before, and that window may have begun at any time in the last period.
+    periods, for a window that is made of small ones. Only a sliding counter counts older ones.
     """
-    period, slack = rate.period, _coarse_clock(rate)
 
-    def first_within(seconds: float) -> int:
-        return bisect_left(counted, refusal.started - seconds, key=lambda o: o.ended)
+    def first_within(periods: float) -> int:
+        return bisect_left(counted, refusal.started - periods * rate.period, key=lambda o: o.ended)
 
     end = bisect_left(counted, refusal.ended, key=lambda o: o.ended)
     while end < len(counted) and counted[end].started <= refusal.ended:
-        end += 1
-    if _is_full(at_least := end - first_within(1.1 * period) - 1, rate):  # a short cut
+        end += 1  # this request ran at the same time as the refusal
+    if _is_full(at_least := end - first_within(1.1) - 1, rate):  # a short cut
         return at_least
-    recent = [o for o in counted[first_within(2.1 * period) : end] if o is not refusal]
+    recent = [o for o in counted[first_within(2.1) : end] if o is not refusal]
     aged = sorted((max(0, refusal.started - o.ended), o.request.cost) for o in recent)
-    totals = [0, *accumulate(cost for _, cost in aged)]
+    in_the_last_period = sum(cost for age, cost in aged if age <= 1.1 * rate.period)
+    return max(in_the_last_period, *_sliding_counter_estimates(aged, rate))
+
+
+def _sliding_counter_estimates(aged: list[tuple[float, int]], rate: Rate) -> Iterator[float]:
+    """`aged` has the age and the cost of each request, the youngest first.
+
+    At 10 a minute, take a window that began 15 s ago. A sliding counter counts all of its requests,
+    and 75% of those in the window before. We do not know when the limiter's windows begin. So
+    there is one estimate for each time at which a request would move to another window.
+    """
+    period, totals = rate.period, [0, *accumulate(cost for _, cost in aged)]
 
     def within(seconds: float) -> int:
         return totals[bisect_right(aged, (seconds, math.inf))]
 
-    most: float = within(1.1 * period)
     for window_age in {0, *(age % period for age, _ in aged)}:
         current = within(window_age)
         previous = within(window_age + period + MILLISECOND) - current
-        most = max(most, current + previous * min(1, 1 - (window_age - slack) / period))
-    return most
+        yield current + previous * min(1, 1 - (window_age - _coarse_clock(rate)) / period)
 
 
 def _is_full(held: float, rate: Rate) -> bool:
@@ -251,8 +278,8 @@ def _unjustified(refusal: Outcome, counts: dict[Quota, int], had_used: str) -> F
         parts = [f"{part} ({label})" for part, label in zip(parts, labels, strict=True)]
     else:
         template += " The limit is {rate}."
-    facts = {"cost": refusal.request.cost, "used": " and ".join(parts)}
-    return finding(template, refusal, (), must_be_admitted(refusal), **facts)
+    cost, used = refusal.request.cost, " and ".join(parts)
+    return finding(template, refusal, (), must_be_admitted(refusal), cost=cost, used=used)
 
 
 def must_be_admitted(refusal: Outcome) -> Allowance:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from ratetraps.promises import rules
 from ratetraps.promises.expiry import most_bytes_after
 from ratetraps.search.events import Pause, RecordSize, Send
-from ratetraps.search.finding import Allowance, Finding, finding
+from ratetraps.search.finding import Allowance, Facts, Finding, finding
 from ratetraps.search.history import History, by_quota, spent
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
@@ -58,7 +58,7 @@ def about_the_limit(history: History) -> Iterator[Finding]:
             )
             bounds = PERIODS * least, PERIODS * most
             allowance = Allowance(last.who, since, last.ended, spent(counted), *bounds)
-            facts = {"asked": asked, "got": got, "least": least, "most": most}
+            facts: Facts = {"asked": asked, "got": got, "least": least, "most": most}
             facts |= {"periods": PERIODS, "total": spent(counted)}
             yield finding(template, wrong[-1], counted, allowance, **facts)
 

@@ -35,7 +35,7 @@ def cause_of(
 ) -> Cause | None:
     """The other arguments are from the recorded run. `stored` has the keys at its end."""
     wrong = wrong_request(found, outcomes)
-    if wrong and found.is_about_a_wait:
+    if wrong and found.waited:
         return next(_of_a_long_wait(wrong, trace), None)
     if not wrong or not (allowance := found.allowance):
         return None

@@ -27,7 +27,7 @@ def _hints(found: Finding, rows: Sequence[Row], program: Program) -> Iterator[st
         yield "here `redis` is the client, not the package. Write `from redis import RedisError`"
     outcome = found.outcome
     if not program.is_node:
-        waited_in_a_crowd = found.is_about_a_wait and outcome and outcome.in_crowd
+        waited_in_a_crowd = found.waited and outcome and outcome.in_crowd
         if waited_in_a_crowd and "async def" in source and "time.sleep(" in source:
             yield "in an `async def`, time.sleep stops all requests. Use `await asyncio.sleep`"
         return

@@ -77,7 +77,7 @@ def broken(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> 
         detail,
         rows,
         replay,
-        error=found.exception,
+        error=found.error if found.is_exception else None,
         finding=found,
         cause=cause.kind if cause else None,
     )

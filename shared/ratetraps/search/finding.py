@@ -1,6 +1,6 @@
 """How a history breaks a rule. A finding is data, and its message is made from that data."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from string import Formatter
 from typing import Any, NamedTuple
@@ -9,6 +9,8 @@ from ratetraps.lab import Fault
 from ratetraps.lab.trace import clock_face, duration
 from ratetraps.search.history import History, Outcome
 from ratetraps.subject.broken import count
+
+Facts = dict[str, Any]  # the numbers and names that fill a template
 
 
 class Allowance(NamedTuple):
@@ -36,47 +38,27 @@ class _Words(Formatter):
 class Finding:
     template: str  # of the message: whole sentences that say what happened and what was expected
     outcome: Outcome | None  # of the request at which it went wrong
-    facts: Mapping[str, Any]  # the numbers and names that fill the template
+    facts: Facts
     related: Sequence[Outcome]  # the other requests that the timeline must show
     allowance: Allowance | None
+    fault: Fault | None = None  # what was wrong with Redis
+    key: str | None = None  # the key that the timeline follows. By default, the request's keys
+    waited: float | None = None  # seconds, if the request took too long
+    error: str | None = None  # why the request failed
+    is_exception: bool = False  # the error is an uncaught exception or a 5xx status
+    variant: str = ""  # for a baseline, which of several bugs that break the same rule this is
     step: int | None = None  # the request's step that went wrong, if it was not the answer
     remark: str = ""  # for the timeline, after the row that went wrong
     rule: str = ""  # `apply_rules` fills in the name of the rule's function
 
     def __str__(self) -> str:
-        return _Words().format(self.template, **self.facts)
-
-    # Besides filling the template, the facts below steer the explanation and the report.
-
-    @property
-    def fault(self) -> Fault | None:
-        """What was wrong with Redis."""
-        return self.facts.get("fault")
-
-    @property
-    def key(self) -> str | None:
-        """The Redis key that the timeline follows. By default it follows the request's keys."""
-        return self.facts.get("key")
-
-    @property
-    def error(self) -> str | None:
-        """Why the request failed."""
-        return self.facts.get("error")
-
-    @property
-    def exception(self) -> str | None:
-        """The same, but only if it was an uncaught exception or a 5xx status."""
-        return self.error if self.facts.get("raised") else None
-
-    @property
-    def is_about_a_wait(self) -> bool:
-        return "waited" in self.facts
+        fields = {"fault": self.fault, "key": self.key, "waited": self.waited, "error": self.error}
+        return _Words().format(self.template, **fields, **self.facts)
 
     @property
     def baseline_name(self) -> str:
         """It has none of the numbers of one run, so the same bug always has the same name."""
-        parts = [self.rule, self.fault and self.fault.name, self.facts.get("variant")]
-        return " ".join(filter(None, parts))
+        return " ".join(filter(None, [self.rule, self.fault and self.fault.name, self.variant]))
 
     def within(self, context: str, **facts: Any) -> "Finding":
         """The same finding, with a sentence of context before it."""
@@ -91,27 +73,29 @@ def finding(
     outcome: Outcome | None = None,
     related: Sequence[Outcome] = (),
     allowance: Allowance | None = None,
+    *,
+    fault: Fault | None = None,
+    key: str | None = None,
+    waited: float | None = None,
     **facts: Any,
 ) -> Finding:
-    """With a request, the template may also use its {who}, {rate} and {time}."""
+    """The template may use each named argument. With a request, it may also use {who}, {rate} and
+    {time}."""
     if outcome:
-        request = outcome.request
-        facts = {
-            "who": request.who,
-            "rate": request.rate,
-            "time": clock_face(outcome.ended),
-        } | facts
-    return Finding(template, outcome, facts, related, allowance)
+        usual = {"who": outcome.who, "rate": outcome.rate, "time": clock_face(outcome.ended)}
+        facts = usual | facts
+    return Finding(template, outcome, facts, related, allowance, fault, key, waited)
 
 
 def no_exception(history: History) -> Iterator[Finding]:
     """Every promise has this rule: a request must not fail."""
     if (stop := history.stop) and stop.kind != "no answer":
-        raised = stop.kind == "exception"
-        template = "The request failed: {error}" if raised else "{error}"
+        is_exception = stop.kind == "exception"
+        template = "The request failed: {error}" if is_exception else "{error}"
         if stop.fault:
             template = "While Redis {fault.value}, a request must be admitted. " + template
-        yield finding(template, stop.outcome, error=stop.text, raised=raised, fault=stop.fault)
+        found = finding(template, stop.outcome, fault=stop.fault)
+        yield replace(found, error=stop.text, is_exception=is_exception)
 
 
 def apply_rules(rules: Sequence[Rule], history: History) -> Iterator[tuple[Rule, list[Finding]]]:
