@@ -1,6 +1,6 @@
 """What a limiter must do. Each promise judges behaviour only, and accepts any sound algorithm.
 
-Each has a file, and a line in registry.py. rules.py has the rules that several share. The names
+Each has a file, and a line in registry.py. rules/ has the rules that several share. The names
 below are for the traps' tests.
 """
 

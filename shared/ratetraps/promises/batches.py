@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
-from ratetraps.promises import race, rules
+from ratetraps.promises import rules
 from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import Pause, Repeat, Send
 from ratetraps.search.finding import Finding, finding
@@ -180,7 +180,7 @@ PROMISE = Promise(
     "a user who has used under half of the limit. A token counts as used if it was spent on a "
     "request, or was taken in the last second.",
     rules=[
-        *race.WAITING_RULES,
+        *rules.WAITING_RULES,
         old_tokens_are_not_spent,
         batches_end,
         half_the_limit_is_safe,

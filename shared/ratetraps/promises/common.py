@@ -9,7 +9,7 @@ from dataclasses import replace
 from ratetraps.promises import basics, race, rules, shared
 from ratetraps.search.generator import PLAIN_MOVES, a_crowd
 
-COMMON_RULES = [*race.WAITING_RULES, *rules.WINDOW_RULES]
+COMMON_RULES = [*rules.WAITING_RULES, *rules.WINDOW_RULES]
 # These use only low limits. For a login or a cap on running requests, a sound answer may keep one
 # key for each token, and try them all.
 RACE_EXAMPLES = [

@@ -1,14 +1,12 @@
 """`race`: requests that run at the same time, in one server or in several."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 
 from ratetraps.promises import rules
 from ratetraps.search.control import AT_THE_SAME_TIMES
 from ratetraps.search.crowd import Crowd, InEveryOrder, LosesConflicts, SustainedOverlap
 from ratetraps.search.events import Pause, Send
-from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import (
     MAX_CROWD,
     Workload,
@@ -17,7 +15,6 @@ from ratetraps.search.generator import (
     in_any_deployment,
     slowed,
 )
-from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Scenario, compared_with_one_server
@@ -26,17 +23,6 @@ from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
 
 # At a fast rate, a limiter would earn a token while it sleeps on a lock, which would hide a race.
 SLOW = Rate(4, HOUR)
-
-
-def waits_are_short(history: History) -> Iterator[Finding]:
-    for outcome in history.outcomes:
-        if outcome.waited > rules.MAX_WAIT_SECONDS:
-            template = "A request"
-            if outcome.in_crowd:
-                template += " that ran at the same time as others"
-            template += " took {waited:duration}, although Redis was working. "
-            template += "It may take at most {most:duration}."
-            yield finding(template, outcome, waited=outcome.waited, most=rules.MAX_WAIT_SECONDS)
 
 
 def last_token(traffic: Traffic) -> Scenarios:
@@ -136,14 +122,12 @@ def sustained_overlap(traffic: Traffic) -> Scenarios:
     yield Scenario([SustainedOverlap(requests, gap=0.025, depth=4)])
 
 
-# Each request gets its answer, and soon.
-WAITING_RULES = [rules.every_request_is_answered, waits_are_short]
 PROMISE = Promise(
     title="Requests at the same time",
     goal="If two requests arrive together and one token is left, only one may pass. If there "
     "are tokens for all, all must pass. The requests may be on different servers, or in "
     "the threads or tasks of one server.",
-    rules=[*rules.COUNTING_RULES, rules.same_count_as_the_comparison, *WAITING_RULES],
+    rules=[*rules.COUNTING_RULES, rules.same_count_as_the_comparison, *rules.WAITING_RULES],
     quick_examples=[last_token, hot_key],
     examples=[
         several_servers,
