@@ -89,6 +89,32 @@ def test_a_promise_whose_first_scenario_cannot_run_is_not_kept(lab):
     assert (verdict.verdict, "more than 1000" in verdict.detail) == ("unknown", True)
 
 
+WINDOW = """
+    import time
+
+    def allow(redis, user, limit, period):
+        {first_line}
+        key = f"{{user}}:{{time.time() // period}}"
+        return redis.pipeline().incr(key).expire(key, period).execute()[0] <= limit
+"""
+
+
+def test_a_baseline_does_not_hide_that_a_search_stopped_after_an_accepted_finding(lab, write):
+    def edge(first_line, accepted):
+        path = write(WINDOW.format(first_line=first_line))
+        return next(
+            Audit(path, options=SearchOptions(baseline={"edge": accepted})).run(lab, "edge")
+        )
+
+    stops = "if period != 60: input()"
+    before = edge("pass", []).baseline_names
+    assert edge("pass", before).in_baseline
+    verdict = edge(stops, before)
+    assert (verdict.verdict, verdict.in_baseline) == ("unknown", False)
+    assert "waits for the keyboard" in verdict.detail
+    assert edge(stops, edge(stops, []).baseline_names).in_baseline
+
+
 def test_an_exception_in_a_control_run_does_not_stop_the_audit(lab):
     path = AWKWARD / "fails_after_many_refusals.py"
     verdict = audit(lab, path, "race:5", limit=12, period=86400)

@@ -112,17 +112,22 @@ class Check:
     def _with_all_findings(
         self, stream: Stream, explorer: Explorer, first: Found, later: Iterator[Found]
     ) -> Verdict:
-        """It explains the first finding that is not in the baseline, if there is one."""
+        """It explains the first finding that is not in the baseline, if there is one. A search
+        that cannot go on is like one more finding, whose name is "unknown"."""
         by_name: dict[str, Found] = {}
-        with suppress(CannotJudge):  # a later scenario may find that the limiter never answers
+        obstacle = ""
+        try:
             for label, failure in chain([first], later):
                 by_name[failure.finding.baseline_name] = label, failure
                 explorer.ignored.add(failure.finding.baseline_name)
+        except CannotJudge as error:
+            obstacle = str(error)
+        names = (*by_name, "unknown") if obstacle else (*by_name,)
         accepted = (self.options.baseline or {}).get(self.name, ())
-        shown = min(by_name, key=lambda name: name in accepted)
+        if (shown := min(names, key=lambda name: name in accepted)) == "unknown":
+            return Verdict(self.name, "unknown", obstacle)
         explorer.ignored.remove(shown)
-        verdict = explain.broken(stream, explorer, *by_name[shown])
-        return replace(verdict, baseline_names=tuple(by_name))
+        return replace(explain.broken(stream, explorer, *by_name[shown]), baseline_names=names)
 
     def _failures(self, stream: Stream, explorer: Explorer, not_run: list[str]) -> Iterator[Found]:
         """To get another failure, first have the explorer ignore the last one."""
