@@ -1,9 +1,10 @@
-"""A fixed window breaks `edge`. A control run must keep that from being blamed on a race."""
+"""Control runs keep one fault from being blamed on another promise, as a window's edge on a race."""
 
 from dataclasses import replace
 
 import pytest
 
+from ratetraps.audit.audit import Audit
 from ratetraps.promises.registry import PROMISES
 from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import Pause
@@ -56,3 +57,19 @@ def test_a_crowd_that_waits_past_a_windows_edge_is_no_race(lab, write, now, even
 def test_without_the_lock_it_is_a_race(lab, write):
     path = write(WINDOW.format(lock="nullcontext()", now="started"))
     assert broken_rule(lab, path, PROMISES["race"], crowd(10)) == "no_more_than_a_quota"
+
+
+def test_a_key_that_a_flood_leaves_without_any_crash_is_not_blamed_on_one(lab, write):
+    path = write('''
+        COUNT = """
+        local count = redis.call('INCR', KEYS[1])
+        if count == 1 then redis.call('EXPIRE', KEYS[1], ARGV[2]) end
+        if count == 10 * ARGV[1] then redis.call('SET', KEYS[2], 1) end
+        return count
+        """
+
+        def allow(redis, user, limit, period):
+            return redis.eval(COUNT, 2, f"count:{user}", f"abuser:{user}", limit, period) <= limit
+    ''')
+    verdicts = [next(Audit(path).run(lab, name)).verdict for name in ("expiry", "crash")]
+    assert verdicts == ["broken", "kept"]

@@ -82,6 +82,9 @@ class DuringExtraSteps(During):
             return None
         return started
 
+    def as_plain_traffic(self) -> Sequence[Event]:
+        return on_one_healthy_server([*self.events, Send(self.request, self.most)])
+
 
 @dataclass(frozen=True)
 class Accident(Event):
