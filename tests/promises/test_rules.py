@@ -5,6 +5,7 @@ import pytest
 from ratetraps.lab import Fault
 from ratetraps.promises import Rate, rules
 from ratetraps.promises.alert import each_outage_is_reported
+from ratetraps.promises.dark_launch import Dark, one_warning_names_the_user
 from ratetraps.promises.outage import answers_in_time
 from ratetraps.search.history import History, Outage, Outcome
 from ratetraps.search.request import Request
@@ -129,3 +130,11 @@ def test_an_outage_is_a_new_one_only_if_a_request_saw_redis_work(redis_worked_be
     later = [request(time) for time in range(3000, 3070, 5)]
     history = History([request(1, warnings=["down"]), *between, *later])
     assert any(each_outage_is_reported(history)) == redis_worked_between
+
+
+@pytest.mark.parametrize("call", [1, 2])
+def test_two_warnings_for_a_single_request_are_not_shared_with_the_crowd_after_it(call):
+    single = Outcome(Dark(), 0, 0, True, False, warnings=["ana", "ana"], call=call)
+    crowd = [Outcome(Dark(), 1, 1, True, False, call=call + n, in_crowd=True) for n in (1, 2)]
+    [found] = one_warning_names_the_user(History([single, *crowd]))
+    assert found.outcome.call == call

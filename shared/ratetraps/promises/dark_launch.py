@@ -55,7 +55,7 @@ def dark(limit: int, dark_limit: int, period: float, user: str = "ana") -> Dark:
 def _with_own_warnings(history: History) -> Iterator[Outcome]:
     """In a crowd, the lab cannot tell which request a late warning is about. So there each warning
     goes to the last admitted request that it names, and that has no warning yet."""
-    for _, group in groupby(history.outcomes, lambda outcome: outcome.in_crowd or outcome.call):
+    for _, group in groupby(history.outcomes, lambda o: "crowd" if o.in_crowd else o.call):
         outcomes = list(group)
         crowd = [outcome._replace(warnings=[]) for outcome in outcomes]
         for text in (text for outcome in outcomes for text in outcome.warnings):
