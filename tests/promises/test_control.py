@@ -1,4 +1,4 @@
-"""Control runs keep one fault from being blamed on another promise, as a window's edge on a race."""
+"""Control runs keep a fault from being blamed on the wrong promise."""
 
 from dataclasses import replace
 
