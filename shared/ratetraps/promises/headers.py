@@ -103,10 +103,10 @@ def retry_at_reset(request: Request) -> Retry:
 def a_whole_quota_and_a_wait(traffic: Traffic) -> Scenarios:
     """The quota is spent at the start of a window, or in two parts in the middle of one."""
     ana = traffic.request()
-    rest = [drain(ana), retry_at_reset(ana), drain(ana)]
-    yield Scenario(rest)
+    drains = [drain(ana), retry_at_reset(ana), drain(ana)]
+    yield Scenario(drains)
     half = Send(ana, ana.rate.limit // 2)
-    yield Scenario([traffic.some_time(ana), half, Pause(0.3 * ana.rate.period), *rest])
+    yield Scenario([traffic.some_time(ana), half, Pause(0.3 * ana.rate.period), *drains])
 
 
 def a_retry(traffic: Traffic, request: Request) -> list[Event]:

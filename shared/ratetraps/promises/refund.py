@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 from random import Random
 from typing import Self
 
@@ -10,18 +11,28 @@ from ratetraps.promises.common import COMMON_WORKLOAD, RACE_EXAMPLES
 from ratetraps.promises.in_flight import LONG_ID, Begin, End, end
 from ratetraps.search.accidents import EVERY_STEP, During
 from ratetraps.search.crowd import InEveryOrder
-from ratetraps.search.events import Pause, PauseUntilEdge, Send
+from ratetraps.search.events import (
+    NotShown,
+    Pause,
+    PauseUntilEdge,
+    PauseUntilExpiry,
+    RecordKeys,
+    Send,
+)
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import a_crowd, any_pause
 from ratetraps.search.history import History, Outcome, by_quota
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import Scenarios, Traffic, to_edge
+from ratetraps.search.traffic import JUST_AFTER, Scenarios, Traffic, to_edge
 from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.rate import DAY, Rate, since_edge
 
 BUDGET = Rate(1000, 60)
+# Seconds before an edge or an expiry. A request is held only from then on, so that a lock's lease
+# does not run out meanwhile.
+LAST_MOMENT = 0.01
 
 
 @dataclass(frozen=True)
@@ -108,20 +119,31 @@ def a_refund(traffic: Traffic) -> Scenarios:
 
 
 def at_the_edge(traffic: Traffic) -> Scenarios:
-    """The window ends between two commands of a refund. The refund must leave no key for ever."""
-    for rate in (BUDGET, Rate(1000, DAY)):
-        everything = Send(Reserve(rate=rate, cost=1000, server=1), shown=1)
-        next_window = [to_edge(rate, before=False), everything]
-        for meanwhile in (next_window, [Pause(3 * rate.period)]):
-            refund = During(End(of=Reserve()), EVERY_STEP, meanwhile)
-            events = [Pause(5), reserve(800, rate=rate), refund, reserve(700, rate=rate)]
-            yield expiry.then_rest(traffic, Reserve(rate=rate), events)
+    """The window ends between two commands of a refund, and another request spends the new one."""
+    everything = Reserve(rate=BUDGET, cost=1000, used=1000, server=1)
+    both = InEveryOrder(
+        [End(of=Reserve()), everything], preemptions=0, lead=EVERY_STEP, apart=2 * LAST_MOMENT
+    )
+    last_moment = PauseUntilEdge(BUDGET.period, -LAST_MOMENT)
+    yield Scenario([Pause(5), reserve(800), last_moment, both, reserve(700)])
+
+
+def a_key_expires(traffic: Traffic) -> Scenarios:
+    """The first, second or third key expires between two commands of a refund. If there are fewer
+    keys, the refund comes after all have expired. It must not create one again without a TTL."""
+    refund = During(End(of=Reserve()), EVERY_STEP, [Pause(2 * LAST_MOMENT)])
+    for rate, expired in product([BUDGET, Rate(1000, DAY)], range(3)):
+        after = PauseUntilExpiry(JUST_AFTER, most=rate.few_periods, otherwise=0)
+        before = replace(after, offset=-LAST_MOMENT)
+        events = [Pause(5), reserve(800, rate=rate), *[after] * expired, before, refund]
+        ending = [Pause(rate.few_periods), NotShown([Send(Reserve("ben", rate))]), RecordKeys()]
+        yield Scenario([*events, reserve(700, rate=rate)], ending=ending, comparison=ending)
 
 
 def just_before_the_edge(traffic: Traffic) -> Scenarios:
     """A reservation is made in a window's last moment, or the window ends between two of its
     commands. Its refund comes in the first moment of the next window."""
-    edge, last_moment = to_edge(BUDGET, before=False), PauseUntilEdge(BUDGET.period, -0.01)
+    edge, last_moment = to_edge(BUDGET, before=False), PauseUntilEdge(BUDGET.period, -LAST_MOMENT)
     call, later = reserve(800), [reserve(1000, used=1000), settled(), reserve(700)]
     yield Scenario([last_moment, call, edge, *later])
     yield Scenario([last_moment, During(call.request, EVERY_STEP, [edge]), *later])
@@ -131,8 +153,8 @@ def beside_other_requests(traffic: Traffic) -> Scenarios:
     """A refund runs beside a reservation, and two refunds beside each other."""
     rival = Reserve(rate=BUDGET, cost=200, server=1)
     unused = Reserve(rate=BUDGET, cost=400, used=0, server=1)
-    start, rest = [Pause(5), reserve(400)], [reserve(801), reserve(800), reserve(200)]
-    yield Scenario([*start, InEveryOrder([End(of=Reserve()), rival]), *rest])
+    start, later = [Pause(5), reserve(400)], [reserve(801), reserve(800), reserve(200)]
+    yield Scenario([*start, InEveryOrder([End(of=Reserve()), rival]), *later])
     # What was used must stay charged at every step of the refund.
     too_large = InEveryOrder([End(of=Reserve()), replace(rival, cost=400)])
     yield Scenario([Pause(5), reserve(800, used=700), too_large])
@@ -172,6 +194,7 @@ PROMISE = Promise(
     quick_examples=[a_refund],
     examples=[
         at_the_edge,
+        a_key_expires,
         just_before_the_edge,
         beside_other_requests,
         long_ids,

@@ -181,11 +181,7 @@ class TakeSteps(Accident):
     steps: int | None
 
     def run(self, runner: Runner) -> None:
-        started = _interrupted(runner)
-        steps = runner.choose(0) if self.steps is EVERY_STEP else self.steps
-        started.driver.advance(steps)
-        if self.steps is EVERY_STEP and started.call.busy:
-            runner.offer(steps + 1)
+        runner.advance(_interrupted(runner), self.steps)
 
 
 @dataclass(frozen=True)

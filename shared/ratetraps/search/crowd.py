@@ -59,18 +59,19 @@ class Concurrent(Event):
 @dataclass(frozen=True)
 class InEveryOrder(Concurrent):
     """The scenario runs once for each order of the requests' steps, up to so many pre-emptions.
-    The first request may have a head start of `lead` steps, and then of `apart` seconds."""
+    The first request may have a head start of `lead` steps, and then of `apart` seconds. With
+    EVERY_STEP, each length of that head start is tried."""
 
     preemptions: int = 2
-    lead: int = 0
+    lead: int | None = 0
     apart: float = 0
 
     def run(self, runner: Runner) -> None:
         runner.prepare(*self.requests)
-        early = self.requests[: 1 if self.lead or self.apart else 0]
+        early = self.requests[: 1 if self.lead != 0 or self.apart else 0]
         started = _start_at_once(runner, early) if early else []
         for first in started:
-            first.driver.advance(self.lead)
+            runner.advance(first, self.lead)
             runner.lab.wait(self.apart)
         started += _start_at_once(runner, self.requests[len(early) :])
         schedule = Schedule(

@@ -128,6 +128,13 @@ class Runner:
         self.latest_call = started.call.id
         return started
 
+    def advance(self, started: Started, turns: int | None) -> None:
+        """Give a request so many turns. With None, that number is a choice."""
+        taken = self.choose(0) if turns is None else turns
+        started.driver.advance(taken)
+        if turns is None and started.call.busy:
+            self.offer(taken + 1)
+
     def record(self, started: Started, *, in_crowd: bool = False) -> Outcome:
         """Let a request end, and add it to the history."""
         (request, pending, driver, was_connected), call = started, started.call
