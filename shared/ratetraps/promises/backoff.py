@@ -128,13 +128,13 @@ def spread_out(history: History) -> Iterator[Finding]:
     for retries in storms.values():
         retries.sort(key=lambda retry: retry[0])
         times, clients = [time for time, _ in retries], len({o.request.user for _, o in retries})
-        span, most = (MOMENT, clients // 2) if clients >= 50 else (1e-9, clients - 1)
+        span, most, when = MOMENT, clients // 2, "within 0.1 s"
+        if clients < 50:
+            span, most, when = 1e-9, clients - 1, "at the very same time"
         for index, time in enumerate(times):
             if (together := bisect_left(times, time + span) - index) > most:
-                template = (
-                    "{together} of {clients} clients came back within 0.1 s, at {at}. "
-                    "At most {most} may."
-                )
+                template = "{together} of {clients} clients came back " + when
+                template += ", at {at}. At most {most} may."
                 yield finding(
                     template,
                     retries[index + most][1],
