@@ -41,11 +41,8 @@ class Simulated(Method):
             elif wanted not in promises and _tells_wait(self._read().load(lab)):
                 promises["retry-after"] = ALL_PROMISES["retry-after"]
         except CannotJudge as error:
-            text = str(error)
             may_work_live = isinstance(self.target, App) and not isinstance(error, Misaimed)
-            if may_work_live and "--run" not in text:
-                text += f". {_TRY_LIVE}"
-            yield from self.unknown(replay, text)
+            yield from self.unknown(replay, f"{error}. {_TRY_LIVE}" if may_work_live else error)
             return
         yield from grade(lab, self._read, promises, replay, self.options)
 

@@ -26,8 +26,7 @@ const PROGRAM_STARTERS = ["spawn", "spawnSync", "exec", "execSync", "execFile", 
 const { O_WRONLY, O_RDWR, O_CREAT, O_TRUNC } = fs.constants;
 
 const FILE_ADVICE = "Keep state in Redis and not on disk, since real servers do not share a disk";
-const APP_ADVICE =
-  "With --app, an audit changes nothing on disk. Pick a --path that writes no file, or start the app for real with --run";
+const APP_ADVICE = "With --app, an audit changes nothing on disk. Pick a --path that writes no file";
 
 const isPath = (file) => typeof file === "string" || file instanceof URL || Buffer.isBuffer(file);
 const isWriting = (flags) =>

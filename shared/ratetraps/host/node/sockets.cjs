@@ -77,7 +77,7 @@ function addressOf(args) {
 function forbidConnection({ path, host = "localhost", port }) {
   const advice = channel.isApp
     ? "If that is its Redis, have the app read the URL from the variable that --redis-env names. " +
-      "If not, pick a --path that does without it, or start the app for real with --run"
+      "If not, pick a --path that does without it"
     : Number(port) === SENTINEL_PORT
       ? "The lab has no Sentinel. Build a plain client from the url in `connect(url)`"
       : "Use the `redis` argument, or build a client from the url in `connect(url)`";

@@ -41,10 +41,7 @@ _FILE_CHANGES = {
 _WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
 _FILE_ADVICE = "Keep state in Redis and not on disk, since real servers do not share a disk"
-_APP_ADVICE = (
-    "With --app, an audit changes nothing on disk. Pick a --path that writes no file, or start "
-    "the app for real with --run"
-)
+_APP_ADVICE = "With --app, an audit changes nothing on disk. Pick a --path that writes no file"
 
 
 class NoKeyboard(io.TextIOBase):

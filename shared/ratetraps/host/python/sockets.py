@@ -18,7 +18,7 @@ from ratetraps.protocol import ADDRESS, Data, SocketEvent
 _SENTINEL_PORT = 26379
 _APP_ADVICE = (
     "If that is its Redis, have the app read the URL from the variable that --redis-env names. "
-    "If not, pick a --path that does without it, or start the app for real with --run"
+    "If not, pick a --path that does without it"
 )
 _numbers = count()
 connected: WeakValueDictionary[int, "SimulatedSocket"] = WeakValueDictionary()
