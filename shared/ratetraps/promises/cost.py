@@ -27,8 +27,8 @@ class Spend(Request):
         return driver.request(who, "allow", self.user, *self.rate, self.cost)
 
 
-def spend(rate: Rate, *costs: int, user: str = "ana") -> list[Event]:
-    return [Send(Spend(user, rate, cost=cost), shown=1) for cost in costs]
+def spend(rate: Rate, *costs: int) -> list[Event]:
+    return [Send(Spend(rate=rate, cost=cost), shown=1) for cost in costs]
 
 
 def what_fits(traffic: Traffic) -> Scenarios:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from ratetraps.lab import Call
 from ratetraps.lab.trace import duration
@@ -27,11 +28,11 @@ SLACK = 0.002  # seconds, for answers that count in milliseconds
 
 @dataclass(frozen=True)
 class Enqueue(Request):
-    gaps: float = 9.5  # the longest wait, in turns
+    gaps: float = 9.5  # the longest wait, in gaps between two starts
 
     @property
     def max_wait(self) -> float:
-        return round(self.gaps * self.rate.interval, 6) or 0
+        return round(self.gaps * self.rate.interval, 6)
 
     @property
     def settings(self) -> str:
@@ -50,29 +51,42 @@ def _queued(call: Call) -> bool:
     return call.value is not None
 
 
-def _turns(history: History) -> Iterator[tuple[Enqueue, Outcome, float, float]]:
-    """Each request, the seconds until the queue is free, and how far off its answer may be."""
+class Arrival(NamedTuple):
+    request: Enqueue
+    outcome: Outcome
+    free_in: float  # seconds from its answer until the queue is free
+    slack: float  # seconds by which its answer may be off
+
+
+def _in_queue_order(outcomes: list[Outcome]) -> list[Outcome]:
+    """Requests that overlap may have been queued in any order. So they go by the times at which
+    they were told to start, and the refused ones among them come last."""
+    crowd = [outcome for outcome in outcomes if outcome.in_crowd]
+    overlap_began = {o.call: min(x.started for x in crowd if x.ended >= o.started) for o in crowd}
+
+    def position(outcome: Outcome) -> tuple[float, bool, float]:
+        told_to_start = outcome.ended + (outcome.value or 0)
+        return overlap_began.get(outcome.call, outcome.started), outcome.refused, told_to_start
+
+    return sorted(outcomes, key=position)
+
+
+def _arrivals(history: History) -> Iterator[Arrival]:
     for quota, outcomes in by_quota(history.outcomes).items():
-        # Requests that overlap are queued in the order of their turns, and refused ones come last.
-        crowd = [outcome for outcome in outcomes if outcome.in_crowd]
-        since = {o.call: min(x.started for x in crowd if x.ended >= o.started) for o in crowd}
-        outcomes.sort(
-            key=lambda o: (since.get(o.call, o.started), o.refused, o.ended + (o.value or 0))
-        )
         free_at, slack = -math.inf, SLACK
-        for outcome in outcomes:
+        for outcome in _in_queue_order(outcomes):
             assert isinstance(outcome.request, Enqueue)
             if outcome.ended > free_at + SLACK:
                 slack = SLACK  # the queue was empty
-            # The turn was worked out at some moment while the request ran.
+            # The wait was worked out at some moment while the request ran.
             slack = max(slack, SLACK + 2 * outcome.duration)
-            yield outcome.request, outcome, free_at - outcome.ended, slack
+            yield Arrival(outcome.request, outcome, free_at - outcome.ended, slack)
             if outcome.admitted:  # go by the exact gap, so that small errors add up until they show
                 free_at = max(free_at, outcome.ended) + quota.rate.interval
 
 
 def no_wait_is_too_long(history: History) -> Iterator[Finding]:
-    for request, outcome, _, _ in _turns(history):
+    for request, outcome, _, _ in _arrivals(history):
         if outcome.admitted and outcome.value > request.max_wait + SLACK:
             template = "A request was told to wait for {wait:duration}, but max_wait is "
             template += "{most:duration}. It must be refused."
@@ -80,7 +94,7 @@ def no_wait_is_too_long(history: History) -> Iterator[Finding]:
 
 
 def turns_are_evenly_spaced(history: History) -> Iterator[Finding]:
-    for _, outcome, free_in, slack in _turns(history):
+    for _, outcome, free_in, slack in _arrivals(history):
         due = max(0, free_in)
         if outcome.admitted and not abs(outcome.value - due) <= slack + 0.001 * due:
             template = "A request was told to wait for {wait:duration}, but its turn is in "
@@ -90,7 +104,7 @@ def turns_are_evenly_spaced(history: History) -> Iterator[Finding]:
 
 def free_turns_are_given(history: History) -> Iterator[Finding]:
     """A limiter may bound the number of waiting requests, which allows only whole gaps."""
-    for request, outcome, free_in, slack in _turns(history):
+    for request, outcome, free_in, slack in _arrivals(history):
         if (
             outcome.refused
             and free_in < request.max_wait // request.rate.interval * request.rate.interval - slack

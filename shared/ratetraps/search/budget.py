@@ -23,27 +23,34 @@ def examples_that_fit(
     stream: Stream, explorer: Explorer, budget: int, not_run: list[str], *, only_quick: bool
 ) -> Iterator[Labelled]:
     """The labels of the others are added to `not_run`."""
-    limit, seen = stream.subject.limit, list[Scenario]()
-    examples = [*enumerate(s for _, s in stream.examples(only_quick=only_quick))]
-    if limit:  # the smallest go first, so that as many fit as can
-        explorer.max_requests = MAX_REQUESTS
-        examples[1:] = sorted(examples[1:], key=lambda example: example[1].request_count)
-    for number, scenario in examples:
-        if scenario in seen:  # with one rate for all, some come out the same
-            continue
-        seen.append(scenario)
+    examples = _distinct_examples(stream, only_quick=only_quick)
+    if not (examples and stream.subject.limit):
+        yield from examples
+        return
+
+    (label, first), *others = examples
+    if first.request_count > MAX_REQUESTS:
+        raise CannotJudge(
+            f"a limit of {stream.subject.limit:,} is too high for this check, which would need "
+            f"over {MAX_REQUESTS:,} requests. Audit the limiter with a smaller limit too"
+        )
+    explorer.max_requests = MAX_REQUESTS
+    yield label, first
+
+    explorer.max_requests = explorer.requests_made + EXAMPLE_REQUESTS + budget
+    # The smallest go first, so that as many fit as can.
+    for label, scenario in sorted(others, key=lambda example: example[1].request_count):
         if explorer.requests_made + scenario.request_count <= explorer.max_requests:
-            yield str(number), scenario
-        elif number:
-            not_run.append(str(number))
+            yield label, scenario
         else:
-            raise CannotJudge(
-                f"a limit of {limit:,} is too high for this check, which would need over "
-                f"{MAX_REQUESTS:,} requests. Audit the limiter with a smaller limit too"
-            )
-        if limit and not number:
-            explorer.max_requests = explorer.requests_made + EXAMPLE_REQUESTS + budget
+            not_run.append(label)
     explorer.max_requests = math.inf
+
+
+def _distinct_examples(stream: Stream, *, only_quick: bool) -> list[Labelled]:
+    """With one rate for all, some scenarios come out the same."""
+    scenarios = [scenario for _, scenario in stream.examples(only_quick=only_quick)]
+    return [(str(n), each) for n, each in enumerate(scenarios) if each not in scenarios[:n]]
 
 
 def generated_within_budget(
