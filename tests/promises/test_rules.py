@@ -5,6 +5,7 @@ import pytest
 from ratetraps.lab import Fault
 from ratetraps.promises import Rate, rules
 from ratetraps.promises.alert import each_outage_is_reported
+from ratetraps.promises.batches import HUNDRED, half_the_limit_is_safe
 from ratetraps.promises.dark_launch import Dark, one_warning_names_the_user
 from ratetraps.promises.outage import answers_in_time
 from ratetraps.search.history import History, Outage, Outcome
@@ -138,3 +139,14 @@ def test_two_warnings_for_a_single_request_are_not_shared_with_the_crowd_after_i
     crowd = [Outcome(Dark(), 1, 1, True, False, call=call + n, in_crowd=True) for n in (1, 2)]
     [found] = one_warning_names_the_user(History([single, *crowd]))
     assert found.outcome.call == call
+
+
+@pytest.mark.parametrize(
+    ("spent", "new_batches", "justified"),
+    [(50, 0, True), (49, 0, False), (4, 6, True), (10, 4, True), (9, 4, False)],
+)
+def test_a_batch_of_the_last_second_counts_as_ten_used_tokens(spent, new_batches, justified):
+    earlier = [Outcome(HUNDRED, 0, 0, True, False)] * spent
+    batches = [Outcome(HUNDRED, 30, 30, True, False, steps=["EVAL"])] * new_batches
+    history = History([*earlier, *batches, Outcome(HUNDRED, 30.5, 30.5, False, True)])
+    assert any(half_the_limit_is_safe(history)) != justified

@@ -80,14 +80,15 @@ def few_commands(history: History) -> Iterator[Finding]:
 
 
 def half_the_limit_is_safe(history: History) -> Iterator[Finding]:
-    """A request may waste one more token. A batch may also be unspent for its first second."""
+    """A request that sent a command in the last second may have taken a whole batch."""
     for (_, rate), outcomes in by_quota(history.outcomes).items():
         admitted = [outcome for outcome in outcomes if outcome.admitted]
         for refusal in (outcome for outcome in outcomes if outcome.refused):
             since = refusal.started - rate.period - 2 * LIFE
             recent = [o for o in admitted if since <= o.ended and o.started <= refusal.ended]
             young = [o for o in recent if o.steps and o.ended > refusal.started - LIFE]
-            if 2 * len(recent) + BATCH * len(young) < rate.limit - 1:
+            used = len(recent) + (BATCH - 1) * len(young)
+            if 2 * used < rate.limit - 1:
                 template = (
                     "A request was refused at {time}, but {who} had made only {made:request} in "
                     "the last period. The limit is {rate}. The other tokens were taken by servers "
