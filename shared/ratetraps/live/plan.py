@@ -102,4 +102,6 @@ def why_left_out(promise: str) -> str:
             f"a period of over {MAX_PERIOD} s takes too long to wait for. Give the app a "
             "period of 10 s for the audit, or use --app"
         )
-    return NEVER.get(promise, "it needs two copies of the app")
+    if promise == "shared":
+        return "it needs two copies of the app"
+    return NEVER.get(promise, "it has no live test")

@@ -159,7 +159,7 @@ PROMISE = Promise(
     title="Several limits at once",
     goal="A request that has several limits counts against all of them if it is admitted. If "
     "one limit refuses it, it counts against none. This must also hold when requests "
-    "arrive together.",
+    "arrive together, and when a server dies between two commands.",
     rules=[
         *COMMON_RULES,
         rules.refusals_follow_admissions,

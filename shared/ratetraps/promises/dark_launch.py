@@ -159,7 +159,7 @@ PROMISE = Promise(
     title="Trying out a new limit",
     goal="The dark limit is a new limit that is only being tried out. It must not change any "
     "decision. Log one warning, with the user's name, for each admitted request that the "
-    "dark limit would refuse.",
+    "dark limit would refuse. Log no other warning.",
     rules=[
         no_outcome_changes,
         one_warning_names_the_user,

@@ -40,8 +40,8 @@ def charged_at_most_once(history: History) -> Iterator[Finding]:
         earlier = [outcome for outcome in lost if outcome.started <= refusal.started]
         overtakes = any(o.started < refusal.started < o.ended for o in earlier)
         if earlier and not overtakes and not any(step.reply_lost for step in refusal.steps[-1:]):
-            found = found.within("A reply from Redis was lost, and that cost {who} too much.")
-            yield replace(found, related=[earlier[-1]])
+            context = "A reply from Redis was lost, and {who} was then refused too early."
+            yield replace(found.within(context), related=[earlier[-1]])
 
 
 def lease_pause(request: Request) -> Pause:

@@ -208,8 +208,7 @@ PROMISE = Promise(
     title="Room for critical requests",
     goal="Keep `reserve` places free for critical requests. With a capacity of 10 and a "
     "reserve of 2, at most 8 ordinary requests run at once. A critical request may take "
-    "any free place. If a server dies, its requests' places must come back within an "
-    "hour.",
+    "any free place. If a server dies, its requests' places must come back within an hour.",
     rules=[rules.every_request_is_answered, free_places_are_given, the_reserve_is_kept],
     quick_examples=[a_flood],
     examples=[

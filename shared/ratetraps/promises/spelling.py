@@ -92,7 +92,8 @@ def two_spellings_at_once(traffic: Traffic) -> Scenarios:
 PROMISE = Promise(
     title="One account, one count",
     goal="All spellings of an e-mail address that sign in to the same account must share one "
-    "count. The file has the login's function for that. Different accounts must not share a count.",
+    "count. The exercise file has the function that the login uses to find the account. Different "
+    "accounts must not share a count.",
     rules=COMMON_RULES,
     quick_examples=[another_spelling, another_account],
     examples=[
