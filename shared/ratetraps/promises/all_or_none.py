@@ -11,7 +11,12 @@ from random import Random
 from typing import Self
 
 from ratetraps.promises import basics, rules
-from ratetraps.promises.common import COMMON_EXAMPLES, COMMON_RULES, COMMON_WORKLOAD
+from ratetraps.promises.common import (
+    COMMON_EXAMPLES,
+    COMMON_RULES,
+    COMMON_WORKLOAD,
+    with_two_periods,
+)
 from ratetraps.search.accidents import EVERY_STEP, During, Kill
 from ratetraps.search.crowd import InEveryOrder
 from ratetraps.search.events import Pause, Send
@@ -124,6 +129,11 @@ def one_route_rests(traffic: Traffic) -> Scenarios:
     yield Scenario([drain(narrow), Send(wide), to_expiry(wide.rate, before=False)] * 4)
 
 
+def limits_with_other_periods(traffic: Traffic) -> Scenarios:
+    """If a user's counts share one key, a short period must not set the TTL for a long one."""
+    return with_two_periods(slow=route({"export": 3}, WEEK), fast=route({"search": 3}, 2))
+
+
 def refusals_keep_coming(traffic: Traffic) -> Scenarios:
     """A refund may drop a fraction or take back the wrong entry. A refusal may round down."""
     overall = route({"all": 10}, 60)
@@ -173,6 +183,7 @@ PROMISE = Promise(
         refusals_keep_coming,
         names_of_limits,
         server_dies,
+        limits_with_other_periods,
         *COMMON_EXAMPLES,
         basics.odd_names,
     ],

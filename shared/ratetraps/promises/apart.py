@@ -14,13 +14,18 @@ from string import punctuation
 from typing import Self
 
 from ratetraps.promises import expiry, steady
-from ratetraps.promises.common import COMMON_EXAMPLES, COMMON_RULES, COMMON_WORKLOAD
+from ratetraps.promises.common import (
+    COMMON_EXAMPLES,
+    COMMON_RULES,
+    COMMON_WORKLOAD,
+    with_two_periods,
+)
 from ratetraps.search.events import Send
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import Quota, Request
 from ratetraps.search.runner import Runner
 from ratetraps.search.scenario import Scenario
-from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic, drain, long_pause
+from ratetraps.search.traffic import ODD_NAMES, Scenarios, Traffic
 from ratetraps.subject.driver import PendingRequest, ServerDriver
 from ratetraps.subject.rate import DAY, WEEK, Rate
 
@@ -161,18 +166,16 @@ def _between(marks: str, texts: list[str]) -> list[str]:
 
 def rules_of_one_user(traffic: Traffic) -> Scenarios:
     """One rule's expiry is not another's, and its traffic keeps no other count alive."""
-    slow, fast = UnderRule(rate=Rate(3, WEEK), rule="export"), UnderRule(rate=Rate(3, 2))
-    for first, second in [(slow, fast), (fast, slow)]:
-        yield Scenario(
-            [drain(first), drain(second), *[long_pause(fast), drain(fast), drain(slow)] * 2]
-        )
+    return with_two_periods(
+        slow=UnderRule(rate=Rate(3, WEEK), rule="export"), fast=UnderRule(rate=Rate(3, 2))
+    )
 
 
 PROMISE = Promise(
     title="Separate counts for each rule",
     goal="Each pair of a rule and a user has its own count. The names may be any text: empty, "
     "very long, or with any separator in it. Two rules may have the same limit and "
-    "period. Each count must expire.",
+    "period. A count that is not used must be gone after five periods and a minute.",
     rules=[*COMMON_RULES, expiry.nothing_is_left],
     quick_examples=[two_rules],
     examples=[

@@ -26,6 +26,7 @@ from ratetraps.subject.decision import shown
 from ratetraps.subject.driver import PendingRequest, ServerDriver
 
 PROCESSES = 5
+FEW = 12  # clients. That is more than the API takes in a second, so they must not come all at once
 MOMENT = 0.1  # seconds, in which at most half of a crowd may come back
 _SHOWN = 2  # clients, in the timeline
 
@@ -121,7 +122,7 @@ def never_early(history: History) -> Iterator[Finding]:
 
 
 def spread_out(history: History) -> Iterator[Finding]:
-    """A few clients may meet by chance. They must only not all pick the very same time."""
+    """In a small crowd, many may meet by chance. They must only not all pick the very same time."""
     storms: dict[float, list[tuple[float, Outcome]]] = defaultdict(list)
     for outcome, request in _refusals(history):
         storms[request.began].append((request.began + request.at + _wait(outcome), outcome))
@@ -129,6 +130,8 @@ def spread_out(history: History) -> Iterator[Finding]:
         retries.sort(key=lambda retry: retry[0])
         times, clients = [time for time, _ in retries], len({o.request.user for _, o in retries})
         span, most, when = MOMENT, clients // 2, "within 0.1 s"
+        if clients < FEW:
+            continue
         if clients < 50:
             span, most, when = 1e-9, clients - 1, "at the very same time"
         for index, time in enumerate(times):
@@ -179,8 +182,8 @@ def one_process_or_one_each(traffic: Traffic) -> Scenarios:
     because it is fixed or because they are forked from one parent."""
     yield Scenario([Storm(100, 1, told=1, processes=1)])
     for forked in (False, True):
-        starts = [StartServer(number, forked=forked) for number in range(PROCESSES)]
-        yield Scenario([*starts, Storm(PROCESSES, 1, told=1)])
+        starts = [StartServer(number, forked=forked) for number in range(FEW)]
+        yield Scenario([*starts, Storm(FEW, 1, told=1, processes=FEW)])
 
 
 def a_long_overload(traffic: Traffic) -> Scenarios:
@@ -191,9 +194,9 @@ def a_long_overload(traffic: Traffic) -> Scenarios:
 
 
 def a_late_attempt(traffic: Traffic) -> Scenarios:
-    """By the 12th attempt, a wait that doubles is far over any cap. A cap that is applied after the
+    """By the 100th attempt, a wait that grows has reached its cap. A cap that is applied after the
     jitter then gives all clients the same wait. The API has room for all at their next attempt."""
-    yield Scenario([Storm(100, 1, told=1, first_attempt=12, room=100)])
+    yield Scenario([Storm(100, 1, told=1, first_attempt=100, room=100)])
 
 
 def a_storm(traffic: Traffic, request: Request) -> list[Event]:
@@ -204,8 +207,9 @@ def a_storm(traffic: Traffic, request: Request) -> list[Event]:
 PROMISE = Promise(
     title="Clients that retry",
     goal="A refused client must wait at least as long as Retry-After says. Of 100 clients that are "
-    "refused together, at most 50 may come back within 0.1 s. Once the API has room again, all "
-    "must get through within two minutes plus twice the Retry-After.",
+    "refused together, at most 50 may come back within 0.1 s. Even 12 clients must not all come "
+    "back at the very same time. Once the API has room again, all must get through within two "
+    "minutes plus twice the Retry-After.",
     rules=[rules.every_request_is_answered, never_early, spread_out, all_get_through],
     quick_examples=[a_crowd_is_refused],
     examples=[one_process_or_one_each, a_long_overload, a_late_attempt],

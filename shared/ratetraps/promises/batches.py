@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
+from ratetraps.lab.redis.proxy import keys_in
 from ratetraps.promises import rules
 from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import Pause, Repeat, Send
@@ -48,16 +49,16 @@ def batches_end(history: History) -> Iterator[Finding]:
 
 
 def batches_are_small(history: History) -> Iterator[Finding]:
-    """Each command that a server sends can bring it one batch."""
+    """Each command that uses a key can bring its server one batch. Others, like TIME, cannot."""
     commands, admitted = Counter[int](), Counter[int]()  # by server
     for outcome in history.outcomes:
         server = outcome.request.server
-        commands[server] += len(outcome.steps)
+        commands[server] += sum(bool(keys_in([step])) for step in outcome.steps)
         admitted[server] += outcome.admitted
         if not outcome.in_crowd and admitted[server] > BATCH * commands[server]:
             template = (
-                "One server admitted {admitted:request}, and sent only {commands:command} to "
-                "Redis. A batch may have at most {most} tokens."
+                "One server admitted {admitted:request}, and sent only {commands:command} that "
+                "could take tokens. A batch may have at most {most} tokens."
             )
             yield finding(
                 template, outcome, admitted=admitted[server], commands=commands[server], most=BATCH
@@ -135,6 +136,11 @@ def a_busy_user(traffic: Traffic) -> Scenarios:
     yield Scenario([Send(Request(rate=Rate(6000, 60)), 200, 0.02, servers=2)])
 
 
+def a_long_burst(traffic: Traffic) -> Scenarios:
+    """The first batches may be small. Only a long burst shows how large they become."""
+    yield Scenario([Send(Request(rate=Rate(6000, 60)), 500)])
+
+
 def a_short_life(traffic: Traffic) -> Scenarios:
     """At 5 a second, a batch that is only a few seconds old already shows. A trickle of requests
     must not keep one alive."""
@@ -189,6 +195,14 @@ PROMISE = Promise(
         batches_are_small,
     ],
     quick_examples=[old_batches, a_light_user, a_busy_user],
-    examples=[busy_long_ago, a_short_life, two_users, crowds, among_other_users, old_batches_again],
+    examples=[
+        busy_long_ago,
+        a_short_life,
+        two_users,
+        crowds,
+        among_other_users,
+        old_batches_again,
+        a_long_burst,
+    ],
     workload=Workload(servers=3, second_user=True),
 )

@@ -179,7 +179,8 @@ PROMISE = Promise(
     goal="Each client has one count, whatever it writes in X-Forwarded-For. Only the proxies "
     "in the `trusted` networks add true addresses to that header. A client is one IPv4 "
     "address or one IPv6 /64 network. An address may have a port, may be spelled in any "
-    "way, and may be an IPv4 address mapped into IPv6. Each count must expire.",
+    "way, and may be an IPv4 address mapped into IPv6. An idle client's data must be gone after "
+    "five periods and a minute.",
     rules=[*COMMON_RULES, expiry.nothing_is_left],
     quick_examples=[a_forged_entry],
     examples=[

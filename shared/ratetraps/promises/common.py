@@ -8,6 +8,9 @@ from dataclasses import replace
 
 from ratetraps.promises import basics, race, rules, shared
 from ratetraps.search.generator import PLAIN_MOVES, a_crowd
+from ratetraps.search.request import Request
+from ratetraps.search.scenario import Scenario
+from ratetraps.search.traffic import Scenarios, drain, long_pause
 
 COMMON_RULES = [*rules.WAITING_RULES, *rules.WINDOW_RULES]
 # These use only low limits. For a login or a cap on running requests, a sound answer may keep one
@@ -30,3 +33,10 @@ COMMON_EXAMPLES = [
     basics.a_burst_after_light_use,
 ]
 COMMON_WORKLOAD = replace(basics.PROMISE.workload, moves=[*PLAIN_MOVES, a_crowd], servers=2)
+
+
+def with_two_periods(slow: Request, fast: Request) -> Scenarios:
+    """One user spends two quotas, in either order. After a pause, only the fast one is back."""
+    later = [long_pause(fast), drain(fast), drain(slow)]
+    for first, second in [(slow, fast), (fast, slow)]:
+        yield Scenario([drain(first), drain(second), *later, *later])

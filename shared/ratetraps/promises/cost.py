@@ -88,7 +88,7 @@ PROMISE = Promise(
     goal="Admit a request only if its whole cost fits into what the user has left, and then "
     "charge the whole cost. A refused request changes nothing. A cost is a whole number "
     "from 1 to many thousands, and may be higher than the limit. An idle user's data must "
-    "expire.",
+    "be gone after five periods and a minute.",
     rules=[
         *COMMON_RULES,
         rules.bursts_fit_the_limit,

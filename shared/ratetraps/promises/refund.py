@@ -110,6 +110,12 @@ def settled(which: int = 0) -> Send:
     return replace(end(Reserve(), which), shown=1)
 
 
+def then_rest(rate: Rate, events: list[Event]) -> Scenario:
+    """Five periods later, Redis may hold only what one request by ben leaves in an empty Redis."""
+    ending = [Pause(rate.few_periods), NotShown([Send(Reserve("ben", rate))]), RecordKeys()]
+    return Scenario(events, ending=ending, comparison=ending)
+
+
 def a_refund(traffic: Traffic) -> Scenarios:
     """A call ends in the window after its own. Then one ends in its own."""
     late = [Pause(55), reserve(800, used=100), Pause(10)]
@@ -136,8 +142,16 @@ def a_key_expires(traffic: Traffic) -> Scenarios:
         after = PauseUntilExpiry(JUST_AFTER, most=rate.few_periods, otherwise=0)
         before = replace(after, offset=-LAST_MOMENT)
         events = [Pause(5), reserve(800, rate=rate), *[after] * expired, before, refund]
-        ending = [Pause(rate.few_periods), NotShown([Send(Reserve("ben", rate))]), RecordKeys()]
-        yield Scenario([*events, reserve(700, rate=rate)], ending=ending, comparison=ending)
+        yield then_rest(rate, [*events, reserve(700, rate=rate)])
+
+
+def any_last_write(traffic: Traffic) -> Scenarios:
+    """The user's last write is a refusal, or a refund of all, a part or nothing. No later
+    reservation sets the TTL again."""
+    yield then_rest(BUDGET, [Pause(5), reserve(1001)])
+    yield then_rest(BUDGET, [Pause(5), reserve(800), reserve(300)])
+    for used in (0, 100, 800):
+        yield then_rest(BUDGET, [Pause(5), reserve(800, used), settled()])
 
 
 def just_before_the_edge(traffic: Traffic) -> Scenarios:
@@ -184,7 +198,7 @@ PROMISE = Promise(
     title="Giving back what was not used",
     goal="A user may spend `limit` tokens in each window on the clock. `reserve` charges an "
     "estimate, if all of it fits. `settle` gives the unused part back, but only to the window "
-    "that was charged. An idle user's data must expire.",
+    "that was charged. An idle user's data must be gone after five periods and a minute.",
     rules=[
         rules.every_request_is_answered,
         within_the_budget,
@@ -195,6 +209,7 @@ PROMISE = Promise(
     examples=[
         at_the_edge,
         a_key_expires,
+        any_last_write,
         just_before_the_edge,
         beside_other_requests,
         long_ids,

@@ -38,6 +38,7 @@ SPELLINGS: dict[str, Callable[[str], str]] = {
 OTHER_ACCOUNTS = [
     ("ana", "ana+shop"),
     ("a.na", "an.a"),
+    ("a nn", "ann"),
     ("zoe", "zoë"),
     ("strasse", "straße"),
     ("ben@example.org", "ben@example.net"),
