@@ -63,7 +63,8 @@ def under_load(traffic: Traffic) -> Scenarios:
 def in_mid_request(traffic: Traffic) -> Scenarios:
     """A request's later commands can fail too. In a transaction, the error is EXECABORT."""
     others = traffic.request(SLOW, NEW_USER)
-    yield then_recover(traffic, [Send(others), During(others, EVERY_STEP, [Failover()])])
+    fails = During(outage.last_user(traffic), EVERY_STEP, [Failover()])
+    yield then_recover(traffic, [Send(others), fails])
 
 
 def again_and_again(traffic: Traffic) -> Scenarios:

@@ -56,10 +56,16 @@ def answers_in_time(history: History) -> Iterator[Finding]:
             yield finding(template, outcome, fault=outcome.fault, waited=outcome.waited, most=most)
 
 
+def last_user(traffic: Traffic) -> Request:
+    """She ends a scenario of `then_recover`. If she has met the fault, what it left behind for her
+    then shows: a lock with no lease, or a count that stays in memory."""
+    return traffic.request(SLOW, "zoe")
+
+
 def then_recover(traffic: Traffic, events: Sequence[Event], gap: float = 5) -> Scenario:
-    """Redis comes back under traffic. A minute later, a new user drains a quota on one server and
-    tries another, which shows up a count that has stayed in the first one's memory."""
-    others, zoe = traffic.request(SLOW, NEW_USER), traffic.request(SLOW, "zoe")
+    """Redis comes back under traffic. A minute later, the last user drains a quota on one server.
+    She then tries another, which shows up a count that has stayed in the first one's memory."""
+    others, zoe = traffic.request(SLOW, NEW_USER), last_user(traffic)
     minute = Send(others, round(RESUME_SECONDS / gap) + 1, gap)
     return Scenario(events, ending=[SetFault(None), minute, drain(zoe), drain(zoe.on(1))])
 
@@ -93,13 +99,13 @@ def every_kind_of_fault(traffic: Traffic) -> Scenarios:
         during = [Send(ana, min(ana.rate.limit, 20)), Send(others.on(2))]
         yield Scenario([Send(others), SetFault(fault), *during])
     for fault in [Fault.GONE, Fault.LOADING]:
-        yield then_recover(traffic, [SetFault(fault), Send(others)])
+        yield then_recover(traffic, [SetFault(fault), Send(last_user(traffic))])
 
 
 def in_mid_request(traffic: Traffic) -> Scenarios:
     """A fault may leave a request's work half done, also while it reloads a script."""
     others = traffic.request(SLOW, NEW_USER)
-    fails = During(others, EVERY_STEP, [SetFault(Fault.BUSY)])
+    fails = During(last_user(traffic), EVERY_STEP, [SetFault(Fault.BUSY)])
     yield then_recover(traffic, [Send(others), fails])
     yield Scenario([Send(others), ForgetScripts(), fails])
 

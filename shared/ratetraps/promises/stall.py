@@ -52,7 +52,7 @@ def crowds(traffic: Traffic) -> Scenarios:
     yield Scenario([SetFault(Fault.UNREACHABLE), Send(others, 2), *both], [StartServer(0)])
     set_up = [Send(others), SetFault(Fault.STALLED)]
     yield Scenario([Crowd([others] * 50)], set_up, comparison=[*set_up, Send(others)])
-    yield then_recover(traffic, [*set_up, Crowd([others] * 50)])
+    yield then_recover(traffic, [*set_up, Crowd([outage.last_user(traffic), *[others] * 49])])
 
 
 def rare_paths(traffic: Traffic) -> Scenarios:
