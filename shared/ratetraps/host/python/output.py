@@ -59,7 +59,12 @@ def logged_exception() -> BaseException | None:
 
 
 def reset_loggers() -> None:
-    """Loggers outlive a run of the file, and a filter may remember what it has let through."""
+    """Loggers outlive a run of the file, and a filter may remember what it has let through.
+
+    An app sets up its own logging. A single file logs at INFO, as it would in most apps.
+    """
+    if not channel.is_app:
+        logging.basicConfig(level=logging.INFO, handlers=[], force=True)
     for logger in [logging.root, *logging.root.manager.loggerDict.values()]:
         if isinstance(logger, logging.Logger):
             logger.filters.clear()
