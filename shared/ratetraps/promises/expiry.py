@@ -15,7 +15,7 @@ from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
 from ratetraps.search.request import NEW_USER, Request
 from ratetraps.search.scenario import Event, Scenario
-from ratetraps.search.traffic import MANY, ODD_NAMES, Scenarios, Traffic, to_edge
+from ratetraps.search.traffic import MANY, ODD_NAMES, Scenarios, Traffic, drain, to_edge
 from ratetraps.subject.rate import DAY, HOUR, TEN_A_MINUTE, Rate
 
 
@@ -25,8 +25,10 @@ def nothing_is_left(history: History) -> Iterator[Finding]:
         return
     before, after = (history.comparison or history).snapshots[0], history.snapshots[-1]
     if _entries(after) > _entries(before):
-        known = {key.name for key in before}
-        key = max([key for key in after if key.name not in known] or after, key=_suspicion)
+        known = {key.name: len(key.content) for key in before}
+        new = [key for key in after if key.name not in known]
+        grown = [key for key in after if len(key.content) > known.get(key.name, 0)]
+        key = max(new or grown, key=_suspicion)
         left = (key.deadline or 0) / 1000 - history.began_at - history.outcomes[-1].ended
         life = f"still has a TTL of {duration(left)}" if key.deadline else "has no TTL"
         if key.name in known and key.deadline:  # other users keep it alive
@@ -69,6 +71,12 @@ def _entries(keys: list[Key]) -> int:
     return sum(1 + len(key.content) for key in keys)
 
 
+def _an_earlier_refusal(traffic: Traffic, request: Request) -> Event:
+    """A limiter may keep a total of all users' refusals. That is not one user's data, so it must
+    be in both of the records that are compared."""
+    return NotShown([drain(traffic.request(Rate(1, request.rate.period), "eve"))])
+
+
 def then_rest(traffic: Traffic, request: Request, events: Sequence[Event]) -> Scenario:
     """Record the keys before the events, and again five periods after them.
 
@@ -76,8 +84,11 @@ def then_rest(traffic: Traffic, request: Request, events: Sequence[Event]) -> Sc
     also lets the limiter trim a key that all users share.
     """
     ben = Send(traffic.request(request.rate, "ben"))
-    ending = [Pause(request.longest.few_periods), NotShown([ben]), RecordKeys()]
-    return Scenario(events, [NotShown([ben, RecordKeys()])], ending)
+    rest = Pause(request.longest.few_periods)
+    set_up = [ben, RecordKeys()]
+    if sum(event.request_count for event in events) > request.rates[0].limit:
+        set_up = [_an_earlier_refusal(traffic, request), rest, *set_up]
+    return Scenario(events, [NotShown(set_up)], [rest, NotShown([ben]), RecordKeys()])
 
 
 def _stays_active(request: Request) -> Send:
@@ -93,8 +104,9 @@ def one_request_or_many(traffic: Traffic) -> Scenarios:
         ben = [_stays_active(replace(ana, user="ben")), RecordKeys()]
         again = [Pause(period), Send(ana, 2), Pause(period), Send(ana)]
         yield Scenario([Send(ana, shown=1), *ben], comparison=ben)
-        yield Scenario([Send(ana, limit + 2), *ben], comparison=ben)
-        yield Scenario([Send(ana, limit + 2), *again, *ben], comparison=ben)
+        eve = _an_earlier_refusal(traffic, ana)
+        for events in ([Send(ana, limit + 2)], [Send(ana, limit + 2), *again]):
+            yield Scenario([eve, *events, *ben], comparison=[eve, *ben])
 
 
 def high_limits(traffic: Traffic) -> Scenarios:

@@ -191,6 +191,10 @@ class NotShown(Event):
 
     events: Sequence[Event]
 
+    @property
+    def request_count(self) -> int:
+        return sum(event.request_count for event in self.events)
+
     def run(self, runner: Runner) -> None:
         with runner.lab.trace.folded():
             run_all(self.events, runner)
