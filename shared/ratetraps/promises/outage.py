@@ -102,12 +102,19 @@ def every_kind_of_fault(traffic: Traffic) -> Scenarios:
         yield then_recover(traffic, [SetFault(fault), Send(last_user(traffic))])
 
 
+def during_a_refusal(traffic: Traffic, fault: Fault) -> Scenario:
+    """A refusal may send commands that an admission does not, such as one that counts refusals."""
+    ana = traffic.request(SLOW)
+    return Scenario([drain(ana), During(ana, EVERY_STEP, [SetFault(fault)])])
+
+
 def in_mid_request(traffic: Traffic) -> Scenarios:
-    """A fault may leave a request's work half done, also while it reloads a script."""
+    """A fault may leave a request's work half done, also while it reloads a script or refuses."""
     others = traffic.request(SLOW, NEW_USER)
     fails = During(last_user(traffic), EVERY_STEP, [SetFault(Fault.BUSY)])
     yield then_recover(traffic, [Send(others), fails])
     yield Scenario([Send(others), ForgetScripts(), fails])
+    yield from (during_a_refusal(traffic, fault) for fault in (Fault.GONE, Fault.OOM))
 
 
 def a_count_in_memory(traffic: Traffic) -> Scenarios:

@@ -63,6 +63,7 @@ def rare_paths(traffic: Traffic) -> Scenarios:
     yield Scenario([Send(others, 3, DAY), stall, Send(others, 2)])
     yield Scenario([Send(others), stall, Send(others, 12, 10), Crowd([others] * 20)])
     yield Scenario([drain(ana), stall, Crowd([ana] * 20)])
+    yield outage.during_a_refusal(traffic, Fault.STALLED)
     error = [SetFault(Fault.READONLY), Send(others), SetFault(None), Send(others, 2, 60)]
     yield Scenario([Send(others), *error, stall, Send(others)])
 
