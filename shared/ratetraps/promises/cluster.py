@@ -8,7 +8,7 @@ from ratetraps.lab.redis.proxy import Step
 from ratetraps.lab.redis.resp import name_of
 from ratetraps.lab.trace import words
 from ratetraps.search.accidents import ForgetScripts
-from ratetraps.search.events import Pause, Send
+from ratetraps.search.events import Pause, RecordKeys, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
@@ -52,9 +52,12 @@ def steps_stay_in_one_slot(history: History) -> Iterator[Finding]:
 
 
 def users_are_spread(history: History) -> Iterator[Finding]:
-    """One tag for everyone avoids CROSSSLOT, by putting all the load on one node."""
+    """One tag for everyone avoids CROSSSLOT, by putting all the load on one node. If the keys in
+    Redis were recorded, those count. A key that is only read, and is missing, spreads no data."""
     users = len({outcome.request.user for outcome in history.outcomes})
-    slots = {slot_of(key) for o in history.outcomes for step in o.steps for key in _keys(step)}
+    stored = [key.name for snapshot in history.snapshots for key in snapshot]
+    used = [key for outcome in history.outcomes for step in outcome.steps for key in _keys(step)]
+    slots = {slot_of(key) for key in stored or used}
     if users >= 20 and 0 < len(slots) < MIN_SLOTS:
         template = (
             "The keys of {users} users are in only {slots:slot}, so one node of a cluster would "
@@ -83,7 +86,8 @@ def odd_names(traffic: Traffic) -> Scenarios:
     yield Scenario([], [Send(request) for request in requests])
     yield Scenario([drain(request) for request in requests[::3]])
     for pattern in ("org:{}:admin", "2001:db8::{}"):
-        yield Scenario([], [Send(replace(requests[0], user=pattern.format(n))) for n in range(30)])
+        users = [Send(replace(requests[0], user=pattern.format(n))) for n in range(30)]
+        yield Scenario([RecordKeys()], users)
 
 
 def other_paths(traffic: Traffic) -> Scenarios:
