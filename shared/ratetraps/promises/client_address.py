@@ -132,6 +132,8 @@ def clients_apart(traffic: Traffic) -> Scenarios:
     inside = [visit(PROXY, PROXY), visit("10.0.0.2", "10.0.0.2")]
     inside += [visit(home, home, "10.0.0.2", PROXY) for home in ("10.0.0.3", "10.0.0.4")]
     inside += [visit("10.0.0.2", "10.0.0.2", PROXY), visit("10.0.0.3", "10.0.0.3")]
+    inside += [visit("10.0.0.4", form, PROXY) for form in spellings("10.0.0.4")]
+    inside += [visit("10.0.0.4", form) for form in spellings("10.0.0.4")]
     yield Scenario([*map(Send, inside * 2)], [trust()])
 
     # Who is trusted is an argument, and may differ from one call to the next.

@@ -54,10 +54,12 @@ def the_wait_is_whole_seconds(history: History) -> Iterator[Finding]:
 
 def refused_together(traffic: Traffic) -> Scenarios:
     """Some limiters charge a request first, and take that back if they refuse it. The charges of
-    the other refused requests must not make the wait longer."""
+    the other refused requests must not make the wait longer. A wait that is read before the
+    decision is out of date, if others spend the quota in between."""
     ana = traffic.request()
     crowd = Crowd(round_robin(ana, 3, 2))
     yield Scenario([drain(ana), Pause(0.3), crowd, retry(ana, early=True), retry(ana)])
+    yield Scenario([Crowd(round_robin(ana, ana.rate.limit + 2, 2)), retry(ana)])
 
 
 PROMISE = replace(

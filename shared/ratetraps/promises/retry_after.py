@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator
 from itertools import pairwise, product
 
+from ratetraps.promises.rules import MILLISECOND
 from ratetraps.search.accidents import StartServer
 from ratetraps.search.events import Pause, Retry, Send
 from ratetraps.search.finding import Finding, finding
@@ -33,14 +34,16 @@ def retry(request: Request, *, early: bool = False) -> Retry:
 
 def retries(history: History) -> Iterator[tuple[Outcome, float, Outcome]]:
     """Each refusal, the wait that it told, and the user's next request. A refusal is left out if
-    another request was admitted while it ran. That request may have changed the wait."""
+    time passed while it ran, and another request was admitted meanwhile. That request may have
+    taken a new token, and so changed the wait."""
     for outcomes in by_quota(history.outcomes).values():
         admitted_at = -math.inf
         for outcome, later in pairwise(outcomes):
             if outcome.admitted:
                 admitted_at = outcome.ended
             told = told_to_wait(outcome, history)
-            if told is not None and admitted_at < outcome.started and not later.in_crowd:
+            overtaken = admitted_at >= outcome.started and outcome.duration > MILLISECOND
+            if told is not None and not overtaken and not later.in_crowd:
                 yield outcome, told, later
 
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 from ratetraps.lab.trace import duration
-from ratetraps.promises import basics, rules
+from ratetraps.promises import basics, rules, skew
 from ratetraps.promises.common import COMMON_WORKLOAD, RACE_EXAMPLES
 from ratetraps.promises.in_flight import LONG_ID, Begin, End, an_end_at_the_same_time, end, running
 from ratetraps.search.accidents import EVERY_STEP, LAST_STEP, During, Kill
 from ratetraps.search.crowd import InEveryOrder
-from ratetraps.search.events import Pause, Repeat, Send
+from ratetraps.search.events import Pause, PauseUntilExpiry, Repeat, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.generator import a_clock_step, a_crowd
 from ratetraps.search.history import History
@@ -107,11 +108,13 @@ def always_running(traffic: Traffic) -> Scenarios:
 
 
 def a_lease_ends_in_mid_release(traffic: Traffic) -> Scenarios:
-    """The slot goes to another request, just after the release has checked who holds it."""
+    """The slot goes to another request, just after the release has checked who holds it.
+    That is when the lease ends, or when a key with a longer TTL expires."""
     ana = Acquire(rate=Rate(1, 30))
-    for lead in (1, 2):
+    until_expiry = PauseUntilExpiry(-0.01, most=2 * ana.rate.period, otherwise=0)
+    for pause, lead in product([Pause(ana.rate.period - 0.01), until_expiry], (1, 2)):
         handover = InEveryOrder([End(of=ana), ana.on(1)], preemptions=1, lead=lead, apart=0.02)
-        yield Scenario([Send(ana), Pause(ana.rate.period - 0.01), handover, fill(ana.on(1))])
+        yield Scenario([Send(ana), pause, handover, fill(ana.on(1))])
 
 
 def nothing_is_released(traffic: Traffic) -> Scenarios:
@@ -171,6 +174,7 @@ PROMISE = Promise(
         an_end_at_the_same_time,
         old_slots_beside_a_young_one,
         basics.odd_names,
+        skew.days_of_skew,
     ],
     workload=replace(COMMON_WORKLOAD, request=Acquire(), moves=[begin_end_or_wait]),
     accidents=[a_crowd, a_clock_step],
