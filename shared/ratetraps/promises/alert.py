@@ -54,7 +54,7 @@ def each_outage_is_reported(history: History) -> Iterator[Finding]:
 
 
 def no_false_alarm(history: History) -> Iterator[Finding]:
-    """A log of refusals is no alarm, and nor is a late report of an outage."""
+    """The log of a refused request is no alarm, and nor is a late report of an outage."""
     well_since = max((outage.ended + REPORT_SECONDS for outage in history.outages), default=0)
     for outcome in history.outcomes:
         if outcome.admitted and outcome.warnings and outcome.started >= well_since:

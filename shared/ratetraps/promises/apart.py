@@ -165,7 +165,7 @@ def _between(marks: str, texts: list[str]) -> list[str]:
 
 
 def rules_of_one_user(traffic: Traffic) -> Scenarios:
-    """One rule's expiry is not another's, and its traffic keeps no other count alive."""
+    """One rule's TTL must not end another rule's count, or make it last longer."""
     return with_two_periods(
         slow=UnderRule(rate=Rate(3, WEEK), rule="export"), fast=UnderRule(rate=Rate(3, 2))
     )
@@ -175,7 +175,7 @@ PROMISE = Promise(
     title="Separate counts for each rule",
     goal="Each pair of a rule and a user has its own count. The names may be any text: empty, "
     "very long, or with any separator in it. Two rules may have the same limit and "
-    "period. A count that is not used must be gone after five periods and a minute.",
+    "period. An idle user's data must be gone after five periods and a minute.",
     rules=[*COMMON_RULES, expiry.nothing_is_left],
     quick_examples=[two_rules],
     examples=[

@@ -45,7 +45,7 @@ def charged_at_most_once(history: History) -> Iterator[Finding]:
 
 
 def lease_pause(request: Request) -> Pause:
-    """Long enough for any lock's lease to end, and too short to earn a token."""
+    """Long enough for a usual lock's lease to end, and too short to earn a token."""
     return Pause(min(30, 0.4 * request.rate.interval))
 
 
