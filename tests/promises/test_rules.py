@@ -2,10 +2,12 @@
 
 import pytest
 
-from ratetraps.lab import Fault
+from ratetraps.lab import Fault, Key
+from ratetraps.lab.redis.proxy import Step
 from ratetraps.promises import Rate, rules
 from ratetraps.promises.alert import each_outage_is_reported
 from ratetraps.promises.batches import HUNDRED, half_the_limit_is_safe
+from ratetraps.promises.cluster import users_are_spread
 from ratetraps.promises.dark_launch import Dark, one_warning_names_the_user
 from ratetraps.promises.outage import answers_in_time
 from ratetraps.search.history import History, Outage, Outcome
@@ -150,3 +152,14 @@ def test_a_batch_of_the_last_second_counts_as_ten_used_tokens(spent, new_batches
     batches = [Outcome(HUNDRED, 30, 30, True, False, steps=["EVAL"])] * new_batches
     history = History([*earlier, *batches, Outcome(HUNDRED, 30.5, 30.5, False, True)])
     assert any(half_the_limit_is_safe(history)) != justified
+
+
+@pytest.mark.parametrize(("keys_left", "spread"), [(30, False), (2, True)])
+def test_stored_keys_decide_the_spread_unless_most_have_expired(keys_left, spread):
+    def request(number):
+        step = Step([b"GET", b"user%d" % number], None, [], [], False)
+        return Outcome(Request(f"user{number}"), 0, 0, True, False, steps=[step])
+
+    stored = [Key(name=b"{all}%d" % n, deadline=1, content=[]) for n in range(keys_left)]
+    history = History([request(number) for number in range(30)], snapshots=[stored])
+    assert any(users_are_spread(history)) != spread

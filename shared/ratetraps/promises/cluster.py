@@ -52,12 +52,15 @@ def steps_stay_in_one_slot(history: History) -> Iterator[Finding]:
 
 
 def users_are_spread(history: History) -> Iterator[Finding]:
-    """One tag for everyone avoids CROSSSLOT, by putting all the load on one node. If the keys in
-    Redis were recorded, those count. A key that is only read, and is missing, spreads no data."""
+    """One tag for everyone avoids CROSSSLOT, by putting all the load on one node.
+
+    A key that is read but missing spreads no data. So the keys that Redis holds count, if there is
+    one for each user. With a very short TTL there is not, and then all the keys in commands count.
+    """
     users = len({outcome.request.user for outcome in history.outcomes})
     stored = [key.name for snapshot in history.snapshots for key in snapshot]
     used = [key for outcome in history.outcomes for step in outcome.steps for key in _keys(step)]
-    slots = {slot_of(key) for key in stored or used}
+    slots = {slot_of(key) for key in (stored if len(stored) >= users else used)}
     if users >= 20 and 0 < len(slots) < MIN_SLOTS:
         template = (
             "The keys of {users} users are in only {slots:slot}, so one node of a cluster would "
