@@ -8,7 +8,7 @@ from ratetraps.lab.redis.proxy import Step
 from ratetraps.lab.redis.resp import name_of
 from ratetraps.lab.trace import words
 from ratetraps.search.accidents import ForgetScripts
-from ratetraps.search.events import Pause, RecordKeys, Send
+from ratetraps.search.events import NotShown, Pause, RecordKeys, Send
 from ratetraps.search.finding import Finding, finding
 from ratetraps.search.history import History
 from ratetraps.search.promise import Promise
@@ -85,12 +85,12 @@ def three_windows(traffic: Traffic) -> Scenarios:
 
 def odd_names(traffic: Traffic) -> Scenarios:
     """A name may break a hash tag, or differ from others only in a part that the tag leaves out."""
+    for pattern in ("org:{}:admin", "2001:db8::{}"):
+        users = [Send(traffic.request(Rate(3, 60), pattern.format(n))) for n in range(30)]
+        yield Scenario([RecordKeys()], [NotShown(users)])
     requests = [traffic.request(Rate(3, 60), name) for pair in ODD_NAMES for name in pair]
     yield Scenario([], [Send(request) for request in requests])
     yield Scenario([drain(request) for request in requests[::3]])
-    for pattern in ("org:{}:admin", "2001:db8::{}"):
-        users = [Send(replace(requests[0], user=pattern.format(n))) for n in range(30)]
-        yield Scenario([RecordKeys()], users)
 
 
 def other_paths(traffic: Traffic) -> Scenarios:
