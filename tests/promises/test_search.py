@@ -40,7 +40,7 @@ def test_a_near_miss_is_found_and_its_row_is_marked(lab, path):
     assert found(verdict) == claim(path), verdict.detail
     assert sum(row.marked for row in verdict.trace) == 1
     assert re.search("must|may|should|only|at most|limit is", verdict.detail), (
-        "it says what was allowed"
+        "the message must say what was allowed, with one of these words"
     )
 
 
@@ -56,7 +56,7 @@ def test_a_finding_is_shrunk_and_ends_on_the_request_that_went_wrong(lab):
 def test_the_same_scenario_can_be_replayed_on_the_fix(lab):
     verdict = audit(lab, SOUND, "edge:search.3")
     assert (verdict.verdict, bool(verdict.trace)) == ("kept", True)
-    assert "does not fit" in audit(lab, SOUND, "edge:999").detail
+    assert "edge has no test '999'" in audit(lab, SOUND, "edge:999").detail
 
 
 def test_shrinking_keeps_only_what_the_failure_needs():

@@ -33,7 +33,7 @@ class Prefix(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> "Prefix":
         if not re.fullmatch(r"([A-Z]\d*)*", text):
-            raise CannotJudge("the replay string does not fit this file")
+            raise CannotJudge(f"the replay string has {text!r} in place of an order, such as ABBA")
         return cls(0, tuple(re.findall(r"[A-Z]\d*", text)), ())
 
 

@@ -83,7 +83,10 @@ class Check:
         stream, explorer = self._begin(lab)
         parts = re.fullmatch(rf"(?P<label>{LABEL.pattern})(?P<choices>(\.\w*)*)", replay, re.ASCII)
         if not parts or not (scenario := stream.find(label := parts["label"])[1]):
-            raise CannotJudge("the replay string does not fit this file")
+            raise CannotJudge(
+                f"{self.name} has no test {replay!r}. Copy the replay string from a failure. "
+                f"It looks like {self.name}:0 or {self.name}:search.3"
+            )
         lab.begin(recording=recording or self.promise.reads_script_calls)
         if choices := parse_choices(parts["choices"].split(".")[1:]):
             failure = explorer.confirmed(explorer.failure_in(scenario, choices))
