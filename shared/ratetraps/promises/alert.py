@@ -150,5 +150,5 @@ PROMISE = Promise(
         hours_and_days,
     ],
     workload=Workload(wrap=with_password),
-    accidents=[an_outage],
+    accident_moves=[an_outage],
 )

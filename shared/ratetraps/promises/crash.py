@@ -136,6 +136,6 @@ PROMISE = Promise(
     quick_examples=[server_dies],
     examples=[key_expires, other_paths, heavy_users, the_user_does_not_pause],
     workload=Workload(wrap=then_return),
-    accidents=[a_crash],
+    accident_moves=[a_crash],
     controls=[without_accidents],
 )

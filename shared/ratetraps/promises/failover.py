@@ -93,5 +93,5 @@ PROMISE = replace(
     ],
     quick_examples=[redis_fails_over],
     examples=[under_load, in_mid_request, again_and_again],
-    accidents=[a_failover],
+    accident_moves=[a_failover],
 )

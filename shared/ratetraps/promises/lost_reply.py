@@ -111,6 +111,6 @@ PROMISE = Promise(
     quick_examples=[a_reply_is_lost],
     examples=[an_idle_connection, overtaken_before_the_resend, many_at_a_fast_rate],
     workload=Workload(adjust=slowed, moves=[a_few_requests], wrap=then_count),
-    accidents=[a_loss],
+    accident_moves=[a_loss],
     controls=[without_accidents],
 )

@@ -204,6 +204,6 @@ PROMISE = Promise(
         a_refusal_comes_first,
     ],
     workload=Workload(moves=[new_users], wrap=with_recovery),
-    accidents=[a_fault],
+    accident_moves=[a_fault],
     controls=[without_accidents],
 )

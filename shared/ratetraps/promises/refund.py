@@ -218,5 +218,5 @@ PROMISE = Promise(
         a_refusal_opens_the_window,
     ],
     workload=replace(COMMON_WORKLOAD, request=Reserve(), moves=[reserve_settle_or_wait]),
-    accidents=[a_crowd],
+    accident_moves=[a_crowd],
 )

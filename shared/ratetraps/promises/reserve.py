@@ -224,5 +224,5 @@ PROMISE = Promise(
         an_end_at_the_same_time,
     ],
     workload=Workload(Admit(), any_reserve, [begin_or_end], servers=2, wrap=in_any_deployment),
-    accidents=[a_crowd, a_clock_step],
+    accident_moves=[a_crowd, a_clock_step],
 )

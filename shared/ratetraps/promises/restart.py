@@ -80,6 +80,6 @@ PROMISE = Promise(
     quick_examples=[scripts_are_forgotten],
     examples=[again_and_again, before_a_crowd, the_reload_fails, a_second_script],
     workload=Workload(adjust=slowed, servers=2),
-    accidents=[a_restart],
+    accident_moves=[a_restart],
     controls=[without_restarts, *AT_THE_SAME_TIMES],
 )

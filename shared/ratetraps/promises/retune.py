@@ -131,6 +131,6 @@ PROMISE = Promise(
     rules=[the_new_limit_governs, a_change_earns_nothing],
     quick_examples=[lowered_and_raised],
     examples=[busy_users, small_and_large_changes, a_rolling_deploy, a_crowd_meets_the_change],
-    accidents=[a_change],
+    accident_moves=[a_change],
     controls=[only_the_crowds],
 )

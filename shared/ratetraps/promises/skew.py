@@ -71,6 +71,6 @@ PROMISE = Promise(
     quick_examples=[ahead_or_behind],
     examples=[days_of_skew, small_skew, delayed_command, another_users_clock],
     workload=Workload(servers=2),
-    accidents=[a_clock_step],
+    accident_moves=[a_clock_step],
     controls=AT_THE_SAME_TIMES,
 )

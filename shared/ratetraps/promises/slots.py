@@ -177,5 +177,5 @@ PROMISE = Promise(
         skew.days_of_skew,
     ],
     workload=replace(COMMON_WORKLOAD, request=Acquire(), moves=[begin_end_or_wait]),
-    accidents=[a_crowd, a_clock_step],
+    accident_moves=[a_crowd, a_clock_step],
 )

@@ -92,5 +92,5 @@ PROMISE = replace(
     rules=[*outage.PROMISE.rules, requests_wait_side_by_side],
     quick_examples=[redis_is_silent],
     examples=[crowds, rare_paths, many_timeouts],
-    accidents=[silence],
+    accident_moves=[silence],
 )

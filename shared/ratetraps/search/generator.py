@@ -127,7 +127,7 @@ class Workload:
 
 
 def generate(
-    traffic: Traffic, workload: Workload, accidents: Sequence[Move], number: int
+    traffic: Traffic, workload: Workload, accident_moves: Sequence[Move], number: int
 ) -> Scenario:
     size, random, events = FIRST_SIZE + GROWTH * number, traffic.random, list[Event]()
 
@@ -139,13 +139,13 @@ def generate(
 
     ana, ben = draw("ana", PERIODS[number % len(PERIODS)]), draw("ben", random.choice(PERIODS))
     users, room = [ana, ana, ana, ben] if workload.second_user else [ana], size
-    accidents_left = MAX_ACCIDENTS if accidents else 0
+    accidents_left = MAX_ACCIDENTS if accident_moves else 0
     for _ in range(size):  # at a high limit that an audit has fixed, few moves may fit
         if room <= 0:
             break
         moves = workload.moves
         if accidents_left and random.random() < ACCIDENT_CHANCE:
-            moves, accidents_left = accidents, accidents_left - 1
+            moves, accidents_left = accident_moves, accidents_left - 1
         request = random.choice(users).varied(random).on(random.randrange(workload.servers))
         drawn = random.choice(moves)(traffic, request)
         if (requests := sum(event.request_count for event in drawn)) <= room + size:

@@ -21,7 +21,7 @@ class Promise:
     quick_examples: Sequence[Example]  # short ones that show the usual bug. They run first
     examples: Sequence[Example] = ()
     workload: Workload = field(default_factory=Workload)
-    accidents: Sequence[Move] = ()  # those that the generator may add to the traffic
+    accident_moves: Sequence[Move] = ()  # the generator mixes these into the traffic
     controls: Sequence[Control] = ()  # a finding is dropped if one of these runs has it too
     reads_script_calls: bool = False  # its rules need Step.scripted, which is slower
 

@@ -39,7 +39,7 @@ class Stream:
     def generated(self, seed: int, number: int) -> Scenario:
         subjects = self.subject.with_each_rate_first()
         traffic = self._traffic(f"{self.name} {seed} {number}", subjects[number % len(subjects)])
-        return generate(traffic, self.promise.workload, self.promise.accidents, number)
+        return generate(traffic, self.promise.workload, self.promise.accident_moves, number)
 
     def find(self, label: str) -> tuple[Example | None, Scenario | None]:
         """The scenario, with its example if it has one."""

@@ -44,9 +44,12 @@ __all__ = [
     "within_the_rate",
 ]
 
+# A new or rested user gets one quota, and no more than a fixed window gives after that.
 QUOTA_RULES = (no_more_than_a_quota, a_whole_quota, within_fixed_windows)
 # A fixed window obeys these too, even one that counts the requests that it refuses.
 WINDOW_RULES = (*QUOTA_RULES, refusals_follow_requests)
-# What a circumstance, such as a second server, must not change.
+# The whole rate, which a second server or a restart must not change. A fixed window breaks
+# `within_the_rate` even on one server, so a promise with these rules needs control runs.
 COUNTING_RULES = (*QUOTA_RULES, within_the_rate, refusals_follow_admissions)
+# A request must end, and soon. Without these, one that never ends makes the verdict `unknown`.
 WAITING_RULES = (every_request_is_answered, waits_are_short)
