@@ -21,7 +21,8 @@ REPORTED = sorted(Path(__file__).with_name("reported").glob("*.py"))
 def test_a_reported_fault_is_caught_by_its_promise(lab, path):
     [verdict] = Audit(path).run(lab, replay=broken_by(path))
     assert found(verdict) == claim(path), verdict.detail
-    assert re.search(r"\nhttps://\S+$", ast.get_docstring(ast.parse(path.read_bytes())))
+    docstring = ast.get_docstring(ast.parse(path.read_bytes()))
+    assert re.search(r"\nhttps://\S+$", docstring), "its last line must be the report's URL"
 
 
 def test_every_promise_has_a_reported_fault():
