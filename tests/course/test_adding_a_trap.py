@@ -42,6 +42,13 @@ def test_the_worked_example(tmp_path):
         "wrong unit" in (tmp_path / page).read_text() for page in ("README.md", "docs/revision.md")
     )
 
+    settings = tmp_path / "traps/trap90_wrong_unit/trap.toml"
+    settings.write_text(settings.read_text().replace('"expiry"', '"race"'))
+    command = [sys.executable, "-m", "pytest", "-k", "trap90 and buggy and not grading_rule"]
+    result = run(command, cwd=tmp_path, PYTHONPATH=str(tmp_path / "shared"))
+    assert result.returncode == 1
+    assert "trap.toml says the bug breaks race" in result.stdout
+
 
 @pytest.mark.parametrize(
     ("spoil", "problem"),

@@ -138,10 +138,11 @@ def pytest_runtest_makereport(
     if isinstance(error, CannotJudge | CourseError):
         report.longrepr = f"cannot judge: {printable(str(error))}"
     elif isinstance(error, Broken):
-        if hasattr(report, "wasxfail") and error.promise != _trap_of(item).promise:
-            report.outcome = "failed"  # only the trap's own promise is expected to break
-            del report.wasxfail
         headline = f"{error.promise or 'allow() raised'}: {printable(str(error))}"
+        if hasattr(report, "wasxfail") and error.promise != (own := _trap_of(item).promise):
+            report.outcome = "failed"
+            del report.wasxfail
+            headline += f" This is not the expected failure: trap.toml says the bug breaks {own}."
         report.longrepr = f"BROKEN {headline}"
         lab, side = item.funcargs["lab"], item.callspec.params["impl"]
         assert isinstance(lab, Lab)
