@@ -40,9 +40,13 @@ FILL_IN |= {"FOLDER...": "class/ana", "class/*": "class/ana"}
 
 
 def commands(program):
-    found = [shlex.split(command) for command in COMMANDS]
+    found = [shlex.split(command, comments=True) for command in COMMANDS]
     filled = {tuple(FILL_IN.get(w, w) for w in words[1:]) for words in found if words[0] == program}
     return [pytest.param(args, id=" ".join(args).replace("trap", "t")) for args in sorted(filled)]
+
+
+# Each script runs once, with the arguments in SHORTER in place of those on the page.
+SCRIPTS = sorted({command.values[0][0] for command in commands("python")} - set(ELSEWHERE))
 
 
 def test_no_command_is_of_a_kind_that_nothing_runs():
@@ -83,7 +87,8 @@ def test_ratetraps(request, learner, args):
 def test_pytest(request, learner, args):
     if "ts" in args:
         request.getfixturevalue("node_packages")
-    if args == ("-m", "slow"):
+    if args == ("-m", "slow") or any(word.startswith("tests/") for word in args):
+        # CI runs these tests anyway. pytest fails here if the command selects none.
         result = run(PYTEST, *args, "--collect-only")
     else:
         result = run(PYTEST, ROOT / "traps", *args, cwd=learner)
@@ -91,11 +96,11 @@ def test_pytest(request, learner, args):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("args", [c for c in commands("python") if c.values[0][0] not in ELSEWHERE])
-def test_tools_and_benchmarks(node_examples, node_packages, args):
-    result = run([sys.executable], *args, *SHORTER.get(args[0], []))
+@pytest.mark.parametrize("script", SCRIPTS)
+def test_tools_and_benchmarks(node_examples, node_packages, script):
+    result = run([sys.executable], script, *SHORTER.get(script, []))
     # A benchmark exits 1 when it misses a target, which a busy machine can cause.
-    assert result.returncode in ((0, 1) if "benchmarks" in args[0] else (0,)), result.stderr
+    assert result.returncode in ((0, 1) if "benchmarks" in script else (0,)), result.stderr
     assert "Traceback" not in result.stderr
 
 
