@@ -61,7 +61,7 @@ def test_what_a_file_prints_stays_text(write):
         (["show", "2", "--backend", "cloud"], "choose from auto, docker, local, fake"),
         (["show", "2", "--replay", "nonsense"], "a replay string starts with"),
         (["check", "2", TRAP.fixed, "--replay", "race:99"], "race has no test '99'"),
-        (["check", "2", TRAP.fixed, "--replay", "race:a_name"], "It looks like race:0"),
+        (["check", "2", TRAP.fixed, "--replay", "race:a_name"], "examples are race:0"),
         (["check", "2", TRAP.fixed, "--replay", "race:0.abba"], "'abba' in place of an order"),
         (["check", "2", TRAP.folder], "Is a directory"),
     ],

@@ -53,7 +53,7 @@ class Route(Request):
     @property
     def quotas(self) -> list[Quota]:
         return [
-            Quota(f"{self.who}'s {name!r}", Rate(limit, self.rate.period))
+            Quota(f"{self.who} under the limit {name!r}", Rate(limit, self.rate.period))
             for name, limit in self.limits.items()
         ]
 

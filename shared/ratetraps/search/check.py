@@ -85,7 +85,7 @@ class Check:
         if not parts or not (scenario := stream.find(label := parts["label"])[1]):
             raise CannotJudge(
                 f"{self.name} has no test {replay!r}. Copy the replay string from a failure. "
-                f"It looks like {self.name}:0 or {self.name}:search.3"
+                f"Two examples are {self.name}:0 and {self.name}:search.3"
             )
         lab.begin(recording=recording or self.promise.reads_script_calls)
         if choices := parse_choices(parts["choices"].split(".")[1:]):
