@@ -44,4 +44,5 @@ def test_one_file_and_one_line_are_enough(audit, write):
 
     [verdict] = json.loads(audit(write(CHATTY), "--json").stdout)["promises"]
     assert (verdict["rule"], verdict["replay"]) == ("at_most_ten_steps", "few-steps:0")
+    assert verdict["example"] == "first_and_refused"
     assert verdict["advice"].startswith("While Redis works, one request sends at most 10")

@@ -59,6 +59,16 @@ def test_the_same_scenario_can_be_replayed_on_the_fix(lab):
     assert "edge has no test '999'" in audit(lab, SOUND, "edge:999").detail
 
 
+def test_a_failure_names_its_example_unless_it_was_generated(lab):
+    trap = find_trap("double_spend")
+    check = trap.check(trap.buggy, "race")
+    assert check.run(lab).example == "last_token"
+
+    generated = replace(check.promise, quick_examples=(), examples=())
+    verdict = replace(check, promise=generated).run(lab)
+    assert (verdict.verdict, verdict.example) == ("broken", None)
+
+
 def test_shrinking_keeps_only_what_the_failure_needs():
     def fails(events):
         return Pause(7) in events and Scenario(events).request_count >= 5

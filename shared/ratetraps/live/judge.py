@@ -129,9 +129,15 @@ class LiveJudge:
         detail = f"{found} {cause.sentence}" if cause else str(found)
         if found.outcome and found.waited and not found.outcome.value:
             detail += " The audit then stopped waiting."
-        kind = cause.kind if cause else None
         return Verdict(
-            self.name, "broken", detail, rows, self.name, False, found.error, found, kind
+            self.name,
+            "broken",
+            detail,
+            rows,
+            replay=self.name,
+            error=found.error,
+            finding=found,
+            cause=cause.kind if cause else None,
         )
 
 

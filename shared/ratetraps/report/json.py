@@ -16,6 +16,7 @@ def fields(verdict: Verdict) -> dict[str, Any]:
         "verdict": verdict.verdict,
         "detail": verdict.detail,
         "rule": verdict.finding and verdict.finding.rule,
+        "example": verdict.example,
         "timeline": [line for _, line in timeline(verdict.trace)],
         "replay": verdict.replay,
     }

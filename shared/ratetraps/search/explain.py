@@ -71,12 +71,14 @@ def broken(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> 
     notes = [note for note in dict.fromkeys([cause.sentence if cause else "", *notes]) if note]
     detail = " ".join([str(found).removesuffix(".") + ".", *notes]) if notes else str(found)
     detail = with_hint(detail, found, rows, stream.subject.program)
+    example, _ = stream.find(label)
     return Verdict(
         stream.name,
         "broken",
         detail,
         rows,
         replay,
+        example=example.__name__ if example else None,
         error=found.error if found.is_exception else None,
         finding=found,
         cause=cause.kind if cause else None,
