@@ -49,6 +49,12 @@ def commands(program):
 SCRIPTS = sorted({command.values[0][0] for command in commands("python")} - set(ELSEWHERE))
 
 
+def last_written():
+    """When each page and picture was last written."""
+    paths = [ROOT / "README.md", *ROOT.glob("docs/**/*.*"), *ROOT.glob("traps/*/README.md")]
+    return {path: path.stat().st_mtime_ns for path in paths}
+
+
 def test_no_command_is_of_a_kind_that_nothing_runs():
     # npm install is run by the node_examples fixture, and uvicorn by the example API's tests.
     known = ("ratetraps", "pytest", "python ", "python3 -m venv", "npm install", "REDIS_URL=")
@@ -97,8 +103,12 @@ def test_pytest(request, learner, args):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("script", SCRIPTS)
-def test_tools_and_benchmarks(node_examples, node_packages, script):
-    result = run([sys.executable], script, *SHORTER.get(script, []))
+def test_tools_and_benchmarks(node_examples, node_packages, tmp_path, script):
+    args = [tmp_path] if script == "tools/draw_pictures.py" else SHORTER.get(script, [])
+    before = last_written()
+    result = run([sys.executable], script, *args)
+    # If a script refreshed the docs here, no test could find that they are out of date.
+    assert last_written() == before
     # A benchmark exits 1 when it misses a target, which a busy machine can cause.
     assert result.returncode in ((0, 1) if "benchmarks" in script else (0,)), result.stderr
     assert "Traceback" not in result.stderr

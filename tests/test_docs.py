@@ -9,6 +9,7 @@ from support import ROOT
 
 REFRESH = runpy.run_path(str(ROOT / "tools/refresh_docs.py"))
 HOW_TO_REFRESH = "run: python tools/refresh_docs.py"
+HOW_TO_REDRAW = "run: python tools/draw_pictures.py"
 PAGES = [
     pytest.param(page, id=re.sub(r"trap\d+_", "", str(page.relative_to(ROOT))))
     for page in REFRESH["PAGES"]
@@ -37,9 +38,10 @@ def test_the_pictures_are_current(lab):
     def text(svg):  # the rest of that picture varies with Rich's version
         return "".join(re.findall(r">([^<]*)</text>", svg)).replace("&#160;", "").split()
 
-    assert (draw["PICTURES"] / "window-edge.svg").read_text() == draw["window_edge"](lab)
+    stored = (draw["PICTURES"] / "window-edge.svg").read_text()
+    assert stored == draw["window_edge"](lab), HOW_TO_REDRAW
     stored = (draw["PICTURES"] / "red-then-green.svg").read_text()
-    assert text(stored) == text(draw["red_then_green"](lab.backend.name))
+    assert text(stored) == text(draw["red_then_green"](lab.backend.name)), HOW_TO_REDRAW
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -1,6 +1,6 @@
-"""Draws docs/pictures from real lab runs.
+"""Draws the docs' pictures from real lab runs, into FOLDER. The default is docs/pictures.
 
-    python tools/draw_pictures.py
+    python tools/draw_pictures.py [FOLDER]
 
 The pictures must read on GitHub's light and dark pages: the chart uses mid tones on no background,
 and the terminal and the viewer bring their own. The viewer's needs Chromium on PATH.
@@ -101,7 +101,9 @@ def viewer(backend: str) -> bytes:
 
 
 if __name__ == "__main__":
+    folder = Path(sys.argv[1]) if sys.argv[1:] else PICTURES
+    folder.mkdir(parents=True, exist_ok=True)
     with Lab(choose_backend()) as lab:
-        (PICTURES / "window-edge.svg").write_text(window_edge(lab))
-        (PICTURES / "red-then-green.svg").write_text(red_then_green(lab.backend.name))
-        (PICTURES / "viewer.png").write_bytes(viewer(lab.backend.name))
+        (folder / "window-edge.svg").write_text(window_edge(lab))
+        (folder / "red-then-green.svg").write_text(red_then_green(lab.backend.name))
+        (folder / "viewer.png").write_bytes(viewer(lab.backend.name))
