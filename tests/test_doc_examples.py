@@ -51,7 +51,7 @@ SCRIPTS = sorted({command.values[0][0] for command in commands("python")} - set(
 
 def last_written():
     """When each page and picture was last written."""
-    paths = [ROOT / "README.md", *ROOT.glob("docs/**/*.*"), *ROOT.glob("traps/*/README.md")]
+    paths = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.*"), *ROOT.glob("traps/*/README.md")]
     return {path: path.stat().st_mtime_ns for path in paths}
 
 

@@ -15,7 +15,7 @@ class Verdict:
     detail: str
     trace: list[Row] = field(default_factory=list)
     replay: str | None = None
-    example: str | None = None  # the name of the one that broke it. None for a generated scenario
+    example: str | None = None  # the example that made the failed scenario, unless it was generated
     waived: bool = False
     error: str | None = None  # the uncaught exception or the 5xx that broke it
     finding: Finding | None = field(default=None, compare=False)  # if it is broken
