@@ -60,7 +60,8 @@ def generated_within_budget(
     for number in count():
         if budget <= 0:
             return
-        scenario, before = stream.generated(seed, number), explorer.requests_made
+        scenario = stream.generated(seed, number)
+        made_before = explorer.requests_made
         if scenario.request_count <= MAX_REQUESTS:
             yield f"search{seed or ''}.{number}", scenario
-        budget -= max(explorer.requests_made - before, scenario.request_count // 2, 1)
+        budget -= max(explorer.requests_made - made_before, scenario.request_count // 2, 1)

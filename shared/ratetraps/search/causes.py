@@ -45,9 +45,15 @@ def cause_of(
     if allowance.most is not None and allowance.admitted > allowance.most:
         counted = [o for o in earlier if o.admitted and o.who == wrong.who]
         counted = [o for o in counted if o.ended >= allowance.since]
-        own = _of_too_many(wrong, counted, trace)
         meanwhile = [o for o in earlier if o.started >= allowance.since]
-        return next(chain(own, _removed(wrong, meanwhile), _shared(wrong, earlier)), None)
+        causes = chain(
+            _of_an_unchecked_admission(wrong, counted),
+            _of_a_lost_count(wrong, counted, trace),
+            _of_a_collision(wrong, counted, trace),
+            _removed(wrong, meanwhile),
+            _shared(wrong, earlier),
+        )
+        return next(causes, None)
     return next(_of_too_few(wrong, earlier, trace, stored), None)
 
 
@@ -60,7 +66,7 @@ def _of_a_long_wait(wrong: Outcome, trace: Trace) -> Iterator[Cause]:
         yield Cause("retried", f"It tried Redis {tries} times.")
 
 
-def _of_too_many(wrong: Outcome, counted: list[Outcome], trace: Trace) -> Iterator[Cause]:
+def _of_an_unchecked_admission(wrong: Outcome, counted: list[Outcome]) -> Iterator[Cause]:
     for outcome in [wrong, *counted]:
         for step in outcome.steps[-1:]:
             if isinstance(step.reply, Exception) and not outcome.fault:
@@ -74,17 +80,22 @@ def _of_too_many(wrong: Outcome, counted: list[Outcome], trace: Trace) -> Iterat
     if not wrong.steps and not wrong.fault:
         yield Cause("decided in memory", "The server decided without sending anything to Redis.")
 
+
+def _of_a_lost_count(wrong: Outcome, counted: list[Outcome], trace: Trace) -> Iterator[Cause]:
     for expiry in trace.expiries:
         key = words([expiry.key])
         was_used = any(key in keys_used(o) for o in counted if o.started <= expiry.time)
         if was_used and expiry.time <= wrong.ended:
             yield _expired(key, expiry.time, counted, wrong.rate.period)
-    old_keys, keys = next(filter(None, map(keys_used, counted)), []), keys_used(wrong)
+    old_keys = next(filter(None, map(keys_used, counted)), [])
+    keys = keys_used(wrong)
     if old_keys and keys and not set(keys) & set(old_keys):
         yield Cause(
             "other key", f"They were counted in different keys: {old_keys[0]} and {keys[0]}."
         )
 
+
+def _of_a_collision(wrong: Outcome, counted: list[Outcome], trace: Trace) -> Iterator[Cause]:
     calls = [row.call for row in trace.all_rows if row.kind == "command"]
     own = [index for index, call in enumerate(calls) if call == wrong.call]
     if own and len(own) < own[-1] - own[0] + 1 and wrong.in_crowd:

@@ -82,7 +82,9 @@ class Check:
         """`replay` is the part of a replay string after the colon."""
         stream, explorer = self._begin(lab)
         parts = re.fullmatch(rf"(?P<label>{LABEL.pattern})(?P<choices>(\.\w*)*)", replay, re.ASCII)
-        if not parts or not (scenario := stream.find(label := parts["label"])[1]):
+        label = parts["label"] if parts else ""
+        _, scenario = stream.find(label)
+        if not parts or not scenario:
             raise CannotJudge(
                 f"{self.name} has no test {replay!r}. Copy the replay string from a failure. "
                 f"Two examples are {self.name}:0 and {self.name}:search.3"
@@ -100,7 +102,8 @@ class Check:
         return Stream(self.name, self.promise, subject), Explorer(self.promise, subject)
 
     def _search(self, lab: Lab) -> Verdict:
-        (stream, explorer), not_run = self._begin(lab), list[str]()
+        stream, explorer = self._begin(lab)
+        not_run: list[str] = []  # the labels of the scenarios that could not run
         failures = self._failures(stream, explorer, not_run)
         if first := next(failures, None):
             if self.options.baseline is None:
@@ -127,7 +130,8 @@ class Check:
             obstacle = str(error)
         names = (*by_name, "unknown") if obstacle else (*by_name,)
         accepted = (self.options.baseline or {}).get(self.name, ())
-        if (shown := min(names, key=lambda name: name in accepted)) == "unknown":
+        shown = next((name for name in names if name not in accepted), names[0])
+        if shown == "unknown":
             return Verdict(self.name, "unknown", obstacle)
         explorer.ignored.remove(shown)
         return replace(explain.broken(stream, explorer, *by_name[shown]), baseline_names=names)

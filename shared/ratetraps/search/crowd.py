@@ -27,13 +27,8 @@ from ratetraps.subject.broken import count
 # A real crowd does not stay in a hostile order for long. After this, each runs as soon as it can.
 HOSTILE_SECONDS = 0.5
 _SHOWN_WHOLE = 6  # the timeline sums up a larger crowd
-_MAY_CONFLICT = {
-    "MULTI",
-    "SET",
-    "SETNX",
-    "HSETNX",
-    *SCRIPT_CALLS,
-}  # steps that commit, or take a lock
+# The steps that commit, or take a lock.
+_MAY_CONFLICT = {"MULTI", "SET", "SETNX", "HSETNX", *SCRIPT_CALLS}
 # Also the plain commands with which a limiter counts a request.
 _WRITES = _MAY_CONFLICT | {
     *("INCR", "INCRBY", "INCRBYFLOAT", "DECR", "DECRBY", "HINCRBY", "HINCRBYFLOAT", "BITFIELD"),
@@ -74,12 +69,11 @@ class InEveryOrder(Concurrent):
             runner.advance(first, self.lead)
             runner.lab.wait(self.apart)
         started += _start_at_once(runner, self.requests[len(early) :])
-        schedule = Schedule(
-            runner.lab.servers, runner.choose(Prefix(0, (), ())), runner.skip_impossible
-        )
+        prefix = runner.choose(Prefix(preemptions=0, turns=(), seen=()))
+        schedule = Schedule(runner.lab.servers, prefix, runner.skip_impossible)
         try:
             schedule.run()
-        finally:
+        finally:  # a replay string names the whole order, and not only its planned start
             runner.choices[-1] = Prefix.parse(str(schedule))
         runner.offer(*(o for o in schedule.alternatives if o.preemptions <= self.preemptions))
         runner.record_crowd(started)
@@ -95,7 +89,8 @@ class Crowd(Concurrent):
 
     def run(self, runner: Runner) -> None:
         runner.prepare(*self.requests)
-        lab, where = runner.lab, count(len({request.server for request in self.requests}), "server")
+        lab = runner.lab
+        where = count(len({request.server for request in self.requests}), "server")
         lab.trace.note(f"{len(self.requests)} requests arrive at the same time, on {where}")
         with lab.trace.folded(len(self.requests) > _SHOWN_WHOLE):
             started = _start_at_once(runner, self.requests)
@@ -128,7 +123,9 @@ class SustainedOverlap(Concurrent):
 
     def run(self, runner: Runner) -> None:
         runner.prepare(*self.requests)
-        lab, started, running = runner.lab, list[Started](), deque[Call]()
+        lab = runner.lab
+        started: list[Started] = []
+        running: deque[Call] = deque()  # the oldest first
         apart = f"{len(self.requests)} requests start {duration(self.gap)} apart"
         lab.trace.note(f"{apart}, and {self.depth} are always running")
         with lab.trace.folded():
@@ -156,10 +153,13 @@ class LosesConflicts(Event):
     gap: float = 0.0028  # seconds from one rival to the next. About 1,050 fit into 3 s
 
     def run(self, runner: Runner) -> None:
-        lab, other = runner.lab, self.request.on(self.request.server + 1)
+        lab = runner.lab
+        other = self.request.on(self.request.server + 1)
         runner.prepare(self.request, other)
-        [first], rivals, until = _start_at_once(runner, [self.request]), 0, lab.now + self.seconds
+        [first] = _start_at_once(runner, [self.request])
         call = first.call
+        until = lab.now + self.seconds
+        rivals = 0
         while call.busy and rivals < self.rivals and lab.now < until:
             # The lab causes these retries. So it must not stop the call as an endless loop, nor
             # put it to sleep as one that polls.
@@ -235,7 +235,7 @@ def _in_lockstep(lab: Lab, _: list[Call]) -> Iterator[Call]:
 
 def _one_loses(_: Lab, calls: list[Call]) -> Iterator[Call]:
     """Whenever the first request is about to commit, another one runs ahead of it."""
-    loser, rivals = calls[0], calls[1:]
+    loser, *rivals = calls
     while rivals and loser.busy and loser.ready_at is not None:
         if _is_next(loser, _MAY_CONFLICT):
             rival = rivals.pop(0)

@@ -60,13 +60,13 @@ def rows_of_finding(trace: Trace, found: Finding, outcomes: Sequence[Outcome]) -
     return rows
 
 
-def _leading_up(wrong: Outcome | None, keys: list[str], all: Sequence[Outcome]) -> list[Outcome]:
+def _leading_up(wrong: Outcome | None, keys: list[str], run: Sequence[Outcome]) -> list[Outcome]:
     """Of the earlier requests that used these keys: one that was hit by an accident, ran at the
     same time or was another user's, and the last that took a rare path through the code. Before a
     wrong refusal, also the last refusal that wrote something or ran other commands."""
     earlier = [
         outcome
-        for outcome in all
+        for outcome in run
         if outcome is not wrong and (not wrong or outcome.ended <= wrong.ended)
         if set(keys) & set(keys_used(outcome))
     ]
@@ -91,13 +91,13 @@ def _on_a_rare_path(earlier: list[Outcome], wrong: Outcome) -> list[Outcome]:
     return [o for o, path in zip(earlier, paths, strict=False) if paths.count(path) < often]
 
 
-def _setting_the_last_ttl(trace: Trace, keys: list[str], all: Sequence[Outcome]) -> list[Outcome]:
+def _setting_the_last_ttl(trace: Trace, keys: list[str], run: Sequence[Outcome]) -> list[Outcome]:
     """The request that gave the expired key its last TTL, if that differs from the key's first
     TTL."""
     for expiry in reversed([expiry for expiry in trace.expiries if words([expiry.key]) in keys]):
         ttls = [
             (outcome, command[2:3])
-            for outcome in all
+            for outcome in run
             for command in commands_of(outcome)
             if name_of(command) in ("EXPIRE", "PEXPIRE") and command[1:2] == [expiry.key]
             if outcome.ended < expiry.time
@@ -164,7 +164,8 @@ def _sum_up(hidden: list[Row], admitted: dict[int, bool]) -> list[Row]:
     """One row for the requests among `hidden`."""
     if not (answers := [row for row in hidden if row.number in admitted]):
         return []
-    last, total = answers[-1], sum(admitted[row.number] for row in answers)
+    last = answers[-1]
+    total = sum(admitted[row.number] for row in answers)
     column = last.column if len({row.column for row in answers}) == 1 else None
     text = f"({count(len(answers), 'request')} not shown: {total} admitted)"
     return [Row(last.time, column, "summary", text, number=last.number)]

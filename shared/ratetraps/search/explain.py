@@ -45,30 +45,20 @@ def _at_a_simpler_rate(stream: Stream, explorer: Explorer, label: str, failure: 
 
 
 def broken(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> Verdict:
-    def fails_again(*, same_uptime: bool = False) -> bool:
-        explorer.lab.begin(recording=stream.promise.reads_script_calls, same_uptime=same_uptime)
-        scenario = failure.scenario.without_control_runs()
-        return bool(explorer.failure_in(scenario, failure.choices, skip_impossible=same_uptime))
-
+    """Check that the failure repeats, make it simpler, and then record its timeline."""
     explorer.max_requests = math.inf  # that maximum is for the search, which is over
-    if not fails_again():
+    if not _fails_again(explorer, failure):
         raise CannotJudge(
             "the same test gave a different result the second time. The file has state or "
             "randomness that the lab cannot reset"
         )
     replay = f"{stream.name}:{label}{choices_text(failure.choices).rstrip('.')}"
     failure = simplest(stream, explorer, label, failure)
-    notes = [event.circumstance for event in list(failure.scenario)[: failure.event_count]]
-    if failure.late_timer_count:
-        notes.append(_LATE_TIMERS)
-    with suppress(CannotJudge):
-        if not failure.choices and _needs_exact_timing(explorer, failure):
-            notes.append(_EXACT_TIMING)
-        if failure.server_count > 1 and not fails_again(same_uptime=True):
-            notes.append(_UPTIME)
-
-    found, (rows, cause) = failure.finding, _timeline(stream.subject, failure)
-    notes = [note for note in dict.fromkeys([cause.sentence if cause else "", *notes]) if note]
+    found = failure.finding
+    notes = _circumstances(explorer, failure)
+    rows, cause = _timeline(stream.subject, failure)
+    if cause:
+        notes.insert(0, cause.sentence)
     detail = " ".join([str(found).removesuffix(".") + ".", *notes]) if notes else str(found)
     detail = with_hint(detail, found, rows, stream.subject.program)
     example, _ = stream.find(label)
@@ -83,6 +73,26 @@ def broken(stream: Stream, explorer: Explorer, label: str, failure: Failure) -> 
         finding=found,
         cause=cause.kind if cause else None,
     )
+
+
+def _fails_again(explorer: Explorer, failure: Failure, *, same_uptime: bool = False) -> bool:
+    explorer.lab.begin(recording=explorer.promise.reads_script_calls, same_uptime=same_uptime)
+    scenario = failure.scenario.without_control_runs()
+    return bool(explorer.failure_in(scenario, failure.choices, skip_impossible=same_uptime))
+
+
+def _circumstances(explorer: Explorer, failure: Failure) -> list[str]:
+    """One sentence for each condition of the failure that a reader would not assume."""
+    events = list(failure.scenario)[: failure.event_count]
+    notes = [*dict.fromkeys(event.circumstance for event in events if event.circumstance)]
+    if failure.late_timer_count:
+        notes.append(_LATE_TIMERS)
+    with suppress(CannotJudge):
+        if not failure.choices and _needs_exact_timing(explorer, failure):
+            notes.append(_EXACT_TIMING)
+        if failure.server_count > 1 and not _fails_again(explorer, failure, same_uptime=True):
+            notes.append(_UPTIME)
+    return notes
 
 
 def run_with_trace(

@@ -26,7 +26,8 @@ from ratetraps.search.scenario import Scenario
 from ratetraps.subject.file import Subject
 
 # The most timers that fire on time, to confirm a finding. Such a run takes some seconds.
-_MAX_TIMERS_IN_A_WAIT, _MAX_TIMERS_IN_A_RUN = 10_000, 50_000
+_MAX_TIMERS_IN_A_WAIT = 10_000
+_MAX_TIMERS_IN_A_RUN = 50_000
 
 
 class OutOfRequests(Exception):
@@ -57,7 +58,9 @@ class Explorer:
 
     def first_failure(self, scenario: Scenario) -> Failure | None:
         """The first variant that fails. Those with the fewest pre-emptions are tried first."""
-        comparison, turns = self._comparison(scenario), 0
+        comparison = self._comparison(scenario)
+        turns = 0  # in all the orders that have been tried
+        # A heap of variants, sorted by their pre-emptions and then by their replay strings.
         untried: list[tuple[int, str, Choices]] = [(0, "", ())]
         while untried:
             if self.requests_made > self.max_requests:
@@ -66,7 +69,8 @@ class Explorer:
                 raise CannotJudge(
                     f"the requests can run in too many orders: {turns:,} steps did not try them all"
                 )
-            runner = Runner(self.subject, heapq.heappop(untried)[2])
+            _, _, planned = heapq.heappop(untried)
+            runner = Runner(self.subject, planned)
             if failure := self.confirmed(self._run_and_judge(scenario, runner, comparison)):
                 return failure
             turns += sum(len(c.turns) for c in runner.choices if isinstance(c, Prefix))
@@ -110,8 +114,14 @@ class Explorer:
         history = replace(self._run(scenario, runner), comparison=comparison)
         servers = len(self.lab.servers)  # read it now, as a control run starts others
         if found := self._first_finding(scenario, history):
-            events, late = _events_needed(found, runner.event_ends), _late_timers(found, history)
-            return Failure(scenario, tuple(runner.choices), found, events, servers, late)
+            return Failure(
+                scenario,
+                tuple(runner.choices),
+                found,
+                event_count=_events_needed(found, runner.event_ends),
+                server_count=servers,
+                late_timer_count=_late_timers(found, history),
+            )
         if history.stop and history.stop.kind == "no answer":
             raise (UnansweredInOutage if history.outages else Unanswered)(history.stop.text)
         self.runs += 1
@@ -149,12 +159,14 @@ def _with_more_timers(failure: Failure) -> Scenario | None:
     """Ten times as many are on time, or as many as fit. Under twice as many are not worth a run."""
     if not failure.late_timer_count:
         return None
-    before, fit = failure.scenario.timers_on_time, _MAX_TIMERS_IN_A_RUN // failure.late_timer_count
+    before = failure.scenario.timers_on_time
+    fit = _MAX_TIMERS_IN_A_RUN // failure.late_timer_count
     on_time = min(10 * before, fit, _MAX_TIMERS_IN_A_WAIT)
     return replace(failure.scenario, timers_on_time=on_time) if on_time >= 2 * before else None
 
 
 def _events_needed(found: Finding, event_ends: list[EventEnd]) -> int:
+    """The events up to the one that starts the finding's last request. Without a request, all."""
     if not found.outcome:
         return len(event_ends) + 1
     last = max(outcome.call for outcome in [found.outcome, *found.related])

@@ -102,6 +102,7 @@ def apply_rules(rules: Sequence[Rule], history: History) -> Iterator[tuple[Rule,
     """Each rule with its findings. A rule would misread a history that is cut short. So the rules
     then see only why it stopped."""
     if history.stop:
-        rules, history = [no_exception, *rules], History(stop=history.stop)
+        rules = [no_exception, *rules]
+        history = History(stop=history.stop)
     for rule in rules:
         yield rule, [replace(found, rule=rule.__name__) for found in rule(history)]

@@ -20,7 +20,8 @@ from ratetraps.search.scenario import Event, Scenario
 from ratetraps.search.traffic import Traffic, drain, moment, to_edge, to_expiry
 from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
 
-FIRST_SIZE, GROWTH = 20, 4  # requests in the first scenario, and how many more in each next one
+FIRST_SIZE = 20  # requests in the first scenario
+GROWTH = 4  # each scenario has so many more requests than the one before
 ACCIDENT_CHANCE = 0.4  # before each move
 MAX_ACCIDENTS = 20  # in one scenario. Each may kill a server, and a run can start only 26
 MAX_PERIOD = 31 * DAY
@@ -60,7 +61,8 @@ def a_burst(traffic: Traffic, request: Request) -> list[Event]:
 
 def lasting_traffic(traffic: Traffic, request: Request) -> list[Event]:
     """Even requests, from half the rate to fast polling, or one drain after another."""
-    load, every = log_uniform(traffic.random, 0.5, 20), log_uniform(traffic.random, 0.05, 0.5)
+    load = log_uniform(traffic.random, 0.5, 20)  # times the rate
+    every = log_uniform(traffic.random, 0.05, 0.5)  # periods between two drains
     even = Send(request, 20, request.rate.interval / load)
     drains = [Pause(every * request.rate.period), replace(drain(request), quota_left=every)] * 8
     return traffic.random.choice([[even], drains])
@@ -77,7 +79,8 @@ def straddle(traffic: Traffic, request: Request) -> list[Event]:
 def a_crowd(traffic: Traffic, request: Request) -> list[Event]:
     """It starts at a round time, which a limiter that stores only 14 digits still holds exactly."""
     random = traffic.random
-    size, servers = round(log_uniform(random, 2, MAX_CROWD)), random.randint(1, 3)
+    size = round(log_uniform(random, 2, MAX_CROWD))
+    servers = random.randint(1, 3)
     requests = [request.varied(random).on(number % servers) for number in range(size)]
     return [PauseUntilEdge(1 / 8, 0), Crowd(requests, random.choice([*ORDERS]))]
 
@@ -129,7 +132,9 @@ class Workload:
 def generate(
     traffic: Traffic, workload: Workload, accident_moves: Sequence[Move], number: int
 ) -> Scenario:
-    size, random, events = FIRST_SIZE + GROWTH * number, traffic.random, list[Event]()
+    """Draw one move after another, until the scenario has about `size` requests."""
+    size = FIRST_SIZE + GROWTH * number
+    random = traffic.random
 
     def draw(user: str, periods: tuple[int, int]) -> Request:
         """A quota that the scenario can spend three times or more. Some periods are round."""
@@ -137,18 +142,23 @@ def generate(
         rate = Rate(round(log_uniform(random, 1, size / 3)), round(period))
         return workload.adjust(traffic, traffic.request(rate, user))
 
-    ana, ben = draw("ana", PERIODS[number % len(PERIODS)]), draw("ben", random.choice(PERIODS))
-    users, room = [ana, ana, ana, ben] if workload.second_user else [ana], size
+    ana = draw("ana", PERIODS[number % len(PERIODS)])
+    ben = draw("ben", random.choice(PERIODS))
+    users = [ana, ana, ana, ben] if workload.second_user else [ana]
+    events: list[Event] = []
+    made = 0  # requests in those events
     accidents_left = MAX_ACCIDENTS if accident_moves else 0
     for _ in range(size):  # at a high limit that an audit has fixed, few moves may fit
-        if room <= 0:
+        if made >= size:
             break
         moves = workload.moves
         if accidents_left and random.random() < ACCIDENT_CHANCE:
-            moves, accidents_left = accident_moves, accidents_left - 1
+            moves = accident_moves
+            accidents_left -= 1
         request = random.choice(users).varied(random).on(random.randrange(workload.servers))
         drawn = random.choice(moves)(traffic, request)
-        if (requests := sum(event.request_count for event in drawn)) <= room + size:
+        requests = sum(event.request_count for event in drawn)
+        if made + requests <= 2 * size:
             events += drawn
-            room -= requests
+            made += requests
     return workload.wrap(traffic, ana, events)

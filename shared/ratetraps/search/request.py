@@ -72,7 +72,8 @@ class Request:
 
     def excuses(self, error: Broken) -> bool:
         """Whether an app may rightly answer so. It may reject an odd name, as with a 400."""
-        return isinstance(error, OtherStatus) and not re.fullmatch(r"[a-z]{3,4}\d*", self.user)
+        is_plain_name = re.fullmatch(r"[a-z]{3,4}\d*", self.user)  # such as ana or user12
+        return isinstance(error, OtherStatus) and not is_plain_name
 
     def start(self, driver: ServerDriver) -> PendingRequest:
         return driver.start(self.user, self.rate)

@@ -37,6 +37,16 @@ class Started(NamedTuple):
     def call(self) -> Call:
         return self.pending.call
 
+    def decision(self) -> tuple[bool | None, Broken | None]:
+        """Whether it was admitted, and the error if it failed. The first is None if the request
+        got no decision, as when its server died."""
+        if self.call.ended is None:
+            return None, None
+        try:
+            return self.pending.admitted, None
+        except Broken as error:
+            return None, None if self.request.excuses(error) else error
+
 
 class EventEnd(NamedTuple):
     latest_call: int
@@ -55,7 +65,8 @@ class Runner:
         last_call: int = 0,
         skip_impossible: bool = False,
     ) -> None:
-        self.subject, self.lab, self.skip_impossible = subject, subject.lab, skip_impossible
+        self.subject, self.lab = subject, subject.lab
+        self.skip_impossible = skip_impossible
         self.history = History()
         self.choices: list[Choice] = []  # those that have been made
         self.alternatives: list[Choices] = []
@@ -68,12 +79,14 @@ class Runner:
         self.done = False
         self.accepted: list[Request] = []  # see Request.resolve
         self.servers: dict[int, ServerDriver] = {}
-        self._planned, self._last_call = choices, last_call
+        self._planned = choices
+        self._last_call = last_call
         self._numbers = count(1)
         self._usual_settings = ""  # the first that the timeline has noted
         self._settings: dict[str, str] = {}  # of the users whose settings differ from those
 
     def choose(self, first: C) -> C:
+        """Make the next planned choice. If none is planned, take the `first` option."""
         planned = self._planned[len(self.choices) :]
         choice = planned[0] if planned and isinstance(planned[0], type(first)) else first
         self.choices.append(choice)
@@ -92,12 +105,14 @@ class Runner:
         return self.servers[number]
 
     def set_fault(self, fault: Fault | None, every: int = 1) -> None:
-        outages, now = self.history.outages, self.lab.now
+        """End the current outage, if there is one. With a fault, begin the next."""
+        outages = self.history.outages
         if self.fault:
-            outages[-1] = outages[-1]._replace(ended=now)
-        was_failing, self.fault = self.fault, fault
+            outages[-1] = outages[-1]._replace(ended=self.lab.now)
+        was_failing = self.fault is not None
+        self.fault = fault
         if fault:
-            outages.append(Outage(fault, now, float("inf")))
+            outages.append(Outage(fault, self.lab.now, ended=float("inf")))
             self.lab.break_redis(fault, every)
         elif was_failing:
             self.lab.restore_redis()
@@ -137,30 +152,35 @@ class Runner:
 
     def record(self, started: Started, *, in_crowd: bool = False) -> Outcome:
         """Let a request end, and add it to the history."""
-        (request, pending, driver, was_connected), call = started, started.call
-        server = driver.server
+        request, call, server = started.request, started.call, started.driver.server
         server.finish()
         if request.may_finish_late:
             self.lab.timers.fire(due_by=server.clock.now + round(request.may_finish_late * SECOND))
         self.lab.timers.note_late()
-        decision, error = None, None
-        try:
-            decision = None if call.ended is None else pending.admitted
-        except Broken as broken:
-            error = None if request.excuses(broken) else broken
-        ended = self.lab.now if call.ended is None else call.ended
-        profile = self.subject.profile
-        steps = profile.limiter_steps(call.steps)
-        answer = decision is True, decision is False, call.value, call.warnings, steps
-        circumstances = self.fault, call.id, in_crowd, was_connected, profile.healthy_seconds
-        outcome = Outcome(request, call.started, ended, *answer, *circumstances)
+        decision, error = started.decision()
+        outcome = Outcome(
+            request,
+            started=call.started,
+            ended=self.lab.now if call.ended is None else call.ended,
+            admitted=decision is True,
+            refused=decision is False,
+            value=call.value,
+            warnings=call.warnings,
+            steps=self.subject.profile.limiter_steps(call.steps),
+            fault=self.fault,
+            call=call.id,
+            in_crowd=in_crowd,
+            was_connected=started.was_connected,
+            healthy_seconds=self.subject.profile.healthy_seconds,
+        )
         if self.judging:
             insort(self.history.outcomes, outcome, key=attrgetter("ended"))
             if error:
                 self.stop(error, outcome)
         if outcome.admitted and server.alive:
             self.accepted.append(request)
-        self.done |= call.id == self._last_call
+        if call.id == self._last_call:
+            self.done = True
         return outcome
 
     def record_crowd(self, crowd: Sequence[Started]) -> list[Outcome]:
@@ -172,4 +192,5 @@ class Runner:
         stop = Stop("no answer", str(error), self.fault, outcome)
         if isinstance(error, Broken):
             stop = stop._replace(kind="exception" if isinstance(error, Raised) else "mistake")
-        self.history.stop, self.done = self.history.stop or stop, True
+        self.history.stop = self.history.stop or stop  # the first reason counts
+        self.done = True

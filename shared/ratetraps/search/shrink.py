@@ -21,7 +21,9 @@ def shrink(explorer: Explorer, failure: Failure) -> Failure:
     shorter one must also show 10, and not just 1."""
     if failure.choices or failure.scenario.comparison:
         return failure  # its choices or its comparison would not fit a changed list of events
-    name, excess, effort = failure.finding.rule, _excess(failure.finding), 0
+    name = failure.finding.rule
+    excess = _excess(failure.finding)
+    effort = 0
     rules = [rule for rule in explorer.promise.rules if rule.__name__ == name]
     one_rule = Explorer(replace(explorer.promise, rules=rules), explorer.subject)
     one_rule.ignored = explorer.ignored
@@ -31,9 +33,9 @@ def shrink(explorer: Explorer, failure: Failure) -> Failure:
         nonlocal failure, effort
         if effort >= MAX_EFFORT:
             return False
-        found, shorter = None, replace(failure.scenario, events=events)
+        found = None
         with suppress(CannotJudge):
-            found = one_rule.failure_in(shorter, ())
+            found = one_rule.failure_in(replace(failure.scenario, events=events), choices=())
         effort += sum(_START_EFFORT + server.turns for server in explorer.lab.servers)
         if found and found.finding.rule == name and _excess(found.finding) >= excess:
             failure = found

@@ -53,7 +53,8 @@ class Stream:
         """The same example or generated scenario, at rates that are easier to read: at 10 a minute,
         then with a period of a minute, then with a limit of 10. A rate that an audit has fixed
         stays."""
-        example, (limit, period) = self.find(label)[0], self.subject.rate(TEN_A_MINUTE)
+        example, _ = self.find(label)
+        limit, period = self.subject.rate(TEN_A_MINUTE)
         for rate in [(limit, period), (self.subject.limit, period), (limit, self.subject.period)]:
             other = replace(self, subject=replace(self.subject, limit=rate[0], period=rate[1]))
             scenarios = other._scenarios_of(example) if example else [other.find(label)[1]]

@@ -80,9 +80,7 @@ class ServerDriver:
     lab: Lab
     server: Server
     rate: Rate
-    requests: list[PendingRequest] = field(
-        default_factory=list
-    )  # those of its latest burst or drain
+    requests: list[PendingRequest] = field(default_factory=list)  # of its latest burst or drain
 
     def start(self, user: str, rate: Rate | None = None) -> PendingRequest:
         """Begin a request, and hold it at its first command."""

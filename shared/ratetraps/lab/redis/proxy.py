@@ -210,8 +210,9 @@ class RedisProxy:
             queued, connection.queued, connection.aborted = connection.queued or [], None, False
             scripted = self._log(connection, held, seed, reply.value, queued)
             commands = [queued_command for queued_command, _ in queued]
-            circumstances = connection.silent, connection.number if connection.demoted else None
-            sender.steps.append(Step(command, reply.value, commands, scripted, *circumstances))
+            demoted = connection.number if connection.demoted else None
+            step = Step(command, reply.value, commands, scripted, connection.silent, demoted)
+            sender.steps.append(step)
 
     def _error_reply(self, connection: ClientConnection, command: Command) -> Reply | None:
         if name_of(command) != "EXEC":
