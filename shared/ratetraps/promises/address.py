@@ -91,7 +91,8 @@ def no_new_quota(history: History) -> Iterator[Finding]:
     for before, tries, after in zip(runs, runs[1:], runs[2:], strict=False):
         visit = _visit(tries[0].request)
         if visit.change and before[-1].refused and after[0].refused:
-            admitted, rate = got_in(tries, history), visit.rates[0]
+            admitted = got_in(tries, history)
+            rate = visit.rates[0]
             earned = rate.earned_meanwhile(after[0].ended - before[-1].started)
             if len(admitted) >= min(TRIES, rate.limit) and len(admitted) > earned:
                 template = "A client that has reached the limit gets in again if it {change}. It "
@@ -107,8 +108,8 @@ def clients_have_their_own_counts(history: History) -> Iterator[Finding]:
                 "Two clients behind the proxy share one count. One had reached the limit, and then "
                 "the very first request from {address} was refused."
             )
-            allowance = rules.must_be_admitted(first)
-            yield finding(template, first, (), allowance, address=_visit(first.request).address)
+            address = _visit(first.request).address
+            yield finding(template, first, allowance=rules.must_be_admitted(first), address=address)
 
 
 def _attempt(plain: Visit, changed: Visit) -> list[Event]:

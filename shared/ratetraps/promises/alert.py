@@ -100,7 +100,8 @@ def every_kind_of_fault(traffic: Traffic) -> Scenarios:
 
 def from_the_start(traffic: Traffic) -> Scenarios:
     """Redis is down at a server's first request, or already when the server starts."""
-    start, (down, *requests) = StartServer(0, password=PASSWORD), _outage(traffic)
+    start = StartServer(0, password=PASSWORD)
+    down, *requests = _outage(traffic)
     yield Scenario([start, down, *requests])
     yield Scenario([down, start, *requests])
 

@@ -80,7 +80,8 @@ class TokenBucket:
     left: int = 0  # of the limit, at this moment
 
     def at(self, now: float) -> Iterator[Self]:
-        limit, earned = self.rate.limit, (now - self.now) / self.rate.interval
+        limit = self.rate.limit
+        earned = (now - self.now) / self.rate.interval
         yield replace(
             self,
             now=now,
@@ -97,7 +98,8 @@ class TokenBucket:
             return self if self.tokens < 1 + rounding else None
         if self.most < 1 - rounding or not self.left:
             return None
-        tokens, most = self.tokens - 1, self.most - 1
+        tokens = self.tokens - 1
+        most = self.most - 1
         return replace(self, tokens=tokens, most=most, spent=self.spent + 1, left=self.left - 1)
 
     def reason(self) -> str:
@@ -148,7 +150,8 @@ class SlidingCounter:
     previous: int = 0
 
     def at(self, now: float) -> Iterator[Self]:
-        period, state = self.rate.period, replace(self, now=now)
+        period = self.rate.period
+        state = replace(self, now=now)
         while state.earliest <= now + SLACK:
             if (earliest := max(state.earliest, now - period - SLACK)) <= state.latest:
                 yield replace(state, earliest=earliest, latest=min(state.latest, now + SLACK))

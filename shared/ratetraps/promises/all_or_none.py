@@ -140,7 +140,8 @@ def refusals_keep_coming(traffic: Traffic) -> Scenarios:
     for limits, pause in product(({"all": 10, "search": 1}, {"search": 1, "all": 10}), (1, 12)):
         search = route(limits, 60)
         # The overall limit has room, so it is charged and refunded 25 times in 50 s.
-        before, after = [Send(search), Send(overall, 8)], [Pause(pause), drain(overall)]
+        before = [Send(search), Send(overall, 8)]
+        after = [Pause(pause), drain(overall)]
         yield Scenario(
             [*before, Send(search, 25, 2), *after], comparison=[*before, Pause(50), *after]
         )

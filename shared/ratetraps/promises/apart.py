@@ -139,7 +139,8 @@ def confusable_names(traffic: Traffic) -> Scenarios:
 def imitations(traffic: Traffic) -> Scenarios:
     """No list has every separator. So see what the limiter stores around the names, and try names
     with that text in them. What is stored only suggests names: the verdict is from the answers."""
-    stored, pairs = _stored_after(traffic, ("jjj", "qqq")), [("x", "x")]
+    stored = _stored_after(traffic, ("jjj", "qqq"))
+    pairs = [("x", "x")]
     pairs += beside_x(f"x{separator}x" for separator in _between("jjj|qqq", stored))
     # A second key or field may be the first one with an ending.
     endings = {re.split("jjj|qqq", text)[-1] for text in stored if re.search("jjj|qqq", text)}

@@ -52,7 +52,9 @@ class Storm(Event):
         return self.closed + 120 + 2 * self.told
 
     def run(self, runner: Runner) -> None:
-        lab, began, taken = runner.lab, runner.lab.now, Counter[int]()
+        lab = runner.lab
+        began = runner.lab.now
+        taken = Counter[int]()
         full = f"the API refuses {self.clients} clients, and is full for {duration(self.closed)}"
         lab.trace.note(full)
         lab.trace.note("only a few of the clients are shown")
@@ -128,12 +130,17 @@ def spread_out(history: History) -> Iterator[Finding]:
         storms[request.began].append((request.began + request.at + _wait(outcome), outcome))
     for retries in storms.values():
         retries.sort(key=lambda retry: retry[0])
-        times, clients = [time for time, _ in retries], len({o.request.user for _, o in retries})
-        span, most, when = MOMENT, clients // 2, "within 0.1 s"
+        times = [time for time, _ in retries]
+        clients = len({o.request.user for _, o in retries})
+        span = MOMENT
+        most = clients // 2
+        when = "within 0.1 s"
         if clients < FEW:
             continue
         if clients < 50:
-            span, most, when = 1e-9, clients - 1, "at the very same time"
+            span = 1e-9
+            most = clients - 1
+            when = "at the very same time"
         for index, time in enumerate(times):
             if (together := bisect_left(times, time + span) - index) > most:
                 template = "{together} of {clients} clients came back " + when

@@ -96,7 +96,7 @@ def half_the_limit_is_safe(history: History) -> Iterator[Finding]:
                     "that did not spend them."
                 )
                 allowance = rules.must_be_admitted(refusal)
-                yield finding(template, refusal, (), allowance, made=len(recent))
+                yield finding(template, refusal, allowance=allowance, made=len(recent))
 
 
 def old_batches(traffic: Traffic) -> Scenarios:

@@ -39,7 +39,8 @@ def what_fits(traffic: Traffic) -> Scenarios:
 
 def heavy_refusals(traffic: Traffic) -> Scenarios:
     """The refill goes on while a heavy request is refused. What a refusal stores must expire."""
-    light, all_of_it = Spend(), spend(TEN_A_MINUTE, 10)
+    light = Spend()
+    all_of_it = spend(TEN_A_MINUTE, 10)
     old_and_new = [*spend(light.rate, 6), Pause(45), *spend(light.rate, 4)]
     cases = [  # what is spent before, the cost that is refused, how often, and the gap in seconds
         (all_of_it, 10, 9, 4.3),  # for 39 s, so it never fits. Each gap earns 0.7 of a token
@@ -49,11 +50,13 @@ def heavy_refusals(traffic: Traffic) -> Scenarios:
         (old_and_new, 10, 17, 1),  # until 1:02, so the old part ends between two refusals
     ]
     for before, cost, times, gap in cases:
-        refusals, after = Send(replace(light, cost=cost), times, gap), drain(light)
+        refusals = Send(replace(light, cost=cost), times, gap)
+        after = drain(light)
         yield Scenario([*before, refusals, after], comparison=[*before, Pause(times * gap), after])
     yield expiry.then_rest(traffic, light, spend(light.rate, 11))
     # The refusal is a new server's first request.
-    before, refusal = [*all_of_it, Pause(39)], Send(replace(light, cost=11, server=1), shown=1)
+    before = [*all_of_it, Pause(39)]
+    refusal = Send(replace(light, cost=11, server=1), shown=1)
     yield Scenario([*before, refusal, drain(light)], comparison=[*before, drain(light)])
 
 

@@ -39,7 +39,8 @@ class KeepsAsking(Event):
     gap: float
 
     def run(self, runner: Runner) -> None:
-        lab, until = runner.lab, runner.lab.now + MAX_LEASE
+        lab = runner.lab
+        until = runner.lab.now + MAX_LEASE
         lab.trace.note(f"{self.request.who} keeps making requests for {duration(MAX_LEASE)}")
         with lab.trace.folded():
             while lab.now < until and (started := runner.start(self.request)):
@@ -70,7 +71,8 @@ def nobody_is_locked_out(history: History) -> Iterator[Finding]:
 
 def then_return(traffic: Traffic, request: Request, events: Sequence[Event]) -> Scenario:
     """After a rest the user spends her quota, rests again, and must then be admitted."""
-    scenario, later = then_rest(traffic, request, events), Pause(request.longest.few_periods)
+    scenario = then_rest(traffic, request, events)
+    later = Pause(request.longest.few_periods)
     ending = [*scenario.ending, drain(request, shown=1), later, Send(request)]
     return replace(scenario, ending=ending)
 
@@ -94,7 +96,8 @@ def other_paths(traffic: Traffic) -> Scenarios:
     """Other code may run near the limit, after an edge or an expiry, or on a server that joined
     late in a window and cannot tell from its own requests when that ends."""
     for ana in traffic.requests(Rate(3, 1), Rate(4, WEEK)):
-        rate, once = ana.rate, Send(ana)
+        rate = ana.rate
+        once = Send(ana)
         approaches: list[list[Event]] = [
             [once],
             [spend_all_but(ana, 1)],

@@ -96,7 +96,8 @@ def warnings_follow_the_dark_limit(history: History) -> Iterator[Finding]:
     enforced = History()
     for outcome in (outcome for outcome in _with_own_warnings(history) if outcome.admitted):
         assert isinstance(outcome.request, Dark)
-        rate, warned = Rate(outcome.request.dark_limit, outcome.rate.period), bool(outcome.warnings)
+        rate = Rate(outcome.request.dark_limit, outcome.rate.period)
+        warned = bool(outcome.warnings)
         judged = outcome._replace(request=replace(outcome.request, rate=rate))
         enforced.outcomes.append(judged._replace(admitted=not warned, refused=warned))
     if history.comparison and history.comparison.outcomes[0].rate != history.outcomes[0].rate:
@@ -121,7 +122,8 @@ def _about_warnings(found: Finding) -> str:
 def _bursts(request: Dark) -> list[Event]:
     """No pause earns a whole number of tokens. The third burst comes over a period after the first,
     and under a period after the second. The last follows a whole period of rest."""
-    ana, sixtieth = Send(request, 7, servers=2, shown=5), request.rate.period / 60
+    ana = Send(request, 7, servers=2, shown=5)
+    sixtieth = request.rate.period / 60
     later = [event for seconds in (23, 44, 66) for event in (Pause(seconds * sixtieth), ana)]
     return [ana, Send(replace(request, user="ben"), 3), *later]
 

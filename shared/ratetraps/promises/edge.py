@@ -22,7 +22,8 @@ from ratetraps.subject.rate import DAY, HOUR, WEEK, Rate
 def across_the_edge(traffic: Traffic) -> Scenarios:
     """A burst just before a window ends, and one just after. One request may open the window."""
     ana = traffic.request()
-    step, period = ana.rate.period / 60, ana.rate.period
+    period = ana.rate.period
+    step = period / 60
     bursts = [Pause(period - step), drain(ana, shown=1), Pause(step + JUST_AFTER)]
     # Two more bursts follow in the next window, in case the old count is forgotten only there.
     bursts += [drain(ana, shown=1), *repeated_drains(ana, 0.28, 0.56)]
@@ -35,7 +36,8 @@ def where_a_count_may_be_lost(traffic: Traffic) -> Scenarios:
     burst stops at the limit, since a limiter may act differently once it has refused."""
     # The shortest period, one that does not divide a minute, a usual one, and a very long one.
     for ana in traffic.requests(Rate(3, 1), Rate(7, 13), Rate(5, HOUR), Rate(4, 2 * WEEK)):
-        rate, opener = ana.rate, [traffic.some_time(ana), Send(ana)]
+        rate = ana.rate
+        opener = [traffic.some_time(ana), Send(ana)]
         whole, remainder = Send(ana, rate.limit), Send(ana, rate.limit - 1)
         after_expiry = [to_expiry(rate, before=False), drain(ana)]
         late = [Pause(rate.period - moment(rate)), remainder, Pause(moment(rate) + JUST_AFTER)]
@@ -50,7 +52,8 @@ def a_later_edge(traffic: Traffic) -> Scenarios:
     """Single requests keep a user's keys alive for three windows. Then come bursts on both sides of
     an edge. What a limiter stored at an earlier edge must not count at this one."""
     ana = traffic.request()
-    single, after_the_edge = Send(ana), to_edge(ana.rate, before=False)
+    single = Send(ana)
+    after_the_edge = to_edge(ana.rate, before=False)
     regular = [to_edge(ana.rate, before=True), single, after_the_edge, single] * 3
     burst = [to_edge(ana.rate, before=True), Send(ana, ana.rate.limit - 2)]
     yield Scenario([*regular, *burst, after_the_edge, drain(ana)])

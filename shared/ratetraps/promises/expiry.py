@@ -23,7 +23,8 @@ def nothing_is_left(history: History) -> Iterator[Finding]:
     """Redis ends with no more entries than it had at the start, or than the comparison has."""
     if not history.snapshots:
         return
-    before, after = (history.comparison or history).snapshots[0], history.snapshots[-1]
+    before = (history.comparison or history).snapshots[0]
+    after = history.snapshots[-1]
     if _entries(after) > _entries(before):
         known = {key.name: len(key.content) for key in before}
         new = [key for key in after if key.name not in known]
@@ -51,7 +52,8 @@ def storage_stays_flat(history: History) -> Iterator[Finding]:
     sizes = [size.bytes for size in history.sizes]
     # Traffic that is aimed at a short period only begins to fill a stacked, longer one.
     if sizes and all(request.rate == request.longest for request in requests):
-        before, after = max(sizes[: max(1, len(sizes) // 3)]), sizes[-1]
+        before = max(sizes[: max(1, len(sizes) // 3)])
+        after = sizes[-1]
         if after > (most := most_bytes_after(before)):
             template = (
                 "One user's data in Redis grew from {before} to {after} bytes. It must stop "

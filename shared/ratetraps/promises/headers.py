@@ -37,7 +37,9 @@ def wait_for_reset(refusal: Outcome, history: History) -> float | None:
 
 def remaining_is_not_too_high(history: History) -> Iterator[Finding]:
     for outcomes in by_quota(history.outcomes).values():
-        left, said, source = 0, 0, outcomes[0]  # of the response that has promised the most
+        source = outcomes[0]  # the response that has promised the most
+        said = 0  # its Remaining
+        left = 0  # how many of those requests have not been made yet
         for outcome in outcomes:
             left -= not outcome.refused
             if (remaining := max(_remaining(outcome), default=0)) > left:
@@ -54,7 +56,8 @@ def remaining_is_not_too_low(history: History) -> Iterator[Finding]:
     """It judges a user's first burst, in which no old request can expire. One request is allowed
     for rounding."""
     for outcomes in by_quota(history.outcomes).values():
-        first, rate = outcomes[0], outcomes[0].request.rates[0]
+        first = outcomes[0]
+        rate = outcomes[0].request.rates[0]
         soon = first.started + min(each.period for each in first.request.rates) / 2
         admitted = [o for o in takewhile(lambda o: o.admitted, outcomes) if o.ended < soon]
         said = [min(_remaining(outcome), default=rate.limit) for outcome in admitted]

@@ -60,7 +60,8 @@ def from_an_edge(traffic: Traffic, request: Request, events: Sequence[Event]) ->
 
 
 def a_burst_and_a_pause(traffic: Traffic, request: Request) -> list[Event]:
-    whole, half = drain(request), Send(request, request.rate.limit // 2)
+    whole = drain(request)
+    half = Send(request, request.rate.limit // 2)
     spending = traffic.random.choice([whole, whole, half])
     return [spending, _until_expiry(request, traffic.random.uniform(0.05, 0.45))]
 

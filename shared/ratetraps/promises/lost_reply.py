@@ -29,7 +29,7 @@ def charged_at_most_once(history: History) -> Iterator[Finding]:
     """
     lost = [o for o in history.outcomes if any(step.reply_lost for step in o.steps)]
     early = [
-        finding(_TOO_EARLY, outcome, (), rules.must_be_admitted(outcome), made=made)
+        finding(_TOO_EARLY, outcome, allowance=rules.must_be_admitted(outcome), made=made)
         for outcomes in by_quota(history.outcomes).values()
         for made, outcome in enumerate(outcomes[: outcomes[0].request.rates[0].limit])
         if outcome.refused

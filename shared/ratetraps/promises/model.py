@@ -55,7 +55,8 @@ class FitsModel:
 
 def _first_misfit(variant: State, outcomes: Sequence[Outcome]) -> tuple[Outcome, State] | None:
     """The first decision that leaves no state, and a state that rules it out."""
-    states, now = [variant], -1.0
+    states = [variant]
+    now = -1.0
     for outcome in outcomes:
         if outcome.started - now > _ONE_MOMENT:
             now = outcome.started

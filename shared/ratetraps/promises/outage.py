@@ -65,14 +65,16 @@ def last_user(traffic: Traffic) -> Request:
 def then_recover(traffic: Traffic, events: Sequence[Event], gap: float = 5) -> Scenario:
     """Redis comes back under traffic. A minute later, the last user drains a quota on one server.
     She then tries another, which shows up a count that has stayed in the first one's memory."""
-    others, zoe = traffic.request(SLOW, NEW_USER), last_user(traffic)
+    others = traffic.request(SLOW, NEW_USER)
+    zoe = last_user(traffic)
     minute = Send(others, round(RESUME_SECONDS / gap) + 1, gap)
     return Scenario(events, ending=[SetFault(None), minute, drain(zoe), drain(zoe.on(1))])
 
 
 def onsets(traffic: Traffic, fault: Fault) -> Scenarios:
     """The fault begins before a request, at each of its steps, and before a server's first."""
-    ana, warm = traffic.request(), Send(traffic.request(user="ben"))
+    ana = traffic.request()
+    warm = Send(traffic.request(user="ben"))
     yield Scenario([warm, SetFault(fault), Send(ana)])
     yield Scenario([warm, During(ana, EVERY_STEP, [SetFault(fault)])])
     yield Scenario([StartServer(0), SetFault(fault), Send(ana, 2)])
@@ -170,7 +172,8 @@ def with_recovery(traffic: Traffic, request: Request, events: Sequence[Event]) -
 
 def a_fault(traffic: Traffic, request: Request) -> list[Event]:
     """It begins between two requests or inside one, and may hit only some requests or steps."""
-    random, others = traffic.random, replace(request, user=NEW_USER)
+    random = traffic.random
+    others = replace(request, user=NEW_USER)
     fault = SetFault(random.choice([Fault.GONE, random.choice([*ERROR_REPLIES])]))
     accidents = [
         SetFault(None),

@@ -73,7 +73,8 @@ def _in_queue_order(outcomes: list[Outcome]) -> list[Outcome]:
 
 def _arrivals(history: History) -> Iterator[Arrival]:
     for quota, outcomes in by_quota(history.outcomes).items():
-        free_at, slack = -math.inf, SLACK
+        free_at = -math.inf
+        slack = SLACK
         for outcome in _in_queue_order(outcomes):
             assert isinstance(outcome.request, Enqueue)
             if outcome.ended > free_at + SLACK:
@@ -125,7 +126,8 @@ def a_flood(traffic: Traffic) -> Scenarios:
         (Rate(7, 13), 0),
         (Rate(2, 60), 3.5),  # the last turn's gap ends after both the period and max_wait
     ]:
-        ana, places = Enqueue(rate=rate, gaps=gaps), math.floor(gaps) + 1
+        ana = Enqueue(rate=rate, gaps=gaps)
+        places = math.floor(gaps) + 1
         events: list[Event] = [Send(ana, places + 9, shown=4), Send(replace(ana, user="ben"))]
         # The last pause ends just before the last turn's gap does, which must not be forgotten yet.
         for pause, requests in [(1.2, 3), (30, places + 1), (places - 0.1, 2)]:

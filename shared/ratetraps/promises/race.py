@@ -44,7 +44,8 @@ def hot_key(traffic: Traffic) -> Scenarios:
 def several_servers(traffic: Traffic) -> Scenarios:
     """Every order for a new user, with tokens to spare, on three servers, and during a refill."""
     ana = traffic.request(SLOW)
-    two, warm = InEveryOrder([ana, ana.on(1)]), Send(replace(ana, user="ben"))
+    two = InEveryOrder([ana, ana.on(1)])
+    warm = Send(replace(ana, user="ben"))
     yield Scenario([warm, two, drain(ana)])
     yield Scenario([spend_all_but(ana, 3), two, drain(ana)])
     three = InEveryOrder([ana, ana.on(1), ana.on(2)], preemptions=1)

@@ -57,7 +57,8 @@ class Reserve(Begin):
 
 def _windows(outcome: Outcome) -> set[int]:
     """One, or two if the request ran at an edge. A clock may be rounded to the millisecond."""
-    period, times = outcome.rate.period, (outcome.started - 0.001, outcome.ended + 0.001)
+    period = outcome.rate.period
+    times = outcome.started - 0.001, outcome.ended + 0.001
     return {round((time - since_edge(time, period)) * 1000) for time in times}
 
 
@@ -157,8 +158,10 @@ def any_last_write(traffic: Traffic) -> Scenarios:
 def just_before_the_edge(traffic: Traffic) -> Scenarios:
     """A reservation is made in a window's last moment, or the window ends between two of its
     commands. Its refund comes in the first moment of the next window."""
-    edge, last_moment = to_edge(BUDGET, before=False), PauseUntilEdge(BUDGET.period, -LAST_MOMENT)
-    call, later = reserve(800), [reserve(1000, used=1000), settled(), reserve(700)]
+    edge = to_edge(BUDGET, before=False)
+    last_moment = PauseUntilEdge(BUDGET.period, -LAST_MOMENT)
+    call = reserve(800)
+    later = [reserve(1000, used=1000), settled(), reserve(700)]
     yield Scenario([last_moment, call, edge, *later])
     yield Scenario([last_moment, During(call.request, EVERY_STEP, [edge]), *later])
 
@@ -167,7 +170,8 @@ def beside_other_requests(traffic: Traffic) -> Scenarios:
     """A refund runs beside a reservation, and two refunds beside each other."""
     rival = Reserve(rate=BUDGET, cost=200, server=1)
     unused = Reserve(rate=BUDGET, cost=400, used=0, server=1)
-    start, later = [Pause(5), reserve(400)], [reserve(801), reserve(800), reserve(200)]
+    start = [Pause(5), reserve(400)]
+    later = [reserve(801), reserve(800), reserve(200)]
     yield Scenario([*start, InEveryOrder([End(of=Reserve()), rival]), *later])
     # What was used must stay charged at every step of the refund.
     too_large = InEveryOrder([End(of=Reserve()), replace(rival, cost=400)])

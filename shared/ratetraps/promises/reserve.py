@@ -70,7 +70,8 @@ def _critical(requests: list[Request]) -> int:
 
 def free_places_are_given(history: History) -> Iterator[Finding]:
     for outcome, _, maybe in running(history):
-        request, busy = outcome.request, len(maybe)
+        request = outcome.request
+        busy = len(maybe)
         assert isinstance(request, Admit)
         has_died = any(outcome.started - time > HOUR for _, time in history.deaths)
         dead = " A dead server's places must be free after an hour." if has_died else ""
@@ -92,7 +93,8 @@ def the_reserve_is_kept(history: History) -> Iterator[Finding]:
     fleet in view, and must not let an ordinary request into it."""
     sheds_critical = _critical([outcome.request for outcome in history.outcomes if outcome.refused])
     for outcome, surely, _ in running(history):
-        request, ordinary = outcome.request, len(surely) - _critical(surely)
+        request = outcome.request
+        ordinary = len(surely) - _critical(surely)
         assert isinstance(request, Admit)
         if outcome.admitted and not request.critical and ordinary >= request.room:
             template = "{ordinary} ordinary requests were running at once. At most {room} may, "
@@ -197,7 +199,8 @@ def any_reserve(traffic: Traffic, request: Request) -> Request:
 
 def begin_or_end(traffic: Traffic, request: Request) -> list[Event]:
     assert isinstance(request, Admit)
-    random, some = traffic.random, traffic.random.randint(1, request.capacity + 1)
+    random = traffic.random
+    some = traffic.random.randint(1, request.capacity + 1)
     return [
         random.choice([Send(request, some), end(request, random.choice([0, -1]), some)]),
         Pause(0.1),

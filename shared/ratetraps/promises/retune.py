@@ -96,7 +96,8 @@ def small_and_large_changes(traffic: Traffic) -> Scenarios:
 
 def a_rolling_deploy(traffic: Traffic) -> Scenarios:
     """Two servers disagree about the limit, and a user's requests go to both in turn."""
-    old, new = traffic.request(Rate(4, 60)), traffic.request(Rate(6, 60)).on(1)
+    old = traffic.request(Rate(4, 60))
+    new = traffic.request(Rate(6, 60)).on(1)
     yield Scenario(
         [Repeat("one request to each server", 25, [Send(old), Send(new)])],
         [Send(old), Send(new)],

@@ -33,7 +33,8 @@ def about_the_limit(history: History) -> Iterator[Finding]:
     """It judges a history that ends with six periods of even overload. The first of those may
     still pay for an earlier burst."""
     for (_, rate), outcomes in by_quota(history.outcomes).items():
-        last, cost = outcomes[-1], outcomes[-1].request.cost
+        last = outcomes[-1]
+        cost = outcomes[-1].request.cost
         if any(other.interval > rate.interval for other in last.request.rates):
             continue  # in the long run, the slowest of stacked rates decides
         since = last.started - PERIODS * rate.period + rules.MILLISECOND
@@ -45,7 +46,8 @@ def about_the_limit(history: History) -> Iterator[Finding]:
         if not (is_long and is_light and max(gaps) < cost * rate.interval / 1.04):
             continue
         counted = [outcome for outcome in overload if outcome.started > since]
-        got, asked = spent(counted) / PERIODS, len(counted) * cost / PERIODS
+        got = spent(counted) / PERIODS
+        asked = len(counted) * cost / PERIODS
         # Below a limit of 10, one request is a large part, and sound algorithms lose that much.
         least = 0.8 * rate.limit if rate.limit >= 10 else max(0.3, 0.8 * rate.limit - 1)
         most = max(1.15 * rate.limit, rate.limit + 0.2)
@@ -127,7 +129,8 @@ def fast_polling(traffic: Traffic) -> Scenarios:
     cases = [(Rate(4, HOUR), 1100, 60), (Rate(4, 1), 1100, 60), (Rate(4, DAY), 30_000, 60)]
     for usual, speed, times in [*cases, (Rate(4, WEEK), 1_200_000, 60), (Rate(4, 60), 1100, MANY)]:
         ana = traffic.request(usual)
-        start, gap = [to_edge(ana.rate, before=False), drain(ana)], ana.rate.interval / speed
+        start = [to_edge(ana.rate, before=False), drain(ana)]
+        gap = ana.rate.interval / speed
         due = [Pause(ana.rate.interval + (16 - times) * gap), Send(ana)]
         yield Scenario(
             [*start, Send(ana, times, gap), *due], comparison=[*start, Pause(times * gap), *due]
@@ -138,7 +141,8 @@ def a_refusal_just_too_early(traffic: Traffic) -> Scenarios:
     """Some servers wrongly remember every refusal for as long as a token takes. So one request is
     a quarter of that time too early. The next comes as long after an admission is due."""
     ana = traffic.request()
-    start, quarter = [to_edge(ana.rate, before=False), spend_all_but(ana, 0)], ana.rate.interval / 4
+    start = [to_edge(ana.rate, before=False), spend_all_but(ana, 0)]
+    quarter = ana.rate.interval / 4
     # A bucket has room after one token's time, a log after a period, a sliding counter after both.
     for due in (ana.rate.interval, ana.rate.period, ana.rate.period + ana.rate.interval):
         too_early = Send(ana, gap=due - quarter, shown=1)

@@ -23,7 +23,9 @@ def within_one_of_a_true_clock(history: History) -> Iterator[Finding]:
 
 def _turns(first: Request, second: Request) -> list[Event]:
     """Each server drains the quota: now, within the period, and in the next period."""
-    period, one, other = first.rate.period, drain(first, shown=1), drain(second, shown=1)
+    period = first.rate.period
+    one = drain(first, shown=1)
+    other = drain(second, shown=1)
     return [one, other, Pause(0.55 * period), other, one, Pause(0.7 * period), one, other]
 
 
@@ -59,7 +61,8 @@ def delayed_command(traffic: Traffic) -> Scenarios:
 
 def another_users_clock(traffic: Traffic) -> Scenarios:
     """Ben's server is two days ahead. To a clean-up that he starts, ana's data may look old."""
-    ana, ben = traffic.request(), traffic.request(user="ben").on(1)
+    ana = traffic.request()
+    ben = traffic.request(user="ben").on(1)
     yield Scenario([StartServer(0), StartServer(1, 2 * DAY), drain(ana), Send(ben), drain(ana)])
 
 

@@ -66,7 +66,8 @@ def free_slots_are_given(history: History) -> Iterator[Finding]:
             )
             earlier = (o for o in history.outcomes if o.call < outcome.call)
             last_release = [o for o in earlier if isinstance(o.request, End)][-1:]
-            allowance, cap = rules.must_be_admitted(outcome), outcome.rate.limit
+            allowance = rules.must_be_admitted(outcome)
+            cap = outcome.rate.limit
             yield finding(template, outcome, last_release, allowance, free=cap - held, cap=cap)
 
 
@@ -102,7 +103,8 @@ def always_running(traffic: Traffic) -> Scenarios:
     """Requests overlap for many leases, and each frees one slot. A TTL that is set only once ends
     meanwhile, whether it is up to ten leases or a constant of up to five days."""
     for rate, lease_count in [(Rate(1, 1), 3), (Rate(3, 5), 11), (Rate(3, 2 * DAY), 3)]:
-        ana, gap = Acquire(rate=rate), 0.7 * rate.interval
+        ana = Acquire(rate=rate)
+        gap = 0.7 * rate.interval
         overlap = [Send(ana, 1, gap), end(ana), Send(ana, 2)]
         yield Scenario([fill(ana), *overlap * round(lease_count * rate.period / gap)])
 

@@ -27,9 +27,10 @@ def even_traffic_is_admitted(history: History) -> Iterator[Finding]:
                     "A request was refused at {time}, but {who} uses no more than {used:g} of "
                     "the {rate} that the limit allows."
                 )
-                allowance = rules.must_be_admitted(outcomes[first])
+                refusal = outcomes[first]
+                allowance = rules.must_be_admitted(refusal)
                 used = _per_period(quota.rate, load)
-                yield finding(template, outcomes[first], (), allowance, used=used, rate=quota.rate)
+                yield finding(template, refusal, allowance=allowance, used=used, rate=quota.rate)
                 break
 
 
@@ -93,7 +94,8 @@ def old_requests(traffic: Traffic) -> Scenarios:
     yield Scenario([Pause(0.5 * ana.rate.period), Send(ana, ana.rate.limit), edge, edge, Send(ana)])
     # Two halves of a quota. The first is just over 1.1 periods old, the most that a rule allows.
     ana = traffic.request(Rate(60, 60))
-    half, period = Send(ana, ana.rate.limit // 2), ana.rate.period
+    half = Send(ana, ana.rate.limit // 2)
+    period = ana.rate.period
     yield Scenario([half, Pause(0.5 * period), half, Pause(0.604 * period), Send(ana)])
     # Single requests keep the key alive for about ten periods. Most of the quota must be left.
     for ana in traffic.requests(Rate(20, 60), Rate(10, 1)):

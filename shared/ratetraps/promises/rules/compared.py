@@ -35,7 +35,8 @@ def differences_from_the_comparison(history: History, tolerance: int) -> Iterato
     pause = both[0].rate.period / 100  # a longer one ends a burst
     bursts = (split_at_pauses(run.outcomes, pause) for run in (history, history.comparison))
     for own, plain in zip(*bursts, strict=False):
-        got, due = got + spent(own), due + spent(plain)
+        got += spent(own)
+        due += spent(plain)
         if abs(got - due) > slack:
             wrong = [outcome for outcome in own if outcome.admitted == (got > due)] or own
             template = (

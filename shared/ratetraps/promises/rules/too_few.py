@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from itertools import accumulate
 
 from ratetraps.promises.rules.tolerances import MILLISECOND, coarse_clock
-from ratetraps.search.finding import Allowance, Finding, finding
+from ratetraps.search.finding import Allowance, Facts, Finding, finding
 from ratetraps.search.history import History, Outcome, by_quota, split_at_pauses
 from ratetraps.search.request import Quota
 from ratetraps.subject.rate import Rate
@@ -70,8 +70,10 @@ def _most_held(counted: list[Outcome], refusal: Outcome, rate: Rate) -> float:
     end = bisect_left(counted, refusal.ended, key=lambda o: o.ended)
     while end < len(counted) and counted[end].started <= refusal.ended:
         end += 1  # this request ran at the same time as the refusal
-    if _is_full(at_least := end - first_within(1.1) - 1, rate):  # a short cut
-        return at_least
+    # Each request costs at least 1, and one of them may be the refusal itself.
+    at_least = end - first_within(1.1) - 1
+    if _is_full(at_least, rate):
+        return at_least  # the exact number would take longer to work out, and change nothing
     recent = [o for o in counted[first_within(2.1) : end] if o is not refusal]
     aged = sorted((max(0, refusal.started - o.ended), o.request.cost) for o in recent)
     in_the_last_period = sum(cost for age, cost in aged if age <= 1.1 * rate.period)
@@ -85,7 +87,8 @@ def _sliding_counter_estimates(aged: list[tuple[float, int]], rate: Rate) -> Ite
     and 75% of those in the window before. We do not know when the limiter's windows begin. So
     there is one estimate for each time at which a request would move to another window.
     """
-    period, totals = rate.period, [0, *accumulate(cost for _, cost in aged)]
+    period = rate.period
+    totals = [0, *accumulate(cost for _, cost in aged)]
 
     def within(seconds: float) -> int:
         return totals[bisect_right(aged, (seconds, math.inf))]
@@ -111,8 +114,8 @@ def _unjustified(refusal: Outcome, counts: dict[Quota, int], had_used: str) -> F
         parts = [f"{part} ({label})" for part, label in zip(parts, labels, strict=True)]
     else:
         template += " The limit is {rate}."
-    cost, used = refusal.request.cost, " and ".join(parts)
-    return finding(template, refusal, (), must_be_admitted(refusal), cost=cost, used=used)
+    facts: Facts = {"cost": refusal.request.cost, "used": " and ".join(parts)}
+    return finding(template, refusal, allowance=must_be_admitted(refusal), **facts)
 
 
 def must_be_admitted(refusal: Outcome) -> Allowance:

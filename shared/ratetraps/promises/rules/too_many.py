@@ -30,7 +30,9 @@ class Excess(NamedTuple):
 def within_the_rate(history: History, slack: float = MILLISECOND) -> Iterator[Finding]:
     """Any interval of length T has at most L + T * L / P + 1 admitted. `slack` is added to T."""
     for quota, admitted, totals in _admissions(history.outcomes):
-        rate, first, excesses = quota.rate, 0, []
+        rate = quota.rate
+        excesses = []
+        first = 0  # the admission that begins the interval in which the user is most over the rate
         for last, outcome in enumerate(admitted):
             # Start again from here if the user has since earned back all that they spent.
             earned = (outcome.started - admitted[first].started) / rate.interval
@@ -46,10 +48,12 @@ def within_the_rate(history: History, slack: float = MILLISECOND) -> Iterator[Fi
 def within_fixed_windows(history: History) -> Iterator[Finding]:
     """The looser bound that a fixed window keeps too: L * (floor(T / P) + 2)."""
     for quota, admitted, totals in _admissions(history.outcomes):
-        (limit, period), excesses = quota.rate, []
+        limit, period = quota.rate
+        excesses = []
         for last, outcome in enumerate(admitted):
+            # For each of 2L, 3L and so on, try the shortest interval that has more admissions.
             for bound in range(2 * limit, totals[last + 1], limit):
-                first = bisect_left(totals, totals[last + 1] - bound) - 1  # the latest to exceed it
+                first = bisect_left(totals, totals[last + 1] - bound) - 1
                 seconds = outcome.ended - admitted[first].started + coarse_clock(quota.rate)
                 if bound >= (most := limit * (math.floor(seconds / period) + 2)):
                     excesses.append(Excess(first, last, most))
@@ -62,8 +66,11 @@ def no_more_than_a_quota(history: History) -> Iterator[Finding]:
     for quota, outcomes in by_quota(history.outcomes).items():
         rate = quota.rate
         for visit in split_at_pauses(outcomes, rate.full_rest):
-            began, admitted, excesses = visit[0].started, list[Outcome](), []
-            total, overlong = 0, 0.0
+            began = visit[0].started
+            admitted: list[Outcome] = []
+            excesses = []
+            total = 0  # the cost of those admitted
+            overlong = 0.0  # seconds by which requests took longer than they may
             for outcome in _opening_burst(visit, rate):
                 # A limiter that sleeps until there is room would otherwise never have to refuse.
                 overlong += max(0, outcome.duration - MAX_WAIT_SECONDS)
@@ -140,7 +147,8 @@ def _too_many_at_once(
 def _too_many_in_a_span(
     quota: Quota, wrong: Outcome, counted: list[Outcome], most: int, *, names_owner: bool
 ) -> Finding:
-    total, began, ended = spent(counted), counted[0].started, counted[-1].ended
+    total = spent(counted)
+    began, ended = counted[0].started, counted[-1].ended
     facts: Facts = {"admitted": total, "most": most, "rate": quota.rate, "owner": quota.owner}
     facts |= {"start": clock_face(began), "end": clock_face(ended)}
     facts |= {"seconds": round(ended - began, 1)}
