@@ -39,6 +39,7 @@ REQUIRED_FROM = {
     "delayed_command": 11,
     "answers_in_time": 15,
     "hot_key": 29,
+    "random_pauses": 29,
     "requests_wait_side_by_side": 30,
 }
 

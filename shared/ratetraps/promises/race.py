@@ -6,7 +6,7 @@ from dataclasses import replace
 from ratetraps.promises import rules
 from ratetraps.search.control import AT_THE_SAME_TIMES
 from ratetraps.search.crowd import Crowd, InEveryOrder, LosesConflicts, SustainedOverlap
-from ratetraps.search.events import Pause, Send
+from ratetraps.search.events import Note, NotShown, Pause, Send
 from ratetraps.search.generator import (
     MAX_CROWD,
     Workload,
@@ -39,6 +39,15 @@ def hot_key(traffic: Traffic) -> Scenarios:
         yield Scenario([LosesConflicts(traffic.request(Rate(rivals + 2, WEEK)), rivals, seconds)])
     # At a fast rate, a time that was read before the first try earns its tokens a second time.
     yield Scenario([LosesConflicts(traffic.request(Rate(140, 10)), 130, 3)])
+
+
+def random_pauses(traffic: Traffic) -> Scenarios:
+    """Random pauses that keep doubling make only some requests too slow, so this tries 20. Even
+    pauses that double from 0.1 ms fill the 3 s with fewer than 20 conflicts."""
+    users = [traffic.request(Rate(30, WEEK), f"user{number}") for number in range(20)]
+    losses = [LosesConflicts(user, rivals=20, seconds=3, then_drain=False) for user in users]
+    note = Note("one request of each user loses its conflicts with other requests, for up to 3 s")
+    yield Scenario([NotShown(losses)], set_up=[note])
 
 
 def several_servers(traffic: Traffic) -> Scenarios:
@@ -139,6 +148,7 @@ PROMISE = Promise(
         same_count_written_back,
         sustained_overlap,
         a_crowd_finds_old_data,
+        random_pauses,
     ],
     workload=Workload(adjust=slowed, moves=[a_burst, a_crowd], wrap=in_any_deployment),
     controls=AT_THE_SAME_TIMES,
