@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
-from ratetraps.lab.redis.proxy import keys_in
+from ratetraps.lab.redis.proxy import Step, keys_in
+from ratetraps.lab.redis.resp import name_of
 from ratetraps.promises import rules
 from ratetraps.search.crowd import Crowd
 from ratetraps.search.events import Pause, Repeat, Send
@@ -24,6 +25,11 @@ _TO_WARM_UP = 5  # commands that each server may need before its batches have gr
 # Batches that double hold 1 + 2 + 4 + 8 tokens. So this request takes the first one of full size.
 _FULL_BATCH = 16
 HUNDRED = Request(rate=Rate(100, 60))
+# These commands only read a key, or set its TTL.
+_TAKE_NO_TOKEN = {
+    *("WATCH", "EXISTS", "GET", "MGET", "HGET", "HMGET", "HGETALL", "ZCARD", "ZCOUNT", "LLEN"),
+    *("TTL", "PTTL", "EXPIRE", "PEXPIRE", "EXPIREAT", "PEXPIREAT"),
+}
 
 
 def old_tokens_are_not_spent(history: History) -> Iterator[Finding]:
@@ -48,12 +54,16 @@ def batches_end(history: History) -> Iterator[Finding]:
             yield finding(template, outcome, age=round(outcome.started - since, 1))
 
 
+def _may_take_tokens(step: Step) -> bool:
+    return bool(keys_in([step])) and name_of(step.command) not in _TAKE_NO_TOKEN
+
+
 def batches_are_small(history: History) -> Iterator[Finding]:
-    """Each command that uses a key can bring its server one batch. Others, like TIME, cannot."""
+    """Each step that may take tokens can bring its server one batch."""
     commands, admitted = Counter[int](), Counter[int]()  # by server
     for outcome in history.outcomes:
         server = outcome.request.server
-        commands[server] += sum(bool(keys_in([step])) for step in outcome.steps)
+        commands[server] += sum(map(_may_take_tokens, outcome.steps))
         admitted[server] += outcome.admitted
         if not outcome.in_crowd and admitted[server] > BATCH * commands[server]:
             template = (
