@@ -106,6 +106,22 @@ def test_so_is_one_that_a_node_app_reaches_for(judge, write, node_examples, byst
     assert "--redis-env" in detail
 
 
+@pytest.mark.slow
+def test_an_app_that_is_stopped_only_in_an_outage_is_told_of_run_too(lab, wsgi, tmp_path):
+    top = f"""
+            def user(environ):
+                try:
+                    client.ping()
+                except redis.RedisError:
+                    open({str(tmp_path / "outage.log")!r}, "w")
+                return environ["REMOTE_ADDR"]"""
+    app = App(f"{wsgi(top=top, user='user(environ)')}:app", Route())
+    verdict = next(v for v in Audit(app, 5, 60).run(lab) if v.name == "outage")
+    assert verdict.verdict == "unknown"
+    assert "outage.log" in verdict.detail
+    assert "--run" in verdict.detail
+
+
 @pytest.mark.parametrize(
     ("parts", "advice"),
     [

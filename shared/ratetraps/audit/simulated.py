@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from ratetraps.audit.algorithm import behaves_like
+from ratetraps.audit.live import MAX_LIMIT
 from ratetraps.audit.method import ALL_PROMISES, Method
 from ratetraps.audit.settings import App
 from ratetraps.audit.survey import Misaimed, survey
@@ -41,10 +42,19 @@ class Simulated(Method):
             elif wanted not in promises and _tells_wait(self._read().load(lab)):
                 promises["retry-after"] = ALL_PROMISES["retry-after"]
         except CannotJudge as error:
-            may_work_live = isinstance(self.target, App) and not isinstance(error, Misaimed)
-            yield from self.unknown(replay, f"{error}. {_TRY_LIVE}" if may_work_live else error)
+            verdicts = self.unknown(replay, error)
+            yield from verdicts if isinstance(error, Misaimed) else map(self._with_advice, verdicts)
             return
-        yield from grade(lab, self._read, promises, replay, self.options)
+        graded = grade(lab, self._read, promises, replay, self.options)
+        # With a replay string, `unknown` may only mean that the string is wrong.
+        yield from graded if replay else map(self._with_advice, graded)
+
+    def _with_advice(self, verdict: Verdict) -> Verdict:
+        """A live audit can judge an app that the lab had to stop."""
+        may_run_live = isinstance(self.target, App) and self.rates.pairs[0].limit <= MAX_LIMIT
+        if verdict.verdict == "unknown" and may_run_live:
+            return replace(verdict, detail=f"{verdict.detail}. {_TRY_LIVE}")
+        return verdict
 
     def recording(self, lab: Lab, verdict: Verdict, replay: str | None) -> Recording:
         promise = (ALL_PROMISES | self.promises())[verdict.name]
