@@ -18,6 +18,13 @@ def test_show_is_red_then_green_in_80_plain_columns():
 
 
 @pytest.mark.slow
+def test_show_says_so_if_a_test_misses_the_bug():
+    result = ratetraps("show", 1, "--replay", "edge:search.1")
+    assert result.returncode == 1
+    assert "buggy.py should break edge, but these tests do not show its bug" in flat(result.stdout)
+
+
+@pytest.mark.slow
 def test_colour_can_be_forced_and_refused():
     red = re.compile(r"\x1b\[[\d;]*31m")
     assert red.search(ratetraps("show", 3, FORCE_COLOR="1", TERM="xterm").stdout)

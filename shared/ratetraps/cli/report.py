@@ -130,6 +130,9 @@ def show(
 def _red_then_green(trap: Trap, bug: Verdict, fix: list[Verdict]) -> None:
     heading(trap, trap.buggy)
     verdict_row(bug)
+    if bug.verdict == "kept":
+        notice = f"{trap.buggy.name} should break {bug.name}, but these tests do not show its bug."
+        paragraph(notice, "  ", style="yellow")
     say()
     draw(bug.trace)
     how_to_replay(bug)
