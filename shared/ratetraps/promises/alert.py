@@ -44,7 +44,7 @@ def each_outage_is_reported(history: History) -> Iterator[Finding]:
             template += "No warning was logged. Each outage must leave a warning."
             warned = [o for o in history.outcomes if o.warnings and o.call < first.call][-1:]
             if warned:
-                template += " Only an earlier outage did."
+                template += " An earlier outage left one, but this outage needs its own."
             elif history.output:
                 template += " Hint: use logging.warning or console.warn. These do not count: "
                 template += "print, a lower level, and a logger that is switched off."

@@ -51,7 +51,7 @@ def a_change_earns_nothing(history: History) -> Iterator[Finding]:
         for outcome in history.outcomes
     ]
     for found in rules.within_fixed_windows(History(together)):
-        context = "The limit switched between {limits}, so the user may get both limits together."
+        context = "The limit switched between {limits}. Together that is {rate}."
         yield found.within(context, limits=" and ".join(map(str, limits)))
 
 

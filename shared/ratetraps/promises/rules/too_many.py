@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
@@ -58,7 +59,9 @@ def within_fixed_windows(history: History) -> Iterator[Finding]:
                 if bound >= (most := limit * (math.floor(seconds / period) + 2)):
                     excesses.append(Excess(first, last, most))
                     break
-        yield from _too_many(history, quota, admitted, excesses)
+        for found in _too_many(history, quota, admitted, excesses):
+            note = " That already allows for a double burst at a fixed window's edge."
+            yield replace(found, template=found.template + note)
 
 
 def no_more_than_a_quota(history: History) -> Iterator[Finding]:
