@@ -116,12 +116,6 @@ def old_batches(traffic: Traffic) -> Scenarios:
         yield Scenario([*first, Pause(59), *(drain(HUNDRED.on(n)) for n in range(4))])
 
 
-def old_batches_again(traffic: Traffic) -> Scenarios:
-    """A server has given up one old batch. It must give up the next one too."""
-    part_of_a_batch = [Send(HUNDRED, _FULL_BATCH), Pause(HUNDRED.rate.period)]
-    yield Scenario([*part_of_a_batch * 2, drain(HUNDRED)])
-
-
 def a_light_user(traffic: Traffic) -> Scenarios:
     """Each request may take a batch that is never spent: on one server, or on one of many."""
     hourly = Request(rate=Rate(100, HOUR))
@@ -155,7 +149,10 @@ def a_short_life(traffic: Traffic) -> Scenarios:
     """At 5 a second, a batch that is only a few seconds old already shows. A trickle of requests
     must not keep one alive."""
     # The last request of the burst needs no command, so `batches_end` counts from there.
-    yield Scenario([Send(HUNDRED, _FULL_BATCH + 1), Send(HUNDRED, 6, 0.6)])
+    # The second request after it finds the batch just over LIFE seconds old. A batch's life may
+    # be random, or only the first batch may end. So this is tried 12 times.
+    trickle = [Send(HUNDRED, _FULL_BATCH + 1), Send(HUNDRED, 6, LIFE / 2 + 0.005)]
+    yield Scenario([*trickle, long_pause(HUNDRED)] * 12)
     ana = Request(rate=Rate(20, 4))
     stock = [event for n in range(3) for event in (Pause(4), Send(ana.on(n), 8))]
     yield Scenario([*stock, Pause(2), *(drain(ana.on(n)) for n in range(3))])
@@ -211,7 +208,6 @@ PROMISE = Promise(
         two_users,
         crowds,
         among_other_users,
-        old_batches_again,
         a_long_burst,
     ],
     workload=Workload(servers=3, second_user=True),

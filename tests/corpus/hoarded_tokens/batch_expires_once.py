@@ -1,5 +1,5 @@
-"""Breaks batches (old_tokens_are_not_spent): it drops a user's old batch only once, and keeps the
-later ones."""
+"""Breaks batches (batches_end): it drops a user's old batch only once, and keeps the later
+ones."""
 
 import time
 
