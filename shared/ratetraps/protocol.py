@@ -58,6 +58,7 @@ class Load(TypedDict):
     url: str
     server: str
     parent: str | None
+    seed: str
     app: App | None
 
 

@@ -97,9 +97,10 @@ class Host:
             assert set(message) == set(TO_LAB[message["type"]].__annotations__)
         return self.report["messages"]
 
-    def load(self, server="A", parent=None, app=None):
+    def load(self, server="A", parent=None, app=None, seed=""):
         source, path = self.program.source.decode("latin-1"), str(self.program.path)
         fields = {"path": path, "source": source, "entry_points": ["echo"], "url": "redis://here"}
+        fields |= {"seed": seed}
         fields |= {"app": app, "entry_points": ["request"]} if app else {"app": None}
         return self.turn({"type": "load", "call": 1, "server": server, "parent": parent, **fields})
 
@@ -260,6 +261,16 @@ def test_a_name_fixes_the_identity_and_workers_share_a_host_name(start):
     assert all(ours != theirs for ours, theirs in zip(a, identity("B"), strict=True))
     pairs = zip(identity("A", "Parent"), identity("B", "Parent"), strict=True)
     assert [ours == theirs for ours, theirs in pairs] == [False, True, False]
+
+
+def test_the_seed_changes_only_the_random_numbers(start):
+    def identity(seed):
+        (host := start()).load(seed=seed)
+        return host.value("identity")
+
+    assert identity("one") == identity("one")
+    pairs = zip(identity("one"), identity("two"), strict=True)
+    assert [ours == theirs for ours, theirs in pairs] == [True, True, False]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can pin a thread")

@@ -46,6 +46,31 @@ def test_a_seed_gives_the_same_scenarios_each_time_and_another_seed_gives_others
     assert all(first != second for first, second in zip(drawn(0), drawn(1), strict=True))
 
 
+@pytest.mark.parametrize(
+    "draw",
+    ["random.random()", "float(redis.eval('return tostring(math.random())', 0))"],
+    ids=["in the server", "in a script"],
+)
+@pytest.mark.parametrize("unlucky", ["< 0.3", "> 0.7"])
+def test_one_lucky_draw_does_not_hide_a_bug(lab, write, draw, unlucky):
+    """Each server draws only once. If that number is unlucky, it admits everything. No one number
+    is unlucky in both cases, so both can fail only if the tests draw different numbers."""
+    path = write(
+        f"""
+        import random
+        drawn = []
+        def allow(redis, user, limit, period):
+            drawn.append(drawn[0] if drawn else {draw})
+            key = f"{{limit}}:{{period}}:{{user}}"
+            used = redis.pipeline().set(key, 0, ex=period, nx=True).incr(key).execute()[1]
+            return drawn[0] {unlucky} or used <= limit
+        """
+    )
+    verdict = audit(lab, path, "basics")
+    assert verdict.finding.rule == "no_more_than_a_quota"
+    assert audit(lab, path, verdict.replay).trace == verdict.trace
+
+
 def test_what_an_exercise_leaves_out_exists():
     parts = [part for p in PROMISES.values() for part in [*p.rules, *p.quick_examples, *p.examples]]
     assert set(REQUIRED_FROM) <= {part.__name__ for part in parts}

@@ -42,6 +42,7 @@ class Lab:
         self.timers = BackgroundTimers(self.servers, self._clock)
         self._fault: tuple[Fault | None, int] = None, 1
         self._store_is_used, self._recording, self._same_uptime = True, True, False
+        self._seed = ""
         self._in_detail = False
         self._detailed_rows: Sequence[Row] | None = None
 
@@ -74,9 +75,10 @@ class Lab:
         self._recording, self._same_uptime = recording, same_uptime
         self.reset()
 
-    def reset(self) -> None:
-        """Start a fresh run."""
+    def reset(self, seed: str = "") -> None:
+        """Start a fresh run. The seed decides which random numbers its servers and scripts get."""
         self._remove_servers()
+        self._seed = seed
         if self._store_is_used:
             with self.core.pinned():
                 self.store.reset()
@@ -121,7 +123,7 @@ class Lab:
         """
         self._store_is_used = True
         name, parent = ascii_uppercase[len(self.servers)], "Parent" if forked else None
-        proxy = RedisProxy(name, self.store, self._clock)
+        proxy = RedisProxy(self._seed + name, self.store, self._clock)
         proxy.set_fault(*self._fault)
         kind = FollowedServer if isinstance(self.trace, DetailedTrace) else Server
         with self.core.pinned():
@@ -138,7 +140,7 @@ class Lab:
         if forked:
             self.trace.note(f"{name} is forked from a parent that has imported the file")
         credentials = f":{password}@" if password else ""
-        server.load("redis://{}{}:{}".format(credentials, *ADDRESS), parent)
+        server.load("redis://{}{}:{}".format(credentials, *ADDRESS), parent, self._seed)
         return server
 
     def inspect(self, program: Program) -> dict[str, int]:

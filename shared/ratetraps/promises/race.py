@@ -6,7 +6,7 @@ from dataclasses import replace
 from ratetraps.promises import rules
 from ratetraps.search.control import AT_THE_SAME_TIMES
 from ratetraps.search.crowd import Crowd, InEveryOrder, LosesConflicts, SustainedOverlap
-from ratetraps.search.events import Note, NotShown, Pause, Send
+from ratetraps.search.events import Pause, Send
 from ratetraps.search.generator import (
     MAX_CROWD,
     Workload,
@@ -44,10 +44,9 @@ def hot_key(traffic: Traffic) -> Scenarios:
 def random_pauses(traffic: Traffic) -> Scenarios:
     """Random pauses that keep doubling make only some requests too slow, so this tries 20. Even
     pauses that double from 0.1 ms fill the 3 s with fewer than 20 conflicts."""
-    users = [traffic.request(Rate(30, WEEK), f"user{number}") for number in range(20)]
-    losses = [LosesConflicts(user, rivals=20, seconds=3, then_drain=False) for user in users]
-    note = Note("one request of each user loses its conflicts with other requests, for up to 3 s")
-    yield Scenario([NotShown(losses)], set_up=[note])
+    for number in range(20):
+        user = traffic.request(Rate(22, WEEK), f"user{number}")
+        yield Scenario([LosesConflicts(user, rivals=20, seconds=3)])
 
 
 def several_servers(traffic: Traffic) -> Scenarios:

@@ -151,7 +151,6 @@ class LosesConflicts(Event):
     rivals: int
     seconds: float
     gap: float = 0.0028  # seconds from one rival to the next. About 1,050 fit into 3 s
-    then_drain: bool = True  # if it had to try again. That shows whether it was counted
 
     def run(self, runner: Runner) -> None:
         lab = runner.lab
@@ -184,7 +183,7 @@ class LosesConflicts(Event):
             runner.record(rival, in_crowd=True)
             rivals += 1
         runner.record(first, in_crowd=True)
-        if self.then_drain and rivals > 2 and not runner.done:
+        if rivals > 2 and not runner.done:  # it had to try again, so see that it was counted
             Send(self.request, 2 * self.request.rate.limit, until_refused=True).run(runner)
 
 

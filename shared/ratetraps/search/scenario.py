@@ -52,6 +52,8 @@ class Scenario:
     comparison: Sequence[Event] = ()
     timers_on_time: int = TIMERS_ON_TIME
     has_control_runs: bool = field(default=True, compare=False)  # see control.py
+    # For the random numbers that the limiter draws. Stream gives each scenario another one.
+    seed: str = field(default="", compare=False)
 
     def __iter__(self) -> Iterator[Event]:
         return iter([*self.set_up, *self.events, *self.ending])
@@ -62,13 +64,13 @@ class Scenario:
 
     def with_only(self, events: Sequence[Event]) -> "Scenario":
         """Other events, which run under the same conditions."""
-        return Scenario(events, timers_on_time=self.timers_on_time)
+        return Scenario(events, timers_on_time=self.timers_on_time, seed=self.seed)
 
     def without_control_runs(self) -> "Scenario":
         return replace(self, has_control_runs=False)
 
     def run(self, runner: Runner) -> History:
-        runner.lab.reset()
+        runner.lab.reset(self.seed)
         runner.lab.timers.most_on_time = self.timers_on_time
         try:
             for event in self:

@@ -2,6 +2,9 @@
 
 `0` is the first scenario of the examples. `search.3` is a generated scenario, and `search7.3` is
 one under seed 7.
+
+In each scenario, the limiter draws other random numbers. If all scenarios gave it the same ones, a
+single lucky draw could hide a bug from all of them.
 """
 
 import re
@@ -38,8 +41,10 @@ class Stream:
 
     def generated(self, seed: int, number: int) -> Scenario:
         subjects = self.subject.with_each_rate_first()
-        traffic = self._traffic(f"{self.name} {seed} {number}", subjects[number % len(subjects)])
-        return generate(traffic, self.promise.workload, self.promise.accident_moves, number)
+        own_seed = f"{self.name} {seed} {number}"
+        traffic = self._traffic(own_seed, subjects[number % len(subjects)])
+        scenario = generate(traffic, self.promise.workload, self.promise.accident_moves, number)
+        return replace(scenario, seed=own_seed)
 
     def find(self, label: str) -> tuple[Example | None, Scenario | None]:
         """The scenario, with its example if it has one."""
@@ -63,7 +68,8 @@ class Stream:
     def _scenarios_of(self, example: Example) -> Iterator[Scenario]:
         """An example gives the same scenarios under every seed."""
         for subject in self.subject.with_each_rate_first():
-            yield from example(self._traffic(example.__name__, subject))
+            for number, scenario in enumerate(example(self._traffic(example.__name__, subject))):
+                yield replace(scenario, seed=f"{example.__name__} {number}")
 
     def _traffic(self, seed: str, subject: Subject) -> Traffic:
         return Traffic(Random(seed), subject, self.promise.workload.request)

@@ -1,14 +1,14 @@
-// Gives each server its own host name, process id and random numbers, the same in every run.
+// Gives each server its own host name, process id and random numbers, which can be repeated.
 const crypto = require("node:crypto");
 const os = require("node:os");
 
-let [server, machine, draws] = ["", "", 0];
+let [entropy, machine, draws] = ["", "", 0];
 const draw = (size) =>
-  crypto.createHash("shake256", { outputLength: size }).update(server + draws++).digest();
+  crypto.createHash("shake256", { outputLength: size }).update(entropy + draws++).digest();
 
 /** Node's workers each run the file themselves, so a parent gives them only its host name. */
-exports.become = (name, parent) => {
-  [server, machine, draws] = [name, parent ?? name, 0];
+exports.become = (name, parent, seed) => {
+  [entropy, machine, draws] = [seed + name, parent ?? name, 0];
   Object.defineProperty(process, "pid", { value: 1000 + name.charCodeAt(0), configurable: true });
 };
 

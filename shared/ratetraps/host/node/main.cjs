@@ -42,9 +42,9 @@ function answer(id, job) {
 }
 
 const handlers = {
-  async load({ call, path: file, url, server, parent, app }) {
+  async load({ call, path: file, url, server, parent, seed, app }) {
     [channel.file, channel.isApp, crash] = [file, Boolean(app), null];
-    identity.become(server, parent);
+    identity.become(server, parent, seed);
     clocks.reset();
     sockets.reset();
     lines.reset();

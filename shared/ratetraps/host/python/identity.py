@@ -1,4 +1,4 @@
-"""Gives each server its own host name, process id and random numbers, the same in every run."""
+"""Gives each server its own host name, process id and random numbers, which can be repeated."""
 
 import os
 import random
@@ -26,18 +26,18 @@ def install() -> None:
     socket.gethostname = lambda: f"server-{_machine.lower()}"
 
 
-def become(name: str) -> None:
+def become(name: str, seed: str) -> None:
     """Be a new process on a machine of its own."""
     global _machine
     _machine = name
     _fork_hooks.clear()
     os.register_at_fork = _register_at_fork
-    _new_process(name)
+    _new_process(name, seed)
 
 
-def become_fork(name: str) -> None:
+def become_fork(name: str, seed: str) -> None:
     """Change what a fork changes. The file's own objects, such as an id that it drew, stay."""
-    _new_process(name)
+    _new_process(name, seed)
     for hook in _fork_hooks:
         hook()
 
@@ -58,8 +58,8 @@ def _holds_text(value: object) -> bool:
     return isinstance(value, str | bytes)
 
 
-def _new_process(name: str) -> None:
-    _entropy.seed(name)
+def _new_process(name: str, seed: str) -> None:
+    _entropy.seed(seed + name)
     random.seed()
     os.getpid = lambda: 1000 + ord(name[0])
 

@@ -127,7 +127,7 @@ class Host:
         watchdog.allow_seconds(watchdog.LOAD_SECONDS)
         threads.restart_numbering()
         output.reset_loggers()
-        identity.become(message["parent"] or message["server"])
+        identity.become(message["parent"] or message["server"], message["seed"])
         try:
             before = identity.random_state()
             if app := message["app"]:
@@ -137,7 +137,7 @@ class Host:
             # A package may have drawn an id for this server. Then no other may share the import.
             can_share = before == identity.random_state()
             if message["parent"]:
-                identity.become_fork(message["server"])
+                identity.become_fork(message["server"], message["seed"])
             self._connect(call, message["url"], message["entry_points"])
         except BaseException as error:
             return _finish(error_message(call, error))

@@ -75,7 +75,7 @@ class ClientConnection:
 
 
 class RedisProxy:
-    def __init__(self, server: str, store: Store, clock: Clock) -> None:
+    def __init__(self, seed: str, store: Store, clock: Clock) -> None:
         self.replies: list[ToServer] = []  # for the server's next turn
         # The calls whose next step can be released. A connection's commands keep their order.
         self.releasable: dict[Sender, ClientConnection] = {}
@@ -83,7 +83,7 @@ class RedisProxy:
         self._store, self._clock, self._trace = store, clock, clock.trace
         self._connections: dict[int, ClientConnection] = {}
         self._hanging: list[int] = []  # attempts to connect that have had no answer
-        self._seeds = random.Random(server)
+        self._seeds = random.Random(seed)  # for the random numbers in scripts
         self._fault: Fault | None = None
         self._every, self._steps_in_fault = 1, 0
 

@@ -69,7 +69,7 @@ class Server:
 
     # Starting calls
 
-    def load(self, url: str, parent: str | None) -> None:
+    def load(self, url: str, parent: str | None, seed: str) -> None:
         """Run the file, and its `connect`."""
         self._settings.programs.add(self.program)
         call = self._new_call(None)
@@ -83,6 +83,7 @@ class Server:
                 "url": url,
                 "server": self.name,
                 "parent": parent,
+                "seed": seed,
                 "app": self.program.app,
             }
         )
