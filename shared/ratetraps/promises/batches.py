@@ -1,5 +1,6 @@
 """`batches`: servers take tokens in batches, without hoarding them and without wasting them."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
@@ -51,7 +52,8 @@ def batches_end(history: History) -> Iterator[Finding]:
                 "At {time}, {who} was admitted with a token that was over {age:duration} old. A "
                 "token must be spent within 1 s of being taken."
             )
-            yield finding(template, outcome, age=round(outcome.started - since, 1))
+            age = math.floor(100 * (outcome.started - since)) / 100
+            yield finding(template, outcome, age=age)
 
 
 def _may_take_tokens(step: Step) -> bool:
