@@ -138,6 +138,18 @@ def old_slots_beside_a_young_one(traffic: Traffic) -> Scenarios:
     yield Scenario([Send(ana, 3), *[Send(ana, 1, 20), end(ana, -1)] * 3, Pause(1), fill(ana)])
 
 
+def a_clean_up_is_skipped(traffic: Traffic) -> Scenarios:
+    """Some limiters remove old slots only on a random part of the requests. A slot is never
+    released. Two requests come after its lease, and the second needs that slot. If a quarter of
+    the requests skip the clean-up, both skip it once in 16 tries. So there are 60 tries."""
+    ana = Acquire(rate=TWO)
+    release = end(ana, -1)
+    # The requests come at 0 s, 22 s, 44 s and 62 s, so a TTL of one lease does not end.
+    events = [Send(ana), Send(ana, 1, 22), release, Send(ana, 1, 22), Send(ana, 1, 18)]
+    note = "ana leaves one slot unreleased, and needs it again after 62 s"
+    yield Scenario([Repeat(note, 60, [*events, release, release])])
+
+
 def many_refusals(traffic: Traffic) -> Scenarios:
     """A server that has refused many requests in a row may stop asking Redis."""
     ana = Acquire(rate=TWO)
@@ -177,6 +189,7 @@ PROMISE = Promise(
         old_slots_beside_a_young_one,
         basics.odd_names,
         skew.days_of_skew,
+        a_clean_up_is_skipped,
     ],
     workload=replace(COMMON_WORKLOAD, request=Acquire(), moves=[begin_end_or_wait]),
     accident_moves=[a_crowd, a_clock_step],
